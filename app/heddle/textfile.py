@@ -1,0 +1,88 @@
+"""Reading text as people save it, and writing it back in the same form."""
+
+from __future__ import annotations
+
+import codecs
+from dataclasses import dataclass
+from pathlib import Path
+
+from heddle.errors import InputError, os_reason
+from heddle.storage import write_atomic
+
+MAX_TEXT_BYTES = 64 * 2**20
+
+# UTF-32's little-endian mark starts with UTF-16's, so it goes first.
+_MARKS = {
+    "utf-32-le": codecs.BOM_UTF32_LE,
+    "utf-32-be": codecs.BOM_UTF32_BE,
+    "utf-8": codecs.BOM_UTF8,
+    "utf-16-le": codecs.BOM_UTF16_LE,
+    "utf-16-be": codecs.BOM_UTF16_BE,
+}
+
+
+@dataclass(frozen=True)
+class TextFormat:
+    encoding: str = "utf-8"
+    bom: bool = False
+    newline: str = "\n"
+
+    def __str__(self) -> str:
+        name = "Latin-1" if self.encoding == "latin-1" else self.encoding.upper()
+        line_end = {"\n": "LF", "\r\n": "CRLF", "\r": "CR"}[self.newline]
+        return f"{name}{' BOM' if self.bom else ''}  {line_end}"
+
+
+def decode(data: bytes) -> tuple[str, TextFormat]:
+    """The text with LF line ends, and the form that it had. What is not Unicode is Latin-1."""
+    marked = next((name for name, mark in _MARKS.items() if data.startswith(mark)), None)
+    encoding = marked or "utf-8"
+    body = data[len(_MARKS[marked]) :] if marked else data
+    try:
+        text = body.decode(encoding)
+    except UnicodeDecodeError:
+        encoding, text = "latin-1", body.decode("latin-1")
+        if marked not in (None, "utf-8"):
+            raise InputError(f"The file is marked as {marked.upper()} but is damaged.") from None
+    if "\0" in text:
+        raise InputError("This is not a text file: it holds NUL bytes. If it is text, save it as UTF-8.")
+    pairs = text.count("\r\n")
+    counts = {"\n": text.count("\n") - pairs, "\r\n": pairs, "\r": text.count("\r") - pairs}
+    newline = max(counts, key=counts.__getitem__)
+    return text.replace("\r\n", "\n").replace("\r", "\n"), TextFormat(encoding, marked is not None, newline)
+
+
+def encode(text: str, form: TextFormat) -> bytes:
+    try:
+        body = text.replace("\n", form.newline).encode(form.encoding)
+    except UnicodeEncodeError as error:
+        character = error.object[error.start]
+        line = error.object.count(form.newline, 0, error.start) + 1
+        raise InputError(f"{character!r} cannot be saved as {form.encoding}.", line=line) from None
+    return (_MARKS.get(form.encoding, codecs.BOM_UTF8) if form.bom else b"") + body
+
+
+def read_bytes(path: Path, limit: int = MAX_TEXT_BYTES) -> bytes:
+    try:
+        if path.exists() and not path.is_file():
+            raise InputError("This is not a regular file.", file=path)
+        if (size := path.stat().st_size) > limit:
+            raise InputError(f"The file has {size // 2**20} MB; the limit is {limit // 2**20} MB.", file=path)
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Could not read the file: {os_reason(error)}.", file=path) from error
+
+
+def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> tuple[str, TextFormat]:
+    try:
+        return decode(read_bytes(path, limit))
+    except InputError as error:
+        raise InputError(error.message, file=path) from None
+
+
+def write_text(path: Path, text: str, form: TextFormat | None = None) -> None:
+    try:
+        data = encode(text, form or TextFormat())
+    except InputError as error:
+        raise InputError(error.message, file=path, line=error.line) from None
+    write_atomic(path, data)
