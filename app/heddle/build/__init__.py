@@ -1,0 +1,1 @@
+"""The stage graph, a planner per model, the executor and its cache."""

@@ -1,0 +1,1 @@
+"""Backends, and the worker processes that hold their drivers."""

@@ -1,0 +1,1 @@
+"""The option hierarchy: load, validate, parse and render."""

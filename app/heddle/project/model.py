@@ -1,0 +1,111 @@
+"""What heddle.toml holds. Paths are as written: relative to the project's folder."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+from msgspec import Struct, field
+
+FORMAT = 1
+FILE_NAME = "heddle.toml"
+
+Model = Literal["opencl", "sycl", "openmp", "cuda"]
+Kind = Literal["program", "library", "executable"]
+Expression = int | float | str
+Define = bool | int | float | str
+
+
+class Table(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    pass
+
+
+class Configuration(Table, frozen=True):
+    """Options and defines added over a target's."""
+
+    options: dict[str, list[str]] = {}
+    defines: dict[str, Define] = {}
+
+
+class Target(Table, frozen=True):
+    model: Model
+    sources: list[str]
+    kind: Kind | None = None
+    libraries: list[str] = []
+    include_dirs: list[str] = []
+    defines: dict[str, Define] = {}
+    options: dict[str, list[str]] = {}
+    configurations: dict[str, Configuration] = {}
+    offload: list[str] = []
+    separate: bool = False  # compile and link apart, even where one clBuildProgram would do
+
+    @property
+    def effective_kind(self) -> Kind:
+        return self.kind or ("program" if self.model == "opencl" else "executable")
+
+
+class DataFile(Table, frozen=True):
+    file: str
+    decimal: Literal[".", ","] | None = None  # settles a CSV file whose numbers read both ways
+
+
+class Buffer(Table, frozen=True):
+    """`type` is an OpenCL scalar or vector type, or a typedef or struct that a kernel takes.
+
+    `init` is a number, "zeros", "index", "random", a NumPy-style expression, or a file.
+    `shape` may be left out when a file gives it.
+    """
+
+    type: str
+    shape: list[Expression] = []
+    init: Expression | DataFile | None = None
+    range: tuple[Expression, Expression] | None = None  # of "random": low included, high not
+    seed: int = 0
+
+
+class Expectation(Table, frozen=True):
+    """Exactly one of `value`, `file` and `python`. Tolerances left out suit the buffer's type."""
+
+    value: Expression | None = None
+    file: str | None = None
+    python: str | None = None
+    decimal: Literal[".", ","] | None = None
+    rtol: float | None = None
+    atol: float | None = None
+    equal_nan: bool = False
+
+
+class Step(Table, frozen=True):
+    """An argument is an expression or buffer name, a list (vector), or a table (struct, local, sampler)."""
+
+    kernel: str
+    global_size: list[Expression] = field(name="global")
+    local_size: list[Expression] | None = field(name="local", default=None)
+    args: dict[str, Any] = {}
+
+
+class Tuning(Table, frozen=True):
+    parameters: dict[str, list[Define]] = {}
+    constraints: list[str] = []
+
+
+class Run(Table, frozen=True):
+    """`values` holds numbers, expressions over earlier values, lists (vectors) and tables (structs)."""
+
+    target: str
+    timeout: float | None = None
+    values: dict[str, Any] = {}
+    buffers: dict[str, Buffer] = {}
+    expect: dict[str, Expectation] = {}
+    steps: list[Step] = []
+    flops: Expression | None = None
+    bytes: Expression | None = None
+    tune: Tuning | None = None
+    argv: list[str] = []
+    env: dict[str, str] = {}
+    cwd: str | None = None
+
+
+class Project(Table, frozen=True):
+    format: int
+    targets: dict[str, Target] = {}
+    runs: dict[str, Run] = {}

@@ -1,0 +1,1 @@
+"""Arguments, buffers, steps, and checking results."""
