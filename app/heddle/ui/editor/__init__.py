@@ -1,0 +1,1 @@
+"""The code editor, its tabs and the Problems list."""

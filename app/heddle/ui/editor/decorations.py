@@ -1,0 +1,70 @@
+"""What is painted under and over the text. Only the lines being repainted cost anything."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QPointF, QRect, QRectF
+from PySide6.QtGui import QPainter, QPen, QPolygonF, QTextBlock
+
+from heddle.ui import theme
+from heddle.ui.editor.marks import severity_color
+
+if TYPE_CHECKING:
+    from heddle.ui.editor.code_editor import CodeEditor
+
+_MOST_MATCHES_PER_LINE = 300
+
+
+def _span_rect(block: QTextBlock, box: QRectF, start: int, end: int) -> QRectF:
+    """Where a range of UTF-16 offsets in the block is drawn."""
+    line = block.layout().lineForTextPosition(start)
+    if not line.isValid():
+        return QRectF()
+    left, right = (line.cursorToX(offset)[0] for offset in (start, end))  # type: ignore[index]
+    return QRectF(box.left() + left, box.top() + line.y(), right - left, line.height())
+
+
+def paint_under_text(editor: CodeEditor, area: QRect) -> None:
+    colors = theme.current()
+    with QPainter(editor.viewport()) as painter:
+        for block, box in editor.blocks_in(area):
+            if block.blockNumber() == editor.current_line:
+                row = QRectF(area.left(), box.top(), area.width(), block.layout().boundingRect().height())
+                painter.fillRect(row, colors.color("current_line"))
+            if editor.search_pattern is not None:
+                matches = editor.search_pattern.globalMatch(block.text())
+                for _ in range(_MOST_MATCHES_PER_LINE):
+                    if not matches.hasNext():
+                        break
+                    match = matches.next()
+                    rect = _span_rect(block, box, match.capturedStart(), match.capturedEnd())
+                    painter.fillRect(rect, colors.color("match"))
+            for position in editor.bracket_positions:
+                if block.contains(position):
+                    offset = position - block.position()
+                    rect = _span_rect(block, box, offset, offset + 1)
+                    paired = len(editor.bracket_positions) == 2
+                    if paired:
+                        painter.fillRect(rect, colors.color("selection"))
+                    painter.setPen(colors.color("accent" if paired else "error"))
+                    painter.drawRect(rect.adjusted(0, 0.5, -1, -1))
+
+
+def paint_squiggles(editor: CodeEditor, area: QRect) -> None:
+    if not editor.marks.diagnostics:
+        return
+    narrowest = editor.fontMetrics().averageCharWidth()
+    with QPainter(editor.viewport()) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        for block, box in editor.blocks_in(area):
+            for mark in reversed(editor.marks.in_block(block)):
+                start = mark.anchor.selectionStart() - block.position()
+                end = min(mark.anchor.selectionEnd() - block.position(), block.length() - 1)
+                rect = _span_rect(block, box, start, end)
+                right = min(rect.left() + max(rect.width(), narrowest), editor.viewport().width())
+                steps = range(int(max(rect.left(), 0)) // 2, int(right) // 2 + 1)
+                painter.setPen(QPen(severity_color(mark.diagnostic.severity), 1.1))
+                painter.drawPolyline(
+                    QPolygonF([QPointF(2 * n, rect.bottom() - 1 - n % 2 * 2) for n in steps])
+                )

@@ -1,0 +1,121 @@
+"""Colours only the lines on screen, from lexer states carried down from the top of the file."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+from time import perf_counter
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtGui import QColor, QTextBlock, QTextCharFormat, QTextLayout
+
+from heddle.ui import theme
+from heddle.ui.editor.buffer import TextBuffer, utf16_length
+from heddle.ui.editor.syntax.languages import Language
+
+if TYPE_CHECKING:
+    from heddle.ui.editor.syntax.line_lexer import LineLexer, Span, State
+
+_SLICE_SECONDS = 0.008
+
+
+@cache
+def _formats(theme_name: str) -> dict[str, QTextCharFormat]:
+    formats = {}
+    for role, color in theme.load(theme_name).syntax.items():
+        formats[role] = QTextCharFormat()
+        formats[role].setForeground(QColor(color))
+    return formats
+
+
+class Highlighter(QObject):
+    """After a long jump the states catch up in slices; until then the screen is coloured by a guess."""
+
+    caught_up = Signal()
+
+    def __init__(self, buffer: TextBuffer, language: Language) -> None:
+        super().__init__(buffer)
+        self._buffer = buffer
+        self._lexer: LineLexer | None = None
+        self._states: list[State] = []  # at the start of each line, as far as is known
+        self._wanted = 0
+        self._timer = QTimer(self, singleShot=True, interval=0)
+        self._timer.timeout.connect(self._catch_up)
+        buffer.changed.connect(self._forget_after)
+        self.set_language(language)
+
+    def set_language(self, language: Language) -> None:
+        self._lexer = None
+        self._timer.stop()
+        if language.lexer:
+            from heddle.ui.editor.syntax import line_lexer
+
+            self._lexer = line_lexer.load(language.lexer)
+            self._states = [line_lexer.START]
+
+    def spans(self, line: int) -> Sequence[Span]:
+        if self._lexer is None or line >= len(self._buffer.lines):
+            return ()
+        known = line - len(self._states) < 200 and self._advance(line)
+        return self._lexer.lex(self._buffer.lines[line], self._states[line if known else 0])[0]
+
+    def code(self, line: int) -> str:
+        """The line with its comments and strings blanked out."""
+        text = self._buffer.lines[line]
+        for start, end, role in self.spans(line):
+            if role in ("comment", "string"):
+                text = text[:start] + " " * (end - start) + text[end:]
+        return text
+
+    def colour(self, block: QTextBlock, count: int) -> None:
+        first = block.blockNumber()
+        known = self._advance(first)
+        if not known:
+            self._wanted = first
+            self._timer.start()
+        state = self._states[first if known else 0] if self._lexer else None
+        theme_name = theme.current().name
+        for text in self._buffer.lines[first : first + count]:
+            spans: Sequence[Span] = ()
+            if self._lexer and state:
+                spans, state = self._lexer.lex(text, state)
+            stamp = hash((text, spans, theme_name)) & 0x7FFFFFFF
+            if block.userState() != stamp:
+                block.setUserState(stamp)
+                self._apply(block, text, spans, _formats(theme_name))
+            block = block.next()
+
+    def _apply(
+        self, block: QTextBlock, text: str, spans: Sequence[Span], formats: dict[str, QTextCharFormat]
+    ) -> None:
+        ranges = []
+        for start, end, role in spans:
+            item = QTextLayout.FormatRange()
+            item.start = utf16_length(text[:start])
+            item.length = utf16_length(text[start:end])
+            item.format = formats[role]
+            ranges.append(item)
+        block.layout().setFormats(ranges)
+        self._buffer.document.markContentsDirty(block.position(), block.length())
+
+    def _advance(self, line: int) -> bool:
+        """Work towards the state at `line` for one slice of time, and say whether it is known."""
+        if self._lexer is None:
+            return True
+        states, lines = self._states, self._buffer.lines
+        deadline = perf_counter() + _SLICE_SECONDS
+        for number in range(len(states) - 1, min(line, len(lines))):
+            states.append(self._lexer.state_after(lines[number], states[-1]))
+            if number % 16 == 15 and perf_counter() > deadline:
+                break
+        return line < len(states)
+
+    def _catch_up(self) -> None:
+        if self._advance(min(self._wanted, len(self._buffer.lines))):
+            self.caught_up.emit()
+        else:
+            self._timer.start()
+
+    def _forget_after(self, line: int) -> None:
+        del self._states[line + 1 :]

@@ -1,0 +1,99 @@
+"""Diagnostics anchored in the text, so that they move with edits."""
+
+from __future__ import annotations
+
+import html
+import re
+from bisect import bisect_left
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPolygonF, QTextBlock, QTextCursor
+
+from heddle.diagnostics import Diagnostic, Severity
+from heddle.ui import theme
+from heddle.ui.editor.buffer import TextBuffer
+
+SEVERITY_ORDER = {"error": 0, "warning": 1, "note": 2}
+# Qt moves every anchor at every keystroke. The Problems list has no such limit.
+MOST_MARKS = 1000
+_TOKEN = re.compile(r'\w+|"[^"]*"|<[\w./]+>|.')
+
+
+@dataclass(frozen=True)
+class Mark:
+    diagnostic: Diagnostic
+    anchor: QTextCursor
+
+
+class Marks:
+    def __init__(self, buffer: TextBuffer, diagnostics: Iterable[Diagnostic] = ()) -> None:
+        self.diagnostics = list(diagnostics)
+        placed = sorted((d for d in self.diagnostics if d.line), key=lambda d: SEVERITY_ORDER[d.severity])
+        # Edits never reorder anchors, so the list stays sorted.
+        self._marks = sorted((Mark(d, _anchor(buffer, d)) for d in placed[:MOST_MARKS]), key=_start)
+
+    def in_block(self, block: QTextBlock) -> list[Mark]:
+        """The gravest first."""
+        if not self._marks:
+            return []
+        first = bisect_left(self._marks, block.position(), key=_start)
+        last = bisect_left(self._marks, block.position() + block.length(), first, key=_start)
+        return sorted(self._marks[first:last], key=lambda mark: SEVERITY_ORDER[mark.diagnostic.severity])
+
+
+def _start(mark: Mark) -> int:
+    return mark.anchor.selectionStart()
+
+
+def _anchor(buffer: TextBuffer, diagnostic: Diagnostic) -> QTextCursor:
+    """The token at the column; past the end, the last character; with no column, the whole line."""
+    line = max(0, min((diagnostic.line or 1) - 1, len(buffer.lines) - 1))
+    text = buffer.lines[line].rstrip()
+    start, end = len(text) - len(text.lstrip()), len(text)
+    if diagnostic.column and (token := _TOKEN.match(text, min(diagnostic.column, end) - 1)):
+        start, end = token.span()
+    return buffer.cursor(buffer.position(line, start), buffer.position(line, end))
+
+
+def plain_tooltip(text: str) -> str:
+    """Qt guesses whether a tooltip is rich text, so make it rich text that shows `text` as it is."""
+    return f"<p style='white-space: pre-wrap'>{html.escape(text)}</p>"
+
+
+def describe(marks: list[Mark]) -> str:
+    lines = [f"{mark.diagnostic.severity}: {mark.diagnostic.message[:1000]}" for mark in marks[:10]]
+    return plain_tooltip("\n".join(lines)) if lines else ""
+
+
+def severity_color(severity: Severity) -> QColor:
+    return theme.current().color("accent" if severity == "note" else severity)
+
+
+def paint_symbol(painter: QPainter, box: QRectF, severity: Severity) -> None:
+    """A crossed disc, a triangle or a square: severity never rests on colour alone."""
+    painter.save()
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    painter.translate(box.center())
+    painter.scale(box.height() / 12, box.height() / 12)
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(severity_color(severity))
+    if severity == "error":
+        painter.drawEllipse(QPointF(), 6, 6)
+        strokes = [(-2.2, -2.2, 2.2, 2.2), (-2.2, 2.2, 2.2, -2.2)]
+    elif severity == "warning":
+        painter.drawPolygon(QPolygonF([QPointF(0, -6), QPointF(6.5, 5.5), QPointF(-6.5, 5.5)]))
+        strokes = [(0, -1.6, 0, 1), (0, 3.6, 0, 3.7)]
+    else:
+        painter.drawRoundedRect(QRectF(-5, -5, 10, 10), 1.5, 1.5)
+        strokes = [(0, -2.8, 0, -2.7), (0, 0, 0, 2.8)]
+    pen = painter.pen()
+    pen.setStyle(Qt.PenStyle.SolidLine)
+    pen.setColor(theme.current().color("base"))
+    pen.setWidthF(1.5)
+    pen.setCapStyle(Qt.PenCapStyle.RoundCap)
+    painter.setPen(pen)
+    for x1, y1, x2, y2 in strokes:
+        painter.drawLine(QPointF(x1, y1), QPointF(x2, y2))
+    painter.restore()

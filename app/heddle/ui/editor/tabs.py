@@ -1,0 +1,321 @@
+"""The editor area of the window: every open file, and the commands that act on them."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from pathlib import Path
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QKeyEvent, QPalette
+from PySide6.QtWidgets import QFileDialog, QLabel, QVBoxLayout, QWidget
+
+from heddle.diagnostics import Diagnostic
+from heddle.errors import HeddleError, os_reason
+from heddle.ui.editor import editing, questions
+from heddle.ui.editor.bars import GoToBar
+from heddle.ui.editor.code_editor import CodeEditor
+from heddle.ui.editor.disk_file import DiskFile
+from heddle.ui.editor.find_bar import FindBar
+from heddle.ui.editor.page import Page
+from heddle.ui.editor.recovery import RecoveryStore, read_copy
+from heddle.ui.editor.syntax.languages import language_for
+from heddle.ui.editor.tab_strip import TabStrip
+from heddle.ui.editor.watcher import FileWatcher
+
+_SMALLEST_ZOOM, _LARGEST_ZOOM = -4, 30
+_HINT = "No file is open.\nDouble-click one in the Project pane, or choose File > Open."
+
+
+class EditorTabs(QWidget):
+    saved = Signal(Path)
+    edited = Signal(Path)
+    status_changed = Signal(str)
+    count_changed = Signal(int)
+    failed = Signal(str)
+
+    def __init__(self, parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self._zoom = 0
+        self._diagnostics: dict[str, list[Diagnostic]] = {}  # by real path
+        self._store = RecoveryStore(self.failed.emit)
+        self._watcher = FileWatcher(self)
+        self._watcher.check_due.connect(self._check_disk)
+        self._strip = TabStrip()
+        self._strip.currentChanged.connect(self._current_changed)
+        self._strip.hide()
+        self._find_bar = FindBar()
+        self._go_to_bar = GoToBar()
+        self._hint = QLabel(_HINT, alignment=Qt.AlignmentFlag.AlignCenter, wordWrap=True)
+        self._hint.setForegroundRole(QPalette.ColorRole.PlaceholderText)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(0)
+        column.addWidget(self._hint, 1)
+        column.addWidget(self._strip, 1)
+        column.addWidget(self._find_bar)
+        column.addWidget(self._go_to_bar)
+
+    def open_file(
+        self, path: Path, line: int | None = None, column: int | None = None, *, read_only: bool = False
+    ) -> CodeEditor | None:
+        """Lines and columns count from 1. A file that cannot be opened gives None and `failed`."""
+        if page := self._page_for(path):
+            page.check_disk()
+        else:
+            file = DiskFile(path.absolute())
+            try:
+                page = self._add_file(file, file.read(), read_only=read_only)
+            except HeddleError as error:
+                self.failed.emit(str(error))
+                return None
+        self._show(page)
+        if line:
+            page.editor.go_to(line, column)
+        return page.editor
+
+    def open_text(self, title: str, text: str, suffix: str = "") -> CodeEditor:
+        """A read-only tab with no file. It replaces the text of an earlier one with that title."""
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+        page = next((p for p in self._strip.pages() if p.file is None and p.title == title), None)
+        if page:
+            page.editor.set_language(language_for(suffix))
+            page.editor.replace_text(text)
+            page.editor.document().clearUndoRedoStacks()
+        else:
+            page = self._add(CodeEditor(text, language_for(suffix)), title, None, read_only=True)
+        self._show(page)
+        return page.editor
+
+    def current_editor(self) -> CodeEditor | None:
+        page = self._strip.current_page()
+        return page.editor if page else None
+
+    def editors(self) -> list[CodeEditor]:
+        return [page.editor for page in self._strip.pages()]
+
+    def open_paths(self) -> list[Path]:
+        return [page.file.path for page in self._strip.pages() if page.file]
+
+    def has_unsaved(self) -> bool:
+        return any(page.modified for page in self._strip.pages())
+
+    def save_current(self) -> bool:
+        page = self._strip.current_page()
+        return page is None or page.save()
+
+    def save_as(self) -> bool:
+        if (page := self._strip.current_page()) is None:
+            return False
+        name, _ = QFileDialog.getSaveFileName(self, "Save As", str(page.editor.path or page.title))
+        if not name:
+            return False
+        holder = self._page_for(Path(name))
+        if holder is page:
+            return page.save()
+        if holder:
+            self.failed.emit(f"{name} is open in another tab. Close that tab first.")
+            return False
+        if not page.save_as(Path(name)):
+            return False
+        self._apply_diagnostics(page)
+        self._watcher.watch(self.open_paths())
+        self._current_changed()
+        return True
+
+    def save_all(self) -> bool:
+        """Tries every modified file, and shows the first that could not be saved."""
+        left = [page for page in self._strip.pages() if page.modified and not page.save()]
+        if left:
+            self._show(left[0])
+        return not left
+
+    def close_current(self) -> bool:
+        page = self._strip.current_page()
+        return page is None or self._close([page])
+
+    def close_all(self) -> bool:
+        return self._close(self._strip.pages())
+
+    def next_tab(self) -> None:
+        self._strip.step(1)
+
+    def previous_tab(self) -> None:
+        self._strip.step(-1)
+
+    def show_find(self) -> None:
+        self._go_to_bar.dismiss()
+        self._find_bar.open(replace=False)
+
+    def show_replace(self) -> None:
+        self._go_to_bar.dismiss()
+        self._find_bar.open(replace=True)
+
+    def find_next(self) -> None:
+        self._find_bar.find_next()
+
+    def find_previous(self) -> None:
+        self._find_bar.find_previous()
+
+    def go_to_line(self) -> None:
+        if editor := self.current_editor():
+            self._go_to_bar.open_for(editor)
+
+    def toggle_comment(self) -> None:
+        if editor := self.current_editor():
+            editing.toggle_comment(editor)
+
+    @property
+    def zoom(self) -> int:
+        """Points above the usual text size, for every tab."""
+        return self._zoom
+
+    @zoom.setter
+    def zoom(self, steps: int) -> None:
+        self._zoom = max(_SMALLEST_ZOOM, min(steps, _LARGEST_ZOOM))
+        for editor in self.editors():
+            editor.set_zoom(self._zoom)
+
+    def zoom_in(self) -> None:
+        self._zoom_by(1)
+
+    def zoom_out(self) -> None:
+        self._zoom_by(-1)
+
+    def zoom_reset(self) -> None:
+        self.zoom = 0
+
+    def set_diagnostics(self, diagnostics: list[Diagnostic]) -> None:
+        """Replaces those of every file, open now or later."""
+        real = {name: os.path.realpath(name) for name in {d.file for d in diagnostics} if name}
+        self._diagnostics = defaultdict(list)
+        for diagnostic in diagnostics:
+            if diagnostic.file:
+                self._diagnostics[real[diagnostic.file]].append(diagnostic)
+        for page in self._strip.pages():
+            self._apply_diagnostics(page)
+
+    def recover(self) -> list[Path]:
+        """Reopen, as modified tabs, the text that crashed windows left."""
+        recovered = []
+        try:
+            for copy in self._store.orphans():
+                try:
+                    recovered += self._recover(copy)
+                except HeddleError as error:
+                    self.failed.emit(str(error))
+        except OSError as error:
+            self.failed.emit(f"Could not look for unsaved text: {os_reason(error)}.")
+        return recovered
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape and not self._find_bar.isHidden():
+            self._find_bar.dismiss()
+        else:
+            super().keyPressEvent(event)
+
+    def _recover(self, copy: Path) -> list[Path]:
+        unsaved = read_copy(copy)
+        page = self._page_for(unsaved.path)
+        if page and page.modified:
+            raise HeddleError(
+                "Another unsaved version of this file is kept for the next start.", file=unsaved.path
+            )
+        if page is None:
+            file = DiskFile(unsaved.path)
+            try:
+                text = file.read()
+            except HeddleError:
+                text = ""  # The page's notice says what became of the file.
+            page = self._add_file(file, text)
+        differed = page.restore(unsaved)
+        self._show(page)
+        self._current_changed()
+        # The old copy goes only once this window's own is safely written.
+        if self._store.flush():
+            copy.unlink()
+        return [unsaved.path] if differed else []
+
+    def _page_for(self, path: Path) -> Page | None:
+        real = os.path.realpath(path)
+        return next(
+            (p for p in self._strip.pages() if p.file and os.path.realpath(p.file.path) == real), None
+        )
+
+    def _add_file(self, file: DiskFile, text: str, *, read_only: bool = False) -> Page:
+        editor = CodeEditor(text, language_for(file.path.suffix), file.path)
+        return self._add(editor, file.path.name, file, read_only=read_only)
+
+    def _add(self, editor: CodeEditor, title: str, file: DiskFile | None, *, read_only: bool) -> Page:
+        editor.set_read_only(read_only)
+        editor.set_zoom(self._zoom)
+        editor.zoom_requested.connect(self._zoom_by)
+        editor.cursorPositionChanged.connect(self._report_status)
+        page = Page(editor, title, file, self._store)
+        page.saved.connect(self.saved)
+        page.edited.connect(self.edited)
+        page.failed.connect(self.failed)
+        page.state_changed.connect(self._strip.retitle)
+        page.state_changed.connect(self._report_status)
+        page.close_requested.connect(self._close_page)
+        self._apply_diagnostics(page)
+        self._strip.add_page(page)
+        self._pages_changed()
+        return page
+
+    def _show(self, page: Page) -> None:
+        self._strip.setCurrentWidget(page)
+        page.setFocus()
+
+    def _close_page(self, page: Page) -> None:
+        self._close([page])
+
+    def _close(self, pages: list[Page]) -> bool:
+        if unsaved := [page for page in pages if page.modified]:
+            save = questions.save_before_closing(self, [page.title for page in unsaved])
+            if save is None or (save and not all(page.save() for page in unsaved)):
+                return False
+        for page in pages:
+            page.drop_recovery_copy()
+            self._strip.removeTab(self._strip.indexOf(page))
+            page.deleteLater()
+        self._store.flush()
+        self._pages_changed()
+        if current := self._strip.current_page():
+            current.setFocus()
+        return True
+
+    def _pages_changed(self) -> None:
+        count = self._strip.count()
+        self._hint.setVisible(count == 0)
+        self._strip.setVisible(count > 0)
+        self._strip.retitle()
+        self._watcher.watch(self.open_paths())
+        self.count_changed.emit(count)
+
+    def _current_changed(self) -> None:
+        self._go_to_bar.dismiss()
+        self._find_bar.set_editor(self.current_editor())
+        self.setFocusProxy(self.current_editor() or self._hint)
+        self._report_status()
+
+    def _report_status(self) -> None:
+        parts = []
+        if page := self._strip.current_page():
+            parts.append("Ln {}, Col {}".format(*page.editor.location()))
+            parts += [str(page.file.form)] if page.file else []
+            parts += ["Read-only"] if page.editor.isReadOnly() else []
+        self.status_changed.emit("  ".join(parts))
+
+    def _zoom_by(self, steps: int) -> None:
+        self.zoom += steps
+
+    def _apply_diagnostics(self, page: Page) -> None:
+        own = self._diagnostics.get(os.path.realpath(page.file.path), []) if page.file else []
+        # Marks that have followed unsaved edits are better placed than their line numbers.
+        if not (page.modified and own == page.editor.marks.diagnostics):
+            page.editor.set_diagnostics(own)
+
+    def _check_disk(self) -> None:
+        for page in self._strip.pages():
+            page.check_disk()
