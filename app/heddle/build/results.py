@@ -1,0 +1,63 @@
+"""What became of each stage, and of the build."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from heddle.build.graph import Graph, Stage
+from heddle.build.order import Order
+from heddle.diagnostics import Diagnostic
+
+State = Literal["waiting", "running", "ran", "cached", "failed", "skipped"]
+
+
+def format_seconds(seconds: float) -> str:
+    return f"{seconds:.1f} s" if seconds >= 0.0995 else f"{max(round(seconds * 1000), 1)} ms"
+
+
+@dataclass(frozen=True)
+class StageResult:
+    """`reason` says why the stage ran or was skipped, or what the cache had to put back."""
+
+    stage: Stage
+    state: State
+    seconds: float = 0.0
+    log: str = ""
+    diagnostics: tuple[Diagnostic, ...] = ()
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class BuildResult:
+    """`stages` are in the graph's order."""
+
+    graph: Graph
+    stages: list[StageResult]
+    seconds: float
+
+    @property
+    def ok(self) -> bool:
+        return all(result.state in ("ran", "cached") for result in self.stages)
+
+    @property
+    def diagnostics(self) -> list[Diagnostic]:
+        found = (diagnostic for result in self.stages for diagnostic in result.diagnostics)
+        return list(dict.fromkeys([*self.graph.notes, *found]))
+
+    @property
+    def summary(self) -> str:
+        states = [result.state for result in self.stages]
+        total = f"{len(states)} stage{'' if len(states) == 1 else 's'}"
+        time = format_seconds(self.seconds)
+        if self.ok:
+            return f"Built in {time}, {states.count('ran')} of {total} ran"
+        skipped = f", {states.count('skipped')} skipped" if "skipped" in states else ""
+        return f"Build failed in {time}, {states.count('failed')} of {total} failed{skipped}"
+
+    @property
+    def critical_path(self) -> list[StageResult]:
+        """The stages of the chain that took longest, first to last, less those that did not run."""
+        worked = {result.stage.id: result for result in self.stages if result.state in ("ran", "failed")}
+        chain = Order(self.graph).longest_chain({name: result.seconds for name, result in worked.items()})
+        return [worked[name] for name in chain if name in worked]
