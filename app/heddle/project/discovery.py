@@ -1,0 +1,57 @@
+"""What a source file belongs to: a project that lists it, or one made up for it alone."""
+
+from __future__ import annotations
+
+import os
+import re
+import tomllib
+from pathlib import Path
+
+from heddle import textfile
+from heddle.errors import InputError
+from heddle.project.model import FILE_NAME, Model
+from heddle.project.validation import MAX_NAME_LENGTH
+
+_BY_SUFFIX: dict[str, Model] = {".cl": "opencl", ".ocl": "opencl", ".clcpp": "opencl", ".cu": "cuda"}
+_BY_CONTENT: dict[Model, str] = {
+    "sycl": r"^[ \t]*#[ \t]*include[ \t]*<(CL|sycl)/sycl\.hpp>|\bsycl::",
+    "openmp": r"^[ \t]*#[ \t]*(pragma[ \t]+omp\b|include[ \t]*<omp\.h>)",
+    "cuda": r"\b__global__\b",
+    "opencl": r"\b(__)?kernel\s+(void\b|__attribute__)",
+}
+
+
+def project_listing(source: Path) -> Path | None:
+    """The nearest heddle.toml, in the source's folder or above, that has it among its sources."""
+    real = os.path.realpath(source)
+    for folder in source.parents:
+        file = folder / FILE_NAME
+        try:
+            text, _ = textfile.read_text(file)
+        except InputError:
+            continue
+        try:
+            targets = tomllib.loads(text).get("targets", {}).values()
+            if any(os.path.realpath(folder / path) == real for t in targets for path in t["sources"]):
+                return file
+        except (ValueError, AttributeError, KeyError, TypeError, RecursionError):
+            # A broken project that mentions the file is reported, not passed over in silence.
+            if source.relative_to(folder).as_posix() in text:
+                return file
+    return None
+
+
+def model_of(source: Path) -> Model:
+    if model := _BY_SUFFIX.get(source.suffix.lower()):
+        return model
+    text, _ = textfile.read_text(source)
+    for model, pattern in _BY_CONTENT.items():
+        if re.search(pattern, text, re.MULTILINE):
+            return model
+    raise InputError(
+        f"This is neither a {FILE_NAME} nor a source with OpenCL, SYCL, OpenMP or CUDA code.", file=source
+    )
+
+
+def target_name(source: Path) -> str:
+    return re.sub(r"[^\w.-]+", "_", source.stem)[:MAX_NAME_LENGTH].strip(".-") or "main"

@@ -1,0 +1,205 @@
+"""An open project file: its last good contents, and edits that keep the rest of the text."""
+
+from __future__ import annotations
+
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from heddle import storage, textfile
+from heddle.errors import InputError, os_reason
+from heddle.project import discovery
+from heddle.project.model import FILE_NAME, FORMAT, Project
+from heddle.project.outline import Keys, Outline
+from heddle.project.schema import Problem, dotted, to_project
+from heddle.project.validation import validate
+from heddle.textfile import TextFormat
+
+MAX_PROJECT_BYTES = 4 * 2**20
+
+
+class ProjectDocument:
+    """For a lone source, `file` is in Heddle's state folder and exists only after the first edit."""
+
+    def __init__(
+        self, file: Path, *, lone_source: Path | None = None, opened_source: Path | None = None
+    ) -> None:
+        self.file = file
+        self.root = (lone_source or file).parent
+        self.lone_source = lone_source
+        self.opened_source = opened_source
+        self._text, _ = self._read()
+        self.project = self._load(self._text)
+
+    @classmethod
+    def open(cls, path: Path) -> ProjectDocument:
+        """Open a project folder, its heddle.toml, or a source file."""
+        path = Path(os.path.normpath(path.expanduser().absolute()))
+        try:
+            path.stat()
+            if path.is_dir():
+                if not (path / FILE_NAME).exists():
+                    advice = "Open a source file in it, or make a project with 'heddle new'."
+                    raise InputError(f"The folder has no {FILE_NAME}. {advice}", file=path)
+                return cls(path / FILE_NAME)
+        except OSError as error:
+            raise InputError(f"Could not open it: {os_reason(error)}.", file=path) from None
+        if path.suffix.lower() == ".toml":
+            return cls(path)
+        if listing := discovery.project_listing(path):
+            return cls(listing, opened_source=path)
+        return cls(
+            storage.state_dir() / "lone" / _key(path) / FILE_NAME, lone_source=path, opened_source=path
+        )
+
+    @property
+    def name(self) -> str:
+        return self.lone_source.name if self.lone_source else self.root.name
+
+    @property
+    def work_dir(self) -> Path:
+        """Where caches and results go. Whoever writes there creates it."""
+        inside = self.root / ".heddle"
+        if not self.lone_source and os.access(inside if inside.is_dir() else self.root, os.W_OK):
+            return inside
+        return storage.cache_dir() / "projects" / _key(self.lone_source or self.root)
+
+    def reload(self) -> bool:
+        """Read the file again and say whether the project changed. Bad text leaves the last good one."""
+        text, _ = self._read()
+        if text == self._text:
+            return False
+        project = self._load(text)
+        changed = repr(project) != repr(self.project)  # == would take 1 for 1.0, and ignore order
+        self._text, self.project = text, project
+        return changed
+
+    def edit(self, changes: Mapping[Keys, object]) -> None:
+        """Set each key path to a plain value or a model Struct; None deletes. All happen, or none."""
+        from heddle.project.rewriting import rewrite
+
+        text, form = self._read()
+        before = _plain(self.project if text == self._text else self._load(text))
+        data = _plain(before)
+        try:
+            for keys, value in changes.items():
+                _assign(data, keys, _plain(value))
+            project = to_project(data)
+            validate(project)
+        except Problem as problem:
+            raise InputError(problem.message) from None
+        edited = rewrite(text, before, _plain(project))
+        project = self._load(edited)
+        if edited != text:
+            textfile.write_text(self.file, edited, form)
+        self._text, self.project = edited, project
+
+    def save_as_project(self) -> Path:
+        """Give a lone source a heddle.toml beside it, holding its edits so far."""
+        if self.lone_source:
+            file = self.root / FILE_NAME
+            if os.path.lexists(file):
+                raise InputError("This folder already has a project. Open it and add the source.", file=file)
+            self.reload()
+            textfile.write_text(file, self._text)
+            self.file, self.lone_source = file, None
+        return self.file
+
+    def error(self, keys: Keys, message: str) -> InputError:
+        """An error at the line of `keys`, or of the nearest table that holds it."""
+        if self.lone_source and not self.file.exists():
+            return InputError(message, file=self.lone_source)
+        return InputError(message, file=self.file, line=Outline(self._text).line_of(keys))
+
+    def _read(self) -> tuple[str, TextFormat]:
+        if self.lone_source and not self.file.exists():
+            return _implicit_text(self.lone_source), TextFormat()
+        return textfile.read_text(self.file, MAX_PROJECT_BYTES)
+
+    def _load(self, text: str) -> Project:
+        try:
+            project = to_project(tomllib.loads(text))
+            validate(project)
+        except Problem as problem:
+            raise InputError(
+                problem.message, file=self.file, line=Outline(text).line_of(problem.keys)
+            ) from None
+        except tomllib.TOMLDecodeError as error:
+            raise _syntax_error(str(error), text, self.file) from None
+        except (RecursionError, ValueError):
+            raise InputError("A value is too long or nested too deeply.", file=self.file) from None
+        return project
+
+
+def _key(path: Path) -> str:
+    return storage.digest(os.fsencode(path.parent.resolve() / path.name))[:16]
+
+
+def _implicit_text(source: Path) -> str:
+    try:
+        listed = msgspec.json.encode([source.name]).decode()  # JSON's strings are valid TOML
+    except UnicodeEncodeError:
+        raise InputError("The file's name is not valid UTF-8. Rename it.", file=source) from None
+    name = discovery.target_name(source)
+    key = name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else f'"{name}"'
+    return (
+        f'format = {FORMAT}\n\n[targets.{key}]\nmodel = "{discovery.model_of(source)}"\nsources = {listed}\n'
+    )
+
+
+_SYNTAX_HINTS = {
+    "[“”‘’„]": "Use straight quotes.",
+    r'"[^"]*\\[^"\\]': "Separate folders with /, as \\ starts an escape.",
+    r"=\s*-?\d+,\d+\s*(#|$)": "Write decimals with a point.",
+    r"=\s*(True|False|TRUE|FALSE)\b": "Write true and false in lower case.",
+    r"=\s*\[?\s*(?!true|false|inf|nan)[A-Za-z_]": "Text and expressions go in quotes.",
+    "\xa0": "The line holds a no-break space.",
+}
+
+
+def _syntax_error(report: str, text: str, file: Path) -> InputError:
+    lines = text.rstrip("\n").split("\n")
+    reason, _, place = report.rpartition(" (at ")
+    numbers = re.findall(r"\d+", place)
+    line = min(int(numbers[0]), len(lines)) if numbers else len(lines)
+    column = f" at column {numbers[1]}" if numbers else ""
+    hint = next((f" {hint}" for sign, hint in _SYNTAX_HINTS.items() if re.search(sign, lines[line - 1])), "")
+    reason = reason[:1].lower() + reason[1:].replace("annot overwrite a value", "annot set a key twice")
+    return InputError(f"This is not valid TOML{column}: {reason}.{hint}", file=file, line=line)
+
+
+def _plain(value: object) -> Any:
+    """A copy made of dicts, lists and scalars, without the Nones that TOML cannot hold."""
+    if isinstance(value, msgspec.Struct):
+        value = msgspec.to_builtins(value)
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items() if item is not None}
+    return [_plain(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def _assign(data: Any, keys: Keys, value: Any) -> None:
+    """An index one past a list's end appends."""
+    for depth, key in enumerate(keys):
+        if isinstance(data, dict) and isinstance(key, str):
+            present = key in data
+        elif isinstance(data, list) and isinstance(key, int) and 0 <= key <= len(data):
+            present = key < len(data)
+        else:
+            raise Problem(keys, f"The project has no '{dotted(keys[: depth + 1])}'.")
+        last = depth == len(keys) - 1
+        if value is None and (last or not present):
+            if present:
+                del data[key]  # type: ignore[arg-type]
+            return
+        if last or not present:
+            item = value if last else [] if isinstance(keys[depth + 1], int) else {}
+            if isinstance(data, list) and not present:
+                data.append(item)
+            else:
+                data[key] = item  # type: ignore[index]
+        data = data[key]  # type: ignore[index]

@@ -1,0 +1,142 @@
+"""Array operations for the evaluator, each refused beforehand if its result would be too large."""
+
+from __future__ import annotations
+
+import math
+import operator
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from heddle.errors import InputError, suggestion
+from heddle.project.expressions import scalars
+from heddle.project.expressions.functions import FUNCTIONS, METHODS, broadcast_count, count, product_count
+from heddle.project.expressions.syntax import TYPE_NAMES
+
+MAX_ELEMENTS = 2**28
+GROWTH = 4  # a result may also be this many times the largest buffer that the expression names
+
+_MODES = "constant edge reflect symmetric wrap clip full same valid left right stable C F"
+
+
+class Arrays:
+    def __init__(self) -> None:
+        self._limit = MAX_ELEMENTS
+
+    def admit(self, value: object) -> object:
+        """A named array as a view that no function can write through."""
+        if not isinstance(value, np.ndarray):
+            return value
+        self._limit = max(self._limit, GROWTH * value.size)
+        view = value.view()
+        view.flags.writeable = False
+        return view
+
+    def finish(self, value: object) -> object:
+        if isinstance(value, np.ndarray | np.generic):
+            return value.item() if value.ndim == 0 and value.dtype.kind in "biuf" else value
+        if isinstance(value, np.dtype) or value is Ellipsis:
+            raise InputError("There is no number or array")
+        return value
+
+    def type_named(self, name: str) -> np.dtype[Any]:
+        return np.dtype(TYPE_NAMES[name])
+
+    def operate(self, function: Callable[..., Any], operands: Sequence[Any]) -> Any:
+        # Plain numbers stay plain, so that `2.5 * x` keeps the type of x.
+        values = [item if scalars.is_number(item) else self._array(item) for item in operands]
+        self._check((product_count if function is operator.matmul else broadcast_count)(*values))
+        return _quietly(function, *values)
+
+    def attribute(self, owner: Any, name: str) -> Any:
+        return getattr(self._array(owner), name)
+
+    def index(self, owner: Any, index: Any) -> Any:
+        array = self._array(owner)
+        items = index if isinstance(index, tuple) else (index,)
+        parts = tuple(self._array(item) if isinstance(item, list | tuple) else item for item in items)
+        gathers = [part for part in parts if isinstance(part, np.ndarray) and part.dtype.kind != "b"]
+        if gathers:
+            # Gathering no elements gives the lengths of the axes that stay whole.
+            none = tuple(_first(part) if isinstance(part, np.ndarray) else part for part in parts)
+            self._check(broadcast_count(*gathers) * math.prod(filter(None, array[none].shape)))
+        return array[parts]
+
+    def call_method(self, owner: Any, name: str, arguments: list[Any], keywords: dict[str, Any]) -> Any:
+        if name not in METHODS:
+            raise InputError(f"Unknown method '{name}'.{suggestion(name, METHODS)}")
+        array = self._array(owner)
+        if name in ("astype", "view"):
+            types = [self._argument(item) for item in (*arguments, *keywords.values())]
+            if len(types) != 1 or not isinstance(types[0], np.dtype):
+                raise InputError(f"{name}() takes one type, such as float32")
+            return _quietly(getattr(array, name), types[0])
+        if name in ("reshape", "transpose") and len(arguments) > 1:
+            arguments = [tuple(arguments)]
+        return self.call(name, [array, *arguments], keywords)
+
+    def call(self, name: str, arguments: list[Any], keywords: dict[str, Any]) -> Any:
+        if name in TYPE_NAMES and len(arguments) == 1 and not keywords:
+            return self.call_method(arguments[0], "astype", [name], {})
+        if name not in FUNCTIONS:
+            if name in scalars.FUNCTIONS:
+                raise InputError(f"{name}() takes plain numbers")
+            known = sorted({*FUNCTIONS, *scalars.FUNCTIONS})
+            raise InputError(f"Unknown function '{name}'.{suggestion(name, known)}")
+        function = FUNCTIONS[name]
+        if "out" in keywords or len(arguments) > getattr(function.compute, "nin", len(arguments)):
+            raise InputError(f"{name}() is given too many arguments")
+        arguments = [self._argument(argument) for argument in arguments]
+        keywords = {key: self._argument(value) for key, value in keywords.items()}
+        try:
+            elements = _quietly(function.elements, *arguments, **keywords)
+        except TypeError:
+            raise InputError(f"{name}() does not take these arguments") from None
+        self._check(elements)
+        result = _quietly(function.compute, *arguments, **keywords)
+        return self._array(result) if isinstance(result, np.ndarray) else result
+
+    def _argument(self, value: Any) -> Any:
+        if isinstance(value, str):
+            if value in TYPE_NAMES:
+                return self.type_named(value)
+            if value not in (modes := _MODES.split()):
+                raise InputError(f"Unknown word '{value}'.{suggestion(value, [*modes, *TYPE_NAMES])}")
+        elif isinstance(value, list | tuple):
+            self._check_items(value)
+        return value
+
+    def _check_items(self, items: Sequence[Any]) -> None:
+        self._check(count(items))
+        for item in items:
+            if isinstance(item, list | tuple):
+                self._check_items(item)
+            elif not isinstance(item, int | float | np.ndarray | np.generic):
+                raise InputError("A list may hold only numbers and arrays")
+
+    def _array(self, value: Any) -> np.ndarray[Any, Any]:
+        if isinstance(value, list | tuple):
+            self._check_items(value)
+        array = np.asarray(value)
+        if array.dtype.kind not in "biufcV":
+            raise InputError("An array of numbers is needed, each within 64 bits")
+        return array
+
+    def _check(self, elements: float) -> None:
+        if not elements <= self._limit:
+            raise InputError(
+                f"An array of {elements:.3g} elements is too large (the limit is {self._limit:,})"
+            )
+
+
+def _first(indices: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+    """An index of the same kind that picks at most one element."""
+    return np.zeros_like(indices) if indices.dtype.kind == "b" else indices.flat[:0]
+
+
+def _quietly(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
+    """Overflow and NaN are results here, as they are on a device."""
+    with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
+        return function(*arguments, **keywords)

@@ -1,0 +1,181 @@
+"""The rules of a project that its types do not express."""
+
+from __future__ import annotations
+
+import math
+import re
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+from heddle import options
+from heddle.errors import InputError, suggestion
+from heddle.project.expressions import check_syntax
+from heddle.project.model import Buffer, Configuration, DataFile, Expectation, Project, Run, Step, Target
+from heddle.project.outline import Keys
+from heddle.project.schema import Problem, describe, dotted
+
+MAX_NAME_LENGTH = 60
+_NAME = re.compile(r"\w([\w.+ -]*[\w+])?")
+_MACRO = re.compile(r"[A-Za-z_]\w*(\([\w, .]*\))?")
+_DATA_FILE = re.compile(r"[\w /.-]+\.(npy|csv|tsv|txt|png|jpe?g)")
+
+
+def name_problem(name: str, what: str) -> str | None:
+    """Why `name` cannot name a target, run, buffer or configuration. These become file names."""
+    if not name:
+        return f"The {what} needs a name."
+    if len(name) > MAX_NAME_LENGTH:
+        return f"The name of a {what} may have at most {MAX_NAME_LENGTH} characters."
+    if not _NAME.fullmatch(name):
+        rule = "Use letters, digits and _, with spaces, dots, + or - only inside."
+        return f"{name!r} cannot name a {what}, as it becomes a file name. {rule}"
+    return None
+
+
+def validate(project: Project) -> None:
+    for name, target in project.targets.items():
+        _check_target(project, target, ("targets", name))
+    try:
+        TopologicalSorter({name: target.libraries for name, target in project.targets.items()}).prepare()
+    except CycleError as error:
+        cycle = error.args[1][::-1]
+        message = f"Libraries link each other in a circle: {' → '.join(cycle)}."
+        raise Problem(("targets", cycle[0], "libraries"), message) from None
+    for name, run in project.runs.items():
+        if run.target not in project.targets:
+            advice = suggestion(run.target, project.targets)
+            raise Problem(
+                ("runs", name, "target"), f"Run '{name}' has an unknown target '{run.target}'.{advice}"
+            )
+        _check_run(run, ("runs", name))
+
+
+def _check_name(keys: Keys, what: str) -> None:
+    if problem := name_problem(str(keys[-1]), what):
+        raise Problem(keys, problem)
+
+
+def _check_path(path: str | None, keys: Keys) -> None:
+    if path is not None and (not path.strip() or re.search(r"[\x00-\x1f]", path)):
+        raise Problem(keys, f"'{dotted(keys)}' is not a path: {path!r}. Separate folders with /.")
+
+
+def _check_target(project: Project, target: Target, keys: Keys) -> None:
+    _check_name(keys, "target")
+    for key, paths in (("sources", target.sources), ("include_dirs", target.include_dirs)):
+        for index, path in enumerate(paths):
+            _check_path(path, (*keys, key, index))
+    libraries = [name for name, other in project.targets.items() if other.effective_kind == "library"]
+    for index, name in enumerate(target.libraries):
+        place = (*keys, "libraries", index)
+        if name not in project.targets:
+            raise Problem(
+                place, f"Target '{keys[1]}' links an unknown library '{name}'.{suggestion(name, libraries)}"
+            )
+        if name not in libraries:
+            raise Problem(place, f"Target '{keys[1]}' links '{name}', whose kind is not \"library\".")
+    _check_settings(target.model, target, keys)
+    for name, configuration in target.configurations.items():
+        _check_name((*keys, "configurations", name), "configuration")
+        _check_settings(target.model, configuration, (*keys, "configurations", name))
+
+
+def _check_settings(model: str, settings: Target | Configuration, keys: Keys) -> None:
+    for name in settings.defines:
+        _check_macro((*keys, "defines", name))
+    if settings.options and options.has_table(model):
+        try:
+            options.validate(options.load_table(model), settings.options)
+        except options.OptionError as error:
+            flags = settings.options.get(error.node or "", [])
+            index = (flags.index(error.flag),) if error.flag in flags else ()
+            raise Problem((*keys, "options", error.node or "", *index), error.message) from None
+
+
+def _check_macro(keys: Keys) -> None:
+    if not _MACRO.fullmatch(str(keys[-1])):
+        raise Problem(
+            keys, f"{keys[-1]!r} cannot name a macro. Use letters, digits and _, with no digit first."
+        )
+
+
+def _check_run(run: Run, keys: Keys) -> None:
+    _check_name(keys, "run")
+    if run.timeout is not None and not 0 < run.timeout < math.inf:
+        raise Problem(
+            (*keys, "timeout"), f"The timeout must be a number of seconds above 0, not {run.timeout:g}."
+        )
+    _check_path(run.cwd, (*keys, "cwd"))
+    for key, value in (("values", run.values), ("flops", run.flops), ("bytes", run.bytes)):
+        _check_expressions(value, (*keys, key))
+    for name, buffer in run.buffers.items():
+        if name in run.values:
+            raise Problem((*keys, "buffers", name), f"'{name}' names both a buffer and a value.")
+        _check_buffer(buffer, (*keys, "buffers", name))
+    for name, expectation in run.expect.items():
+        if name not in run.buffers:
+            advice = suggestion(name, run.buffers)
+            raise Problem((*keys, "expect", name), f"There is no buffer '{name}' to check.{advice}")
+        _check_expectation(expectation, (*keys, "expect", name))
+    for index, step in enumerate(run.steps):
+        _check_step(step, (*keys, "steps", index))
+    if run.tune:
+        _check_expressions(run.tune.constraints, (*keys, "tune", "constraints"))
+        for name, values in run.tune.parameters.items():
+            _check_macro(place := (*keys, "tune", "parameters", name))
+            if not values:
+                raise Problem(place, f"The tuning parameter '{name}' needs at least one value.")
+
+
+def _check_buffer(buffer: Buffer, keys: Keys) -> None:
+    _check_name(keys, "buffer")
+    _check_expressions(buffer.shape, (*keys, "shape"))
+    _check_expressions(buffer.range, (*keys, "range"))
+    if buffer.seed < 0:
+        raise Problem((*keys, "seed"), "A seed cannot be negative.")
+    if isinstance(buffer.init, DataFile):
+        _check_path(buffer.init.file, (*keys, "init", "file"))
+    elif isinstance(buffer.init, str) and _DATA_FILE.fullmatch(buffer.init):
+        raise Problem((*keys, "init"), f'To read a file, write init = {{ file = "{buffer.init}" }}.')
+    else:
+        _check_expressions(buffer.init, (*keys, "init"))
+
+
+def _check_expectation(expectation: Expectation, keys: Keys) -> None:
+    given = [key for key in ("value", "file", "python") if getattr(expectation, key) is not None]
+    if len(given) != 1:
+        found = f"it has {' and '.join(given)}" if given else "it has none"
+        raise Problem(
+            keys, f"The check of '{keys[-1]}' needs exactly one of value, file and python; {found}."
+        )
+    _check_expressions(expectation.value, (*keys, "value"))
+    _check_path(expectation.file, (*keys, "file"))
+    if expectation.python is not None and not re.fullmatch(r"[^\x00-\x1f]+:[^\W\d]\w*", expectation.python):
+        raise Problem((*keys, "python"), 'Name a file and a function in it, such as python = "ref.py:blur".')
+    for key, tolerance in (("rtol", expectation.rtol), ("atol", expectation.atol)):
+        if tolerance is not None and not 0 <= tolerance < math.inf:
+            raise Problem((*keys, key), f"{key} must be a finite number, 0 or above, not {tolerance:g}.")
+
+
+def _check_step(step: Step, keys: Keys) -> None:
+    for key, sizes in (("global", step.global_size), ("local", step.local_size)):
+        if sizes is not None and not 1 <= len(sizes) <= 3:
+            raise Problem((*keys, key), f"'{key}' needs one to three sizes, not {len(sizes)}.")
+        _check_expressions(sizes, (*keys, key))
+    _check_expressions(step.args, (*keys, "args"))
+
+
+def _check_expressions(value: Any, keys: Keys) -> None:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            _check_expressions(item, (*keys, key))
+    elif isinstance(value, list | tuple):
+        for index, item in enumerate(value):
+            _check_expressions(item, (*keys, index))
+    elif isinstance(value, str):
+        try:
+            check_syntax(value)
+        except InputError as error:
+            raise Problem(keys, f"{dotted(keys[2:])}: {error.message}") from None
+    elif value is not None and not isinstance(value, int | float):
+        raise Problem(keys, f"'{dotted(keys)}' must be a number or an expression, not {describe(value)}.")
