@@ -194,12 +194,12 @@ def _assign(data: Any, keys: Keys, value: Any) -> None:
         last = depth == len(keys) - 1
         if value is None and (last or not present):
             if present:
-                del data[key]  # type: ignore[arg-type]
+                del data[key]
             return
         if last or not present:
             item = value if last else [] if isinstance(keys[depth + 1], int) else {}
             if isinstance(data, list) and not present:
                 data.append(item)
             else:
-                data[key] = item  # type: ignore[index]
-        data = data[key]  # type: ignore[index]
+                data[key] = item
+        data = data[key]

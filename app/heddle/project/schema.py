@@ -60,7 +60,9 @@ def describe(value: object) -> str:
         return f"the number {value}"
     if isinstance(value, str):
         return f'the text "{value[:40]}"'
-    return {list: "a list", dict: "a table"}.get(type(value), "a date or time")
+    if isinstance(value, list):
+        return "a list"
+    return "a table" if isinstance(value, dict) else "a date or time"
 
 
 def _check(value: Any, expected: inspect.Type, keys: Keys) -> None:

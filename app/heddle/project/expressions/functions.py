@@ -111,6 +111,22 @@ def _square(rows: int, columns: int | None = None, k: int = 0, dtype: Any = None
     return int(rows) * int(rows if columns is None else columns)
 
 
+def _identity(n: int, dtype: Any = None) -> int:
+    return int(n) ** 2
+
+
+def _indices(dimensions: Any, dtype: Any = None) -> float:
+    return _volume(dimensions) * len(dimensions)
+
+
+def _like(a: Any, dtype: Any = None) -> int:
+    return count(a)
+
+
+def _full_like(a: Any, fill_value: Any, dtype: Any = None) -> int:
+    return count(a)
+
+
 def _triangle(m: Any, k: int = 0) -> int:
     return count(m) ** 2 if np.ndim(m) == 1 else count(m)
 
@@ -139,15 +155,15 @@ _NO_LARGER = """sum prod mean std var median min max amin amax argmin argmax any
     diagonal stack hstack vstack dstack column_stack concatenate append copy array_equal vdot"""
 _SIZED: dict[str, Callable[..., float]] = {
     **dict.fromkeys(("zeros", "ones"), _volume),
-    **dict.fromkeys(("zeros_like", "ones_like", "array", "asarray"), lambda a, dtype=None: count(a)),
+    **dict.fromkeys(("zeros_like", "ones_like", "array", "asarray"), _like),
     **dict.fromkeys(("outer", "kron"), lambda a, b: count(a) * count(b)),
     **dict.fromkeys(("convolve", "correlate"), _convolve),
     **dict.fromkeys(("eye", "tri"), _square),
     **dict.fromkeys(("tril", "triu"), _triangle),
     "full": _volume,
-    "full_like": lambda a, fill_value, dtype=None: count(a),
-    "identity": lambda n, dtype=None: int(n) ** 2,
-    "indices": lambda dimensions, dtype=None: _volume(dimensions) * len(dimensions),
+    "full_like": _full_like,
+    "identity": _identity,
+    "indices": _indices,
     "broadcast_to": lambda array, shape: _volume(shape),
     "tile": lambda a, reps: count(a) * _volume(reps),
     "take_along_axis": _take,

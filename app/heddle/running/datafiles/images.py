@@ -24,7 +24,7 @@ def read_image(path: Path, dtype: DType, shape: Shape | None) -> Array:
     else:
         pixels, white = np.array(image.convert(_MODES[_channels(image, shape)])), 255
     if dtype.kind == "f":
-        return np.divide(pixels, white, dtype=np.result_type(dtype, np.float32))
+        pixels = np.divide(pixels, white, dtype=np.result_type(dtype, np.float32))
     return pixels
 
 
@@ -61,7 +61,7 @@ def write_image(stream: BinaryIO, array: Array) -> None:
     pictorial = array.ndim == 2 or (array.ndim == 3 and array.shape[2] in _MODES)
     if array.dtype.names or not pictorial or not array.size:
         raise InputError(
-            f"An image needs numbers in rows and columns, with up to 4 channels; this has shape {list(array.shape)}."
+            f"An image has rows, columns and up to 4 channels of numbers, not shape {list(array.shape)}."
         )
     if array.dtype.kind == "f":
         array = np.rint(np.nan_to_num(array.astype(np.float64)).clip(0, 1) * 255).astype(np.uint8)

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from decimal import Decimal
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -165,7 +165,7 @@ def _by_name(kept: list[int], labels: list[str], names: list[str]) -> list[int]:
 
 
 def _numbers(rows: list[_Row], mark: str, dtype: DType) -> Array:
-    parse: Callable[[str], float] = float if dtype.kind == "f" else int
+    parse: Callable[[Any], float] = float if dtype.kind == "f" else int
     try:
         with np.errstate(over="raise"):
             if mark == ".":  # the usual file needs no look at each cell
@@ -206,7 +206,7 @@ def _not_a_number(line: int, cell: str) -> InputError:
 
 
 def write_table(stream: BinaryIO, array: Array, delimiter: str) -> None:
-    """A row for each index of the first axis, or for each struct, with digits enough to read back the same."""
+    """A row for each struct or index of the first axis, with digits enough to read back the same."""
     if array.dtype.names:
         named = dict(columns(array.reshape(-1)))
         stream.write(f"{delimiter.join(named)}\n".encode())

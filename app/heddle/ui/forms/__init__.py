@@ -1,0 +1,1 @@
+"""Dialogs that create and edit the parts of a project."""

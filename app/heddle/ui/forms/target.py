@@ -1,0 +1,115 @@
+"""The form for a target. Its options belong to the option panel and are left as they are."""
+
+from __future__ import annotations
+
+from typing import get_args
+
+import msgspec
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QListWidget, QListWidgetItem, QWidget
+
+from heddle.errors import InputError
+from heddle.project.changes import save_target
+from heddle.project.document import ProjectDocument
+from heddle.project.model import Kind, Target
+from heddle.project.templates import MODEL_TITLES
+from heddle.project.validation import name_problem
+from heddle.ui.forms.defines import DefinesEditor
+from heddle.ui.forms.dialog import FormDialog
+from heddle.ui.forms.paths import PathList, SourceList
+
+_SUFFIXES = {"opencl": ".cl", "cuda": ".cu"}
+
+
+class TargetDialog(FormDialog):
+    def __init__(self, document: ProjectDocument, name: str | None, parent: QWidget | None = None) -> None:
+        super().__init__("New Target" if name is None else f"Edit Target {name}", parent)
+        self._document = document
+        self._name = name
+        self.saved_name: str | None = None
+        self._shown = target = Target("opencl", []) if name is None else document.project.targets[name]
+
+        self.name_edit = QLineEdit(name or "")
+        self.model_box = QComboBox()
+        for model, title in MODEL_TITLES.items():
+            self.model_box.addItem(title, model)
+        self.model_box.setCurrentIndex(self.model_box.findData(target.model))
+        self.kind_box = QComboBox()
+        self.sources = SourceList(document.root, target.sources, self._source_name)
+        self.include_dirs = PathList(document.root, target.include_dirs)
+        self.libraries = QListWidget()
+        self._list_libraries()
+        self.defines = DefinesEditor(target.defines)
+        self.offload_edit = QLineEdit(", ".join(target.offload))
+        self.offload_edit.setPlaceholderText("The model's default; separate several with commas")
+        self.separate_box = QCheckBox("Compile and link in separate &steps")
+        self.separate_box.setChecked(target.separate)
+
+        self.add_row("&Name", self.name_edit)
+        self.add_row("&Model", self.model_box)
+        self.add_row("&Kind", self.kind_box)
+        self.add_row("So&urces", self.sources)
+        self.add_row("&Include folders", self.include_dirs)
+        self.add_row("&Libraries", self.libraries)
+        self.add_row("&Defines", self.defines)
+        self.add_row("O&ffload to", self.offload_edit)
+        self.form.addRow("", self.separate_box)
+        self.form.setRowVisible(self.libraries, self.libraries.count() > 0)
+        self.include_dirs.setMaximumHeight(self.include_dirs.minimumSizeHint().height())
+        self.libraries.setMaximumHeight(self.libraries.minimumSizeHint().height())
+        self._follow_model()
+        self.model_box.currentIndexChanged.connect(self._follow_model)
+        self.resize(560, 560)
+
+    def save(self) -> None:
+        name = self.name_edit.text().strip()
+        if problem := name_problem(name, "target"):
+            raise InputError(problem)
+        if not self.sources.paths():
+            raise InputError("A target needs a source. Add a file, or make a new one.")
+        items = map(self.libraries.item, range(self.libraries.count()))
+        fields = {
+            "model": self.model_box.currentData(),
+            "sources": self.sources.paths(),
+            "include_dirs": self.include_dirs.paths(),
+            "libraries": [item.text() for item in items if item.checkState() == Qt.CheckState.Checked],
+            "defines": self.defines.defines(),
+            "offload": self.offload_edit.text().replace(",", " ").split(),
+            "separate": self.separate_box.isChecked(),
+        }
+        if msgspec.structs.replace(self._shown, **fields).effective_kind != self.kind_box.currentData():
+            fields["kind"] = self.kind_box.currentData()
+        if self._name is not None:
+            # Only what the user touched is written, so that an edit made outside meanwhile is kept.
+            fields = {key: new for key, new in fields.items() if repr(new) != repr(getattr(self._shown, key))}
+        save_target(self._document, self._name, name, fields, self.sources.new_paths())
+        self.saved_name = name
+
+    def _list_libraries(self) -> None:
+        linked = self._shown.libraries
+        others = [
+            name
+            for name, target in self._document.project.targets.items()
+            if target.effective_kind == "library" and name not in (self._name, *linked)
+        ]
+        for name in (*linked, *others):
+            item = QListWidgetItem(name, self.libraries)
+            item.setCheckState(Qt.CheckState.Checked if name in linked else Qt.CheckState.Unchecked)
+
+    def _follow_model(self) -> None:
+        model = self.model_box.currentData()
+        usual = Target(model, []).effective_kind
+        offered = {usual, "library", self._shown.kind}
+        chosen = self.kind_box.currentData() or self._shown.effective_kind
+        self.kind_box.clear()
+        for kind in get_args(Kind):
+            if kind in offered:
+                self.kind_box.addItem(kind.capitalize(), kind)
+        self.kind_box.setCurrentIndex(self.kind_box.findData(chosen if chosen in offered else usual))
+        self.form.setRowVisible(self.offload_edit, model != "opencl" or bool(self.offload_edit.text()))
+        self.form.setRowVisible(self.separate_box, model == "opencl")
+
+    def _source_name(self) -> str:
+        name = self.name_edit.text().strip()
+        stem = "source" if name_problem(name, "target") else name
+        return stem + _SUFFIXES.get(self.model_box.currentData(), ".cpp")
