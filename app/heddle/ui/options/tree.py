@@ -1,0 +1,173 @@
+"""The hierarchy as a tree: each node with its own options, those it inherits, and its children."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QKeyEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import QAbstractItemView, QTreeWidget, QTreeWidgetItem
+
+from heddle.options import OptionTable
+from heddle.options.editing import Selection
+from heddle.options.table import Node, Option
+from heddle.ui import theme
+from heddle.ui.options.controls import LinesControl
+from heddle.ui.options.rows import BADGE, Device, Help, OptionRow, RowDelegate, reach_sentence
+
+
+class OptionTree(QTreeWidget):
+    edited = Signal(object, list)
+    """A row, and the values that it should now hold."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setAccessibleName("Options")
+        self.setHeaderHidden(True)
+        self.setIndentation(11)
+        self.setItemDelegate(RowDelegate(self))
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setVerticalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
+        self.setMinimumHeight(70)
+        self._table: OptionTable | None = None
+        self._rows: dict[QTreeWidgetItem, OptionRow] = {}
+        self._headings: dict[QTreeWidgetItem, Node] = {}  # nodes and their "Inherited" groups, parents first
+        self._words: list[str] = []
+        self._open_before_search: list[QTreeWidgetItem] = []
+        self._refreshing = False
+        self.itemChanged.connect(self._toggled)
+
+    def row(self, node_id: str, name: str | None) -> OptionRow:
+        """The row of an option in a node or, for None, of the node's unknown flags."""
+        return next(
+            row
+            for row in self._rows.values()
+            if (row.node_id, row.option.label if row.option else None) == (node_id, name)
+        )
+
+    def show_selection(self, selection: Selection, device: Device) -> None:
+        self._refreshing = True
+        if selection.table != self._table:
+            self._build(selection.table)
+        for row in self._rows.values():
+            row.refresh(selection, device)
+        for item, node in self._headings.items():
+            rows = [row for row in self._rows_under(item) if row.node_id == node.id]
+            count = sum(len(row.state.in_force) for row in rows)
+            warning = "⚠ " if any(row.reason and row.state.in_force for row in rows) else ""
+            item.setData(0, BADGE, f"{warning}{count} set" if count else "")
+        self._refreshing = False
+        self._filter()
+        self.scheduleDelayedItemsLayout()
+
+    def discard_typing(self) -> None:
+        for row in self._rows.values():
+            if isinstance(row.control, LinesControl):
+                row.control.discard()
+
+    def search(self, text: str) -> None:
+        words, was_searching = text.casefold().split(), bool(self._words)
+        if words and not was_searching:
+            self._open_before_search = [item for item in self._headings if item.isExpanded()]
+        self._words = words
+        self._filter()
+        if words or was_searching:
+            for item in self._headings:
+                item.setExpanded(bool(words) or item in self._open_before_search)
+        if words and (first := next((i for i in self._rows if not i.isHidden()), None)):
+            self.setCurrentItem(first)
+
+    def help(self, device: Device) -> Help:
+        item, table = self.currentItem(), self._table
+        if table and item in self._rows:
+            return self._rows[item].help(table, device)
+        if table and item in self._headings:
+            node = self._headings[item]
+            return [(node.title, "heading"), (node.help, "text"), (reach_sentence(table, node.id), "muted")]
+        return [("Select an option to see its flag, what it does and which phases it reaches.", "muted")]
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        item = self.currentItem()
+        row = self._rows.get(item) if item else None
+        key = event.key()
+        if not self.hasFocus():
+            # Left over by a control, which has acted on it already.
+            if key == Qt.Key.Key_Escape:
+                self.discard_typing()
+                self.setFocus()
+            elif key not in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+                event.ignore()
+        elif row and key == Qt.Key.Key_Delete:
+            self.edited.emit(row, [])
+        elif (
+            row
+            and row.control
+            and key in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space, Qt.Key.Key_F2)
+        ):
+            row.control.setFocus(Qt.FocusReason.TabFocusReason)
+        else:
+            super().keyPressEvent(event)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        if self._words and all(item.isHidden() for item in self._rows):
+            with QPainter(self.viewport()) as painter:
+                painter.setPen(theme.current().color("muted"))
+                text = "No option matches.\nAny flag can go under “Other flags”."
+                painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, text)
+
+    def _build(self, table: OptionTable) -> None:
+        self._table, self._rows, self._headings = table, {}, {}
+        self.clear()
+        items: dict[str | None, QTreeWidgetItem] = {None: self.invisibleRootItem()}
+        nodes = [node for node in table.nodes if not node.is_pattern]
+        for node in nodes:
+            item = items[node.id] = self._add_heading(items[node.parent], node.title, node)
+            font = item.font(0)
+            font.setBold(True)
+            item.setFont(0, font)
+            options = table.options_at(node.id)
+            inherited = [
+                option for option in options if node.parent and table.covers(option.node, node.parent)
+            ]
+            for option in options:
+                if option not in inherited:
+                    self._add_row(item, node, option)
+            self._add_row(item, node, None)
+            if inherited:
+                group = self._add_heading(item, "Inherited options", node)
+                for option in inherited:
+                    self._add_row(group, node, option)
+        self._open_before_search = [items[node_id] for node_id in table.lineage(table.default_node)]
+        for item in self._headings:
+            item.setExpanded(bool(self._words) or item in self._open_before_search)
+
+    def _add_heading(self, parent: QTreeWidgetItem, title: str, node: Node) -> QTreeWidgetItem:
+        item = QTreeWidgetItem(parent, [title])
+        self._headings[item] = node
+        return item
+
+    def _add_row(self, parent: QTreeWidgetItem, node: Node, option: Option | None) -> None:
+        row = OptionRow(self, parent, node.id, option)
+        self._rows[row.item] = row
+        if row.control:
+            row.control.edited.connect(partial(self.edited.emit, row))
+            row.control.focused.connect(partial(self.setCurrentItem, row.item))
+
+    def _rows_under(self, item: QTreeWidgetItem) -> list[OptionRow]:
+        rows = []
+        for child in (item.child(index) for index in range(item.childCount())):
+            if child is not None:
+                rows += [self._rows[child]] if child in self._rows else self._rows_under(child)
+        return rows
+
+    def _filter(self) -> None:
+        for item, row in self._rows.items():
+            item.setHidden(not (row.offered and row.matches(self._words)))
+        for item in self._headings:
+            item.setHidden(all(row.item.isHidden() for row in self._rows_under(item)))
+
+    def _toggled(self, item: QTreeWidgetItem) -> None:
+        row = self._rows.get(item)
+        if row and not row.control and not self._refreshing:
+            self.edited.emit(row, [""] if item.checkState(0) == Qt.CheckState.Checked else [])
