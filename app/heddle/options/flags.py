@@ -96,7 +96,7 @@ def read_words(table: OptionTable, words: Iterable[tuple[str, str]], node: str |
             settings.append(Setting(None, (word,)))
         else:
             value = word[len(option.name) :]
-            if option.kind != "switch" and word == option.label and pending and pending[-1][0][:1] != "-":
+            if _lacks_value(option, word) and pending and pending[-1][0][:1] != "-":
                 value = pending.pop()[0]
             if problem := value_problem(option, value):
                 raise OptionError(problem, node=node, flag=written)
@@ -107,16 +107,15 @@ def read_words(table: OptionTable, words: Iterable[tuple[str, str]], node: str |
 def read_entries(table: OptionTable, entries: Iterable[str], node: str | None = None) -> list[Setting]:
     """The settings in one node's list from heddle.toml."""
     words: list[tuple[str, str]] = []
+    awaited = False  # the last word takes the next as its value, so that one is not split
     for entry in entries:
-        previous = words[-1][0] if words else ""
-        option = match(table, previous)
-        is_value = previous in table.forwarders or bool(
-            option and option.kind != "switch" and previous == option.label
-        )
         try:
-            words += [(word, entry) for word in ([entry] if is_value else _entry_words(table, entry.strip()))]
+            found = [entry] if awaited else _entry_words(table, entry.strip())
         except OptionError as error:
             raise OptionError(error.message, node=node, flag=entry) from None
+        for word in found:
+            words.append((word, entry))
+            awaited = not awaited and (word in table.forwarders or _lacks_value(match(table, word), word))
     return read_words(table, words, node)
 
 
@@ -131,6 +130,10 @@ def write_entries(table: OptionTable, settings: Iterable[Setting]) -> list[str]:
             safe = False
         entries.append(plain if safe else shlex.join(setting.tokens))
     return entries
+
+
+def _lacks_value(option: Option | None, word: str) -> bool:
+    return option is not None and option.kind != "switch" and word == option.label
 
 
 def _entry_words(table: OptionTable, entry: str) -> list[str]:

@@ -99,12 +99,11 @@ class OptionTable(_Entry, frozen=True):
     forwarders: tuple[str, ...] = ()  # flags such as -Xclang, whose next word belongs to another tool
 
     def find_node(self, node_id: str) -> Node | None:
-        family, _, target = node_id.partition(":")
         for node in self.nodes:
             if node.id == node_id:
                 return node
-        pattern = next((node for node in self.nodes if node.id == f"{family}:*"), None)
-        return pattern.for_target(target) if pattern and target else None
+        pattern = next((node for node in self.nodes if node.id == _pattern_of(node_id)), None)
+        return pattern.for_target(node_id.partition(":")[2]) if pattern else None
 
     def node(self, node_id: str) -> Node:
         if node := self.find_node(node_id):
@@ -122,7 +121,7 @@ class OptionTable(_Entry, frozen=True):
         nodes = list(self.nodes)
         for node_id in node_ids:
             if (node := self.find_node(node_id)) and node not in nodes:
-                nodes.insert([n.id for n in nodes].index(node_id.partition(":")[0] + ":*"), node)
+                nodes.insert([n.id for n in nodes].index(_pattern_of(node_id)), node)
         return replace(self, nodes=tuple(nodes))
 
     @property
@@ -140,7 +139,7 @@ class OptionTable(_Entry, frozen=True):
 
     def covers(self, ancestor: str, node_id: str) -> bool:
         """Whether `node_id` is `ancestor` or lies under it."""
-        return any(ancestor in (step, step.partition(":")[0] + ":*") for step in self.lineage(node_id))
+        return any(ancestor in (step, _pattern_of(step)) for step in self.lineage(node_id))
 
     def options_at(self, node_id: str) -> list[Option]:
         """What may be set in a node: its own options and those of its ancestors."""
@@ -156,6 +155,11 @@ class OptionTable(_Entry, frozen=True):
                 found.append(implied)
                 names.extend(implied.implies)
         return found
+
+
+def _pattern_of(node_id: str) -> str:
+    family, _, target = node_id.partition(":")
+    return f"{family}:*" if target else node_id
 
 
 def table_models() -> list[str]:

@@ -62,8 +62,9 @@ class ChoiceControl(Control):
 
     def show_unsupported(self, values: set[str]) -> None:
         for index, value in enumerate(self._values, 1):
-            self._box.setItemText(index, f"{value} (unsupported)" if value in values else value)
-        self._box.view().setMinimumWidth(self._box.view().sizeHintForColumn(0) + 16)
+            self._box.setItemText(index, f"{value} ⚠" if value in values else value)
+            spoken = f"{value}, unsupported" if value in values else value
+            self._box.setItemData(index, spoken, Qt.ItemDataRole.AccessibleTextRole)
 
     def _picked(self, index: int) -> None:
         self.edited.emit([self._values[index - 1]] if index else [])
@@ -102,7 +103,8 @@ class LinesControl(Control):
         self._inherited: list[QLineEdit] = []
         self._lines: list[QLineEdit] = []
         self._last = self._editable_line(-1)
-        self._last.setPlaceholderText(f"Add, as in {example}" if example else "Add a flag")
+        self._last.setPlaceholderText("Add…")
+        self._last.setToolTip(example and f"For example: {example}")
         self.setFocusProxy(self._last)
 
     def show_values(self, own: list[str], inherited: list[str]) -> None:
@@ -111,7 +113,7 @@ class LinesControl(Control):
             if own != self._shown:
                 self._last.setText(own[-1] if own else "")
         else:
-            self._fill(self._inherited, inherited, editable=False)
+            self._fill(self._inherited, [f"{value} (inherited)" for value in inherited], editable=False)
             if own != self._shown:
                 self._fill(self._lines, own, editable=True)
         self._shown = own
@@ -139,7 +141,9 @@ class LinesControl(Control):
         while len(lines) < len(values):
             if editable:
                 line = self._editable_line(self._column.count() - 1)
-                QWidget.setTabOrder(self._last.previousInFocusChain() or self._last, line)
+                # Puts the new line just before the blank one, rather than at the end of the window.
+                QWidget.setTabOrder(self._last, line)
+                QWidget.setTabOrder(line, self._last)
             else:
                 line = QLineEdit()
                 line.setEnabled(False)

@@ -103,8 +103,11 @@ class OptionsPanel(QWidget):
 
     def event(self, event: QEvent) -> bool:
         # While the focus is in here, these keys belong to the options rather than to the editor.
-        overriding = event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent)
-        if overriding and any(map(event.matches, (_Key.Undo, _Key.Redo, _Key.Paste, _Key.Find))):  # type: ignore[attr-defined]
+        if (
+            isinstance(event, QKeyEvent)
+            and event.type() == QEvent.Type.ShortcutOverride
+            and any(map(event.matches, (_Key.Undo, _Key.Redo, _Key.Paste, _Key.Find)))
+        ):
             event.accept()
             return True
         return super().event(event)

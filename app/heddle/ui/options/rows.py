@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shlex
 from dataclasses import dataclass
+from typing import cast
 
 from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QSize, Qt
 from PySide6.QtGui import QPainter, QPalette
@@ -30,7 +31,7 @@ CONTROL_WIDTH = 132
 _GAP = 4
 
 Help = list[tuple[str, str]]
-"""Paragraphs, each with "heading" or the theme's colour role for it."""
+"""Runs of text, each with "heading" or the theme's colour role for it."""
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,9 @@ class Device:
     traits: DeviceTraits | None
 
 
-def reach_sentence(table: OptionTable, node_id: str) -> str:
-    return f"Reaches {', '.join(table.phases_reached(node_id)) or 'no phase'}."
+def help_heading(title: str, table: OptionTable, node_id: str) -> Help:
+    phases = ", ".join(table.phases_reached(node_id)) or "no phase"
+    return [(title, "heading"), (f"  reaches {phases}\n", "muted")]
 
 
 class OptionRow:
@@ -113,10 +115,10 @@ class OptionRow:
 
     def help(self, table: OptionTable, device: Device) -> Help:
         option, state = self.option, self.state
-        paragraphs = [(option.label if option else self.title, "heading")]
+        runs = help_heading(option.label if option else self.title, table, self.node_id)
         if self.reason:
-            paragraphs.append((f"Not for {device.name}. {self.reason}", "warning"))
-        facts = [reach_sentence(table, self.node_id)]
+            runs.append((f"Not for {device.name}. {self.reason}\n", "warning"))
+        facts = []
         if option is None:
             text = "Flags that Heddle does not know go to the compiler as typed. Empty a line to remove it."
         else:
@@ -130,7 +132,7 @@ class OptionRow:
         if state.inherited:
             where = f"in {state.ancestor.title}" if state.ancestor else "by the target or the preset"
             facts.append(f"Set {where}, so it cannot be removed here.")
-        return [*paragraphs, (text, "text"), (" ".join(facts), "muted")]
+        return [*runs, (text, "text"), ("".join(f" {fact}" for fact in facts), "muted")]
 
     def _refresh_check_box(self) -> None:
         check = Qt.CheckState.PartiallyChecked if self.state.implied_by else Qt.CheckState.Unchecked
@@ -162,6 +164,8 @@ class RowDelegate(QStyledItemDelegate):
     ) -> None:
         look = QStyleOptionViewItem(option)
         self.initStyleOption(look, index)
+        window = cast(QTreeWidget, look.widget).viewport().palette().window()
+        look.palette.setBrush(QPalette.ColorRole.Window, window)
         style = look.widget.style()
         area = style.subElementRect(QStyle.SubElement.SE_ItemViewItemText, look, look.widget)
         title, look.text = look.text, ""

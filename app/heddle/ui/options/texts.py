@@ -33,7 +33,7 @@ class _Text(QPlainTextEdit):
         return self.toPlainText().replace(_JOINER, "")
 
     def sizeHint(self) -> QSize:
-        return QSize(200, self.fontMetrics().lineSpacing() * self._lines + 10)
+        return QSize(200, self.fontMetrics().lineSpacing() * self._lines + 14)
 
     def minimumSizeHint(self) -> QSize:
         return QSize(100, self.fontMetrics().lineSpacing() * 2)
@@ -65,8 +65,8 @@ class HelpText(_Text):
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.viewport().setAutoFillBackground(False)
 
-    def show_help(self, paragraphs: list[tuple[str, str]]) -> None:
-        self._show([(("\n" if index else "") + text, role) for index, (text, role) in enumerate(paragraphs)])
+    def show_help(self, runs: list[tuple[str, str]]) -> None:
+        self._show(runs)
 
 
 class FlagsText(_Text):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QKeyEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QKeyEvent, QPainter, QPaintEvent, QPalette
 from PySide6.QtWidgets import QAbstractItemView, QTreeWidget, QTreeWidgetItem
 
 from heddle.options import OptionTable
@@ -13,7 +13,7 @@ from heddle.options.editing import Selection
 from heddle.options.table import Node, Option
 from heddle.ui import theme
 from heddle.ui.options.controls import LinesControl
-from heddle.ui.options.rows import BADGE, Device, Help, OptionRow, RowDelegate, reach_sentence
+from heddle.ui.options.rows import BADGE, Device, Help, OptionRow, RowDelegate, help_heading
 
 
 class OptionTree(QTreeWidget):
@@ -36,6 +36,8 @@ class OptionTree(QTreeWidget):
         self._open_before_search: list[QTreeWidgetItem] = []
         self._refreshing = False
         self.itemChanged.connect(self._toggled)
+        theme.notifier.changed.connect(self._restyle)
+        self._restyle()
 
     def row(self, node_id: str, name: str | None) -> OptionRow:
         """The row of an option in a node or, for None, of the node's unknown flags."""
@@ -76,6 +78,7 @@ class OptionTree(QTreeWidget):
                 item.setExpanded(bool(words) or item in self._open_before_search)
         if words and (first := next((i for i in self._rows if not i.isHidden()), None)):
             self.setCurrentItem(first)
+            self.scrollToTop()
 
     def help(self, device: Device) -> Help:
         item, table = self.currentItem(), self._table
@@ -83,7 +86,7 @@ class OptionTree(QTreeWidget):
             return self._rows[item].help(table, device)
         if table and item in self._headings:
             node = self._headings[item]
-            return [(node.title, "heading"), (node.help, "text"), (reach_sentence(table, node.id), "muted")]
+            return [*help_heading(node.title, table, node.id), (node.help, "text")]
         return [("Select an option to see its flag, what it does and which phases it reaches.", "muted")]
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -115,6 +118,13 @@ class OptionTree(QTreeWidget):
                 painter.setPen(theme.current().color("muted"))
                 text = "No option matches.\nAny flag can go under “Other flags”."
                 painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, text)
+
+    def _restyle(self) -> None:
+        # Fusion outlines check boxes and fields in a darker window colour, which a dark base would hide.
+        palette, colors = QPalette(), theme.current()
+        if colors.color("base").lightness() < 128:
+            palette.setColor(QPalette.ColorRole.Window, colors.color("muted"))
+        self.viewport().setPalette(palette)
 
     def _build(self, table: OptionTable) -> None:
         self._table, self._rows, self._headings = table, {}, {}
