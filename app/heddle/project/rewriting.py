@@ -111,7 +111,9 @@ def _reorder(outline: Outline, keys: Keys, table: dict[str, Any]) -> str:
 def _edit_list(text: str, old: list[Any], new: list[Any], keys: Keys) -> str | None:
     pairs = enumerate(zip(old, new, strict=False))
     at = next((i for i, (a, b) in pairs if not _same(a, b, (*keys, i))), min(len(old), len(new)))
-    if len(old) == len(new):
+    gone = at < len(old) and not any(_same(old[at], item, (*keys, at)) for item in new[at:])
+    come = at < len(new) and not any(_same(new[at], item, (*keys, at)) for item in old[at:])
+    if gone and come:
         return _first_edit(text, old[at], new[at], (*keys, at))
     outline = Outline(text)
     if entry := outline.entries.get(keys):
@@ -119,12 +121,12 @@ def _edit_list(text: str, old: list[Any], new: list[Any], keys: Keys) -> str | N
         if "\n" not in written:
             return _splice(text, entry.value_start, entry.end, value_text(new))
         array = tomlkit.array(written)
-        if len(old) > len(new):
+        if gone:
             del array[at]
         else:
             array.insert(at, tomlkit.value(value_text(new[at])))
         return _splice(text, entry.value_start, entry.end, array.as_string())
-    if len(old) > len(new):
+    if gone:
         return _delete(outline, (*keys, at))
     added = sections_text((*keys, at), new[at])
     if at:

@@ -125,14 +125,22 @@ def _split_header(rows: list[_Row]) -> tuple[list[str], list[_Row]]:
     elif first:
         above = rows[first - 1]
         filled = [cell for cell in above.cells if cell]
-        suspects = [cell for cell in filled if numerals.is_number(cell) or _FAILED_NUMBER.fullmatch(cell)]
-        if suspects and len(filled) == sum(map(bool, labels)):
+        if len(filled) == sum(map(bool, labels)) and _is_damaged_data(filled, below_text=first > 1):
             raise _not_a_number(above.line, next(cell for cell in filled if not numerals.is_number(cell)))
     return rows[first - 1].cells if first else [], rows[first:]
 
 
+def _is_damaged_data(cells: list[str], *, below_text: bool) -> bool:
+    if any(map(numerals.is_number, cells)) or all(map(_FAILED_NUMBER.fullmatch, cells)):
+        return True
+    return below_text and all(any(map(numerals.is_number, cell.split())) for cell in cells)
+
+
 def _data_columns(header: list[str], rows: list[_Row]) -> list[int]:
-    """Columns that are wholly empty, and an unnamed one that counts the rows, hold no data."""
+    """Unnamed columns that are wholly empty, or that count the rows, hold no data."""
+    line, first = rows[0]
+    if len(header) == len(first) and any(name and not cell for name, cell in zip(header, first, strict=True)):
+        raise _not_a_number(line, "")
     for row in rows:
         while not row.cells[-1] and len(row.cells) > 1:
             row.cells.pop()
