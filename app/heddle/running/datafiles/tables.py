@@ -125,6 +125,8 @@ def _split_header(rows: list[_Row]) -> tuple[list[str], list[_Row]]:
     elif first:
         above = rows[first - 1]
         filled = [cell for cell in above.cells if cell]
+        if len(labels) == 1:  # a lone column was split at its spaces
+            filled = [" ".join(filled)]
         if len(filled) == sum(map(bool, labels)) and _is_damaged_data(filled, below_text=first > 1):
             raise _not_a_number(above.line, next(cell for cell in filled if not numerals.is_number(cell)))
     return rows[first - 1].cells if first else [], rows[first:]
