@@ -3,12 +3,22 @@
 from __future__ import annotations
 
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 
 from PySide6.QtCore import QObject, Signal
-from PySide6.QtGui import QColor, QFont, QFontDatabase, QPalette
-from PySide6.QtWidgets import QApplication
+from PySide6.QtGui import QColor, QFont, QFontDatabase, QPainter, QPalette
+from PySide6.QtWidgets import (
+    QApplication,
+    QProxyStyle,
+    QStyle,
+    QStyleFactory,
+    QStyleOption,
+    QStyleOptionComplex,
+    QWidget,
+)
 
 from heddle.storage import resource
 
@@ -41,6 +51,60 @@ _PALETTE_ROLES = {
     "selection": ("Highlight",),
 }
 
+_OUTLINED_PRIMITIVES = {
+    QStyle.PrimitiveElement.PE_IndicatorCheckBox: "outline",
+    QStyle.PrimitiveElement.PE_IndicatorRadioButton: "outline",
+    QStyle.PrimitiveElement.PE_FrameLineEdit: "outline",
+    QStyle.PrimitiveElement.PE_PanelButtonCommand: "outline",
+    QStyle.PrimitiveElement.PE_Frame: "border",
+}
+_FUSION_DARKENING = 140  # per cent
+
+
+class _DarkFusion(QProxyStyle):
+    """Fusion outlines controls in a darker window colour, which cannot be seen on a dark one."""
+
+    def __init__(self) -> None:
+        super().__init__("Fusion")
+
+    def drawPrimitive(
+        self,
+        element: QStyle.PrimitiveElement,
+        option: QStyleOption,
+        painter: QPainter,
+        widget: QWidget | None = None,
+    ) -> None:
+        if role := _OUTLINED_PRIMITIVES.get(element):
+            with _outlined(option, role):
+                super().drawPrimitive(element, option, painter, widget)
+        else:
+            super().drawPrimitive(element, option, painter, widget)
+
+    def drawComplexControl(
+        self,
+        control: QStyle.ComplexControl,
+        option: QStyleOptionComplex,
+        painter: QPainter,
+        widget: QWidget | None = None,
+    ) -> None:
+        if control in (QStyle.ComplexControl.CC_SpinBox, QStyle.ComplexControl.CC_ComboBox):
+            with _outlined(option, "outline"):
+                super().drawComplexControl(control, option, painter, widget)
+        else:
+            super().drawComplexControl(control, option, painter, widget)
+
+
+@contextmanager
+def _outlined(option: QStyleOption, role: str) -> Iterator[None]:
+    usual, changed = QPalette(option.palette), QPalette(option.palette)
+    ink = current().color(role if option.state & QStyle.StateFlag.State_Enabled else "border")
+    changed.setColor(QPalette.ColorRole.Window, ink.lighter(_FUSION_DARKENING))
+    option.palette = changed
+    try:
+        yield
+    finally:
+        option.palette = usual
+
 
 @cache
 def load(name: str) -> Theme:
@@ -60,6 +124,8 @@ def apply(name: str) -> None:
     for role in ("WindowText", "Text", "ButtonText"):
         palette.setColor(QPalette.ColorGroup.Disabled, QPalette.ColorRole[role], theme.color("muted"))
     notifier.theme_name = name
+    if (dark := "outline" in theme.colors) != isinstance(QApplication.style(), _DarkFusion):
+        QApplication.setStyle(_DarkFusion() if dark else QStyleFactory.create("Fusion"))
     QApplication.setPalette(palette)
     notifier.changed.emit()
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QKeyEvent, QPainter, QPaintEvent, QPalette
+from PySide6.QtGui import QKeyEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QAbstractItemView, QTreeWidget, QTreeWidgetItem
 
 from heddle.options import OptionTable
@@ -36,8 +36,6 @@ class OptionTree(QTreeWidget):
         self._open_before_search: list[QTreeWidgetItem] = []
         self._refreshing = False
         self.itemChanged.connect(self._toggled)
-        theme.notifier.changed.connect(self._restyle)
-        self._restyle()
 
     def row(self, node_id: str, name: str | None) -> OptionRow:
         """The row of an option in a node or, for None, of the node's unknown flags."""
@@ -118,13 +116,6 @@ class OptionTree(QTreeWidget):
                 painter.setPen(theme.current().color("muted"))
                 text = "No option matches.\nAny flag can go under “Other flags”."
                 painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, text)
-
-    def _restyle(self) -> None:
-        # Fusion outlines check boxes and fields in a darker window colour, which a dark base would hide.
-        palette, colors = QPalette(), theme.current()
-        if colors.color("base").lightness() < 128:
-            palette.setColor(QPalette.ColorRole.Window, colors.color("muted"))
-        self.viewport().setPalette(palette)
 
     def _build(self, table: OptionTable) -> None:
         self._table, self._rows, self._headings = table, {}, {}
