@@ -10,8 +10,9 @@ Place = tuple[int, int]
 OPENERS = "([{"
 PARTNERS = {"(": ")", "[": "]", "{": "}", ")": "(", "]": "[", "}": "{"}
 # This runs at every cursor move, so it gives up on a partner that is very far away.
-_MOST_LINES = 3000
-_MOST_LINES_LEXED = 400
+_BLOCK_REACH = 1000
+_EXPRESSION_REACH = 60
+_MOST_LINES_LEXED = 200
 
 
 class TooFar(Exception):
@@ -29,9 +30,10 @@ def find_partner(
     line, column = place
     other, forwards = PARTNERS[bracket], bracket in OPENERS
     either = re.compile(f"[{re.escape(bracket + other)}]")
+    reach = _BLOCK_REACH if bracket in "{}" else _EXPRESSION_REACH
     depth, lexed = 1, 0
     for number in range(line, len(lines)) if forwards else range(line, -1, -1):
-        if abs(number - line) > _MOST_LINES or lexed > _MOST_LINES_LEXED:
+        if abs(number - line) > reach:
             raise TooFar
         if bracket not in lines[number] and other not in lines[number]:
             continue

@@ -13,8 +13,8 @@ from PySide6.QtGui import QTextCursor, QTextDocument
 from PySide6.QtWidgets import QPlainTextDocumentLayout
 
 PARAGRAPH = "\u2029"
-# Qt would turn these into line breaks, so while a file is open unused code points stand in for them.
-_RESERVED = PARAGRAPH + "\ufdd0\ufdd1"
+# Qt takes these for line breaks or byte-order marks, so in an open file unused code points stand in for them.
+_RESERVED = PARAGRAPH + "\ufdd0\ufdd1\ufeff\ufffe"
 
 
 def utf16_length(text: str) -> int:

@@ -46,6 +46,7 @@ class CodeEditor(QPlainTextEdit):
         self.bracket_positions: tuple[int, ...] = ()  # a pair, or one that has no partner
         self.current_line = 0
         self.gutters: list[Gutter] = [DiagnosticGutter(self), LineNumbers(self)]
+        self._decorated_lines = {0}
         self._wheel_travel = 0
 
         self.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
@@ -123,10 +124,20 @@ class CodeEditor(QPlainTextEdit):
             top += box.height()
             block = block.next()
 
+    def marks_in(self, area: QRect) -> Iterator[tuple[Mark, QTextBlock, QRectF]]:
+        """The marks on the lines that cross an area, the gravest first, each with its line."""
+        if self.marks.diagnostics:
+            ends = (self.cursorForPosition(QPoint(0, y)).block() for y in (area.top(), area.bottom()))
+            for mark in self.marks.in_blocks(*ends):
+                block = self.document().findBlock(mark.anchor.selectionStart())
+                yield mark, block, self._box_of(block)
+
+    def _box_of(self, block: QTextBlock) -> QRectF:
+        return self.blockBoundingGeometry(block).translated(self.contentOffset())
+
     def marks_at(self, point: QPoint) -> list[Mark]:
         """The marks on the line at that height."""
-        rows = self.blocks_in(QRect(0, point.y(), 1, 1))
-        return next((self.marks.in_block(block) for block, box in rows if box.bottom() > point.y()), [])
+        return [mark for mark, _, box in self.marks_in(QRect(point, point)) if point.y() < box.bottom()]
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if self._handle_key(event):
@@ -194,23 +205,26 @@ class CodeEditor(QPlainTextEdit):
         self._lay_out_gutters()
 
     def _colour_viewport(self) -> None:
-        rows = self.viewport().height() // max(1, self.fontMetrics().height() - 1) + 2
-        self.highlighter.colour(self.firstVisibleBlock(), rows)
+        self.highlighter.colour(self.firstVisibleBlock(), self._rows())
+
+    def _rows(self) -> int:
+        """At least as many lines as fit on screen."""
+        return self.viewport().height() // max(1, self.fontMetrics().height() - 1) + 2
 
     def _lay_out_gutters(self) -> None:
         left = 0
         for gutter in self.gutters:
             gutter.setGeometry(left, 0, gutter.wanted_width(), self.viewport().height())
+            gutter.update()
             left += gutter.width()
         if left != self.viewportMargins().left():
             self.setViewportMargins(left, 0, 0, 0)
 
     def _update_gutters(self, area: QRect, scrolled: int) -> None:
-        for gutter in self.gutters:
-            if scrolled:
-                gutter.scroll(0, scrolled)
-            else:
-                gutter.update(0, area.y(), gutter.width(), area.height())
+        # A smaller area is the caret or an edit within a line, which no gutter shows.
+        if scrolled or area.height() >= self.viewport().height():
+            for gutter in self.gutters:
+                gutter.update()
 
     def _repaint_all(self) -> None:
         for widget in (self.viewport(), *self.gutters):
@@ -219,9 +233,17 @@ class CodeEditor(QPlainTextEdit):
     def _follow_cursor(self) -> None:
         line, column = line_and_column(self.textCursor())
         positions = self._brackets_at(line, column)
-        if (line, positions) != (self.current_line, self.bracket_positions):
-            self.current_line, self.bracket_positions = line, positions
-            self._repaint_all()
+        if (line, positions) == (self.current_line, self.bracket_positions):
+            return
+        # Lines, unlike positions, stay put while the user types within one.
+        lines = {line, *(self.document().findBlock(position).blockNumber() for position in positions)}
+        top = self.firstVisibleBlock().blockNumber()
+        for number in lines | self._decorated_lines:
+            if top <= number < min(top + self._rows(), self.blockCount()):
+                row = self._box_of(self.document().findBlockByNumber(number)).toAlignedRect()
+                for widget in (self.viewport(), *self.gutters):
+                    widget.update(0, row.top(), widget.width(), row.height())
+        self.current_line, self.bracket_positions, self._decorated_lines = line, positions, lines
 
     def _brackets_at(self, line: int, column: int) -> tuple[int, ...]:
         lines = self.buffer.lines

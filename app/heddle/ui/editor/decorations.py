@@ -52,19 +52,16 @@ def paint_under_text(editor: CodeEditor, area: QRect) -> None:
 
 
 def paint_squiggles(editor: CodeEditor, area: QRect) -> None:
-    if not editor.marks.diagnostics:
+    if not (marked := list(editor.marks_in(area))):
         return
     narrowest = editor.fontMetrics().averageCharWidth()
     with QPainter(editor.viewport()) as painter:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        for block, box in editor.blocks_in(area):
-            for mark in reversed(editor.marks.in_block(block)):
-                start = mark.anchor.selectionStart() - block.position()
-                end = min(mark.anchor.selectionEnd() - block.position(), block.length() - 1)
-                rect = _span_rect(block, box, start, end)
-                right = min(rect.left() + max(rect.width(), narrowest), editor.viewport().width())
-                steps = range(int(max(rect.left(), 0)) // 2, int(right) // 2 + 1)
-                painter.setPen(QPen(severity_color(mark.diagnostic.severity), 1.1))
-                painter.drawPolyline(
-                    QPolygonF([QPointF(2 * n, rect.bottom() - 1 - n % 2 * 2) for n in steps])
-                )
+        for mark, block, box in reversed(marked):
+            start = mark.anchor.selectionStart() - block.position()
+            end = min(mark.anchor.selectionEnd() - block.position(), block.length() - 1)
+            rect = _span_rect(block, box, start, end)
+            right = min(rect.left() + max(rect.width(), narrowest), editor.viewport().width())
+            steps = range(int(max(rect.left(), 0)) // 2, int(right) // 2 + 1)
+            painter.setPen(QPen(severity_color(mark.diagnostic.severity), 1.0))
+            painter.drawPolyline(QPolygonF([QPointF(2 * n, rect.bottom() - 0.5 - n % 2 * 2) for n in steps]))

@@ -1,13 +1,14 @@
-"""The panels to the left of the text. Each paints one thing, line by line."""
+"""The panels to the left of the text. Each paints one thing."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QEvent, QPoint, QRectF, Qt
-from PySide6.QtGui import QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QTextBlock, QWheelEvent
+from PySide6.QtCore import QEvent, QPoint, QPointF, QRect, QRectF, Qt
+from PySide6.QtGui import QFontMetricsF, QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QTextBlock, QWheelEvent
 from PySide6.QtWidgets import QToolTip, QWidget
 
+from heddle.diagnostics import Severity
 from heddle.ui import theme
 from heddle.ui.editor import marks
 
@@ -24,7 +25,7 @@ class Gutter(QWidget):
     def wanted_width(self) -> int:
         raise NotImplementedError
 
-    def paint_line(self, painter: QPainter, block: QTextBlock, row: QRectF) -> None:
+    def paint_area(self, painter: QPainter, area: QRect) -> None:
         raise NotImplementedError
 
     def block_at(self, y: int) -> QTextBlock:
@@ -33,10 +34,7 @@ class Gutter(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
             painter.fillRect(event.rect(), theme.current().color("alternate"))
-            painter.setFont(self.editor.font())
-            height = self.editor.fontMetrics().height()
-            for block, box in self.editor.blocks_in(event.rect()):
-                self.paint_line(painter, block, QRectF(0, box.top(), self.width(), height))
+            self.paint_area(painter, event.rect())
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         self.editor.wheelEvent(event)
@@ -53,10 +51,16 @@ class LineNumbers(Gutter):
         digits = max(3, len(str(self.editor.blockCount())))
         return self.editor.fontMetrics().horizontalAdvance("9" * digits) + 8
 
-    def paint_line(self, painter: QPainter, block: QTextBlock, row: QRectF) -> None:
-        number = block.blockNumber()
-        painter.setPen(theme.current().color("text" if number == self.editor.current_line else "muted"))
-        painter.drawText(row.adjusted(0, 0, -6, 0), Qt.AlignmentFlag.AlignRight, str(number + 1))
+    def paint_area(self, painter: QPainter, area: QRect) -> None:
+        painter.setFont(self.editor.font())
+        metrics = QFontMetricsF(self.editor.font())
+        right, digit, ascent = self.width() - 6, metrics.horizontalAdvance("9"), metrics.ascent()
+        current, other = theme.current().color("text"), theme.current().color("muted")
+        for block, box in self.editor.blocks_in(area):
+            line = block.blockNumber()
+            label = str(line + 1)
+            painter.setPen(current if line == self.editor.current_line else other)
+            painter.drawText(QPointF(right - digit * len(label), box.top() + ascent), label)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._pressed_line = self.block_at(int(event.position().y())).blockNumber()
@@ -81,10 +85,13 @@ class DiagnosticGutter(Gutter):
     def wanted_width(self) -> int:
         return self.editor.fontMetrics().height() + 2
 
-    def paint_line(self, painter: QPainter, block: QTextBlock, row: QRectF) -> None:
-        if found := self.editor.marks.in_block(block):
-            inset = row.height() / 8
-            marks.paint_symbol(painter, row.adjusted(2, inset, 0, -inset), found[0].diagnostic.severity)
+    def paint_area(self, painter: QPainter, area: QRect) -> None:
+        height = self.editor.fontMetrics().height()
+        gravest: dict[float, Severity] = {}
+        for mark, _, box in self.editor.marks_in(area):
+            gravest.setdefault(box.top(), mark.diagnostic.severity)
+        for top, severity in gravest.items():
+            marks.paint_symbol(painter, QRectF(2, top + height / 8, height, height * 0.75), severity)
 
     def event(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip:

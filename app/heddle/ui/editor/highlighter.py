@@ -7,7 +7,7 @@ from functools import cache
 from time import perf_counter
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, QSignalBlocker, QTimer, Signal
 from PySide6.QtGui import QColor, QTextBlock, QTextCharFormat, QTextLayout
 
 from heddle.ui import theme
@@ -40,14 +40,17 @@ class Highlighter(QObject):
         self._lexer: LineLexer | None = None
         self._states: list[State] = []  # at the start of each line, as far as is known
         self._wanted = 0
+        self._coloured: tuple[int, int, str] | None = None  # the view that needs no more work
         self._timer = QTimer(self, singleShot=True, interval=0)
         self._timer.timeout.connect(self._catch_up)
         buffer.changed.connect(self._forget_after)
+        buffer.document.contentsChange.connect(self._invalidate)
         self.set_language(language)
 
     def set_language(self, language: Language) -> None:
         self._lexer = None
         self._timer.stop()
+        self._invalidate()
         if language.lexer:
             from heddle.ui.editor.syntax import line_lexer
 
@@ -69,13 +72,15 @@ class Highlighter(QObject):
         return text
 
     def colour(self, block: QTextBlock, count: int) -> None:
-        first = block.blockNumber()
+        first, theme_name = block.blockNumber(), theme.current().name
+        if self._coloured == (first, count, theme_name):
+            return
         known = self._advance(first)
+        self._coloured = (first, count, theme_name) if known else None
         if not known:
             self._wanted = first
             self._timer.start()
         state = self._states[first if known else 0] if self._lexer else None
-        theme_name = theme.current().name
         for text in self._buffer.lines[first : first + count]:
             spans: Sequence[Span] = ()
             if self._lexer and state:
@@ -96,8 +101,14 @@ class Highlighter(QObject):
             item.length = utf16_length(text[start:end])
             item.format = formats[role]
             ranges.append(item)
-        block.layout().setFormats(ranges)
-        self._buffer.document.markContentsDirty(block.position(), block.length())
+        # Qt would answer new formats by repainting the whole viewport. Colours move nothing,
+        # so once the block has been measured it is enough to repaint its line.
+        layout = self._buffer.document.documentLayout()
+        layout.blockBoundingRect(block)
+        with QSignalBlocker(layout):
+            block.layout().setFormats(ranges)
+            self._buffer.document.markContentsDirty(block.position(), block.length())
+        layout.updateBlock.emit(block)
 
     def _advance(self, line: int) -> bool:
         """Work towards the state at `line` for one slice of time, and say whether it is known."""
@@ -116,6 +127,9 @@ class Highlighter(QObject):
             self.caught_up.emit()
         else:
             self._timer.start()
+
+    def _invalidate(self) -> None:
+        self._coloured = None
 
     def _forget_after(self, line: int) -> None:
         del self._states[line + 1 :]

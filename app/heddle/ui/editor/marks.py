@@ -34,13 +34,11 @@ class Marks:
         # Edits never reorder anchors, so the list stays sorted.
         self._marks = sorted((Mark(d, _anchor(buffer, d)) for d in placed[:MOST_MARKS]), key=_start)
 
-    def in_block(self, block: QTextBlock) -> list[Mark]:
+    def in_blocks(self, first: QTextBlock, last: QTextBlock) -> list[Mark]:
         """The gravest first."""
-        if not self._marks:
-            return []
-        first = bisect_left(self._marks, block.position(), key=_start)
-        last = bisect_left(self._marks, block.position() + block.length(), first, key=_start)
-        return sorted(self._marks[first:last], key=lambda mark: SEVERITY_ORDER[mark.diagnostic.severity])
+        start = bisect_left(self._marks, first.position(), key=_start)
+        stop = bisect_left(self._marks, last.position() + last.length(), start, key=_start)
+        return sorted(self._marks[start:stop], key=lambda mark: SEVERITY_ORDER[mark.diagnostic.severity])
 
 
 def _start(mark: Mark) -> int:

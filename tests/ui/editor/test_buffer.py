@@ -1,0 +1,29 @@
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from heddle.ui.editor.buffer import TextBuffer, one_undo_step
+
+AWKWARD = st.text("ab\n\t \u00a0\u2028\u2029\ufdd0\ufdd1\ufeff\ufffe\ufffc\ue000\x0c\x85😀", max_size=12)
+EDIT = st.tuples(*[st.integers(0, 4)] * 4, st.text("x\n😀", max_size=4))
+
+
+@given(AWKWARD, AWKWARD)
+@example("\ufeffa", "\ufffeb")
+def test_text_comes_back_exactly(qapp, first, second):
+    buffer = TextBuffer(first)
+    assert buffer.text() == first
+    buffer.replace_text(second)
+    assert buffer.text() == second
+
+
+@given(st.lists(st.one_of(st.lists(EDIT, max_size=3), st.sampled_from(["undo", "redo"])), max_size=10))
+def test_the_lines_mirror_the_document(qapp, steps):
+    buffer = TextBuffer("one\n😀two\n\nthree")
+    for step in steps:
+        if isinstance(step, str):
+            getattr(buffer.document, step)()
+        else:
+            with one_undo_step(buffer.cursor(0)):
+                for *ends, text in step:
+                    buffer.cursor(buffer.position(*ends[:2]), buffer.position(*ends[2:])).insertText(text)
+        assert "\n".join(buffer.lines) == buffer.text()

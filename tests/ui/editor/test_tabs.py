@@ -1,0 +1,88 @@
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QApplication, QLineEdit, QTabBar
+
+
+def save_as(qtbot, tabs, path):
+    def choose():
+        dialog = QApplication.activeModalWidget()  # PySide drops a child's wrapper with its parent's
+        field = dialog.findChild(QLineEdit, "fileNameEdit")
+        field.setText(str(path))
+        qtbot.keyClick(field, Qt.Key.Key_Return)
+
+    QApplication.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
+    QTimer.singleShot(0, choose)
+    return tabs.save_as()
+
+
+def test_commands_do_nothing_with_no_tab(tabs):
+    names = "save_current save_as next_tab show_find show_replace find_next go_to_line toggle_comment zoom_in"
+    for name in names.split():
+        getattr(tabs, name)()
+    assert tabs.close_all() and tabs.current_editor() is None and not tabs.errors
+
+
+def test_what_cannot_be_opened_is_named(tabs, edit, tmp_path):
+    assert edit(b"\x7fELF\0") is tabs.open_file(tmp_path / "missing.cl") is tabs.open_file(tmp_path) is None
+    assert "kernel.cl: This is not a text file" in tabs.errors[0] and "missing.cl" in tabs.errors[1]
+    assert tabs.editors() == []
+
+
+def test_titles_status_and_order(qtbot, tabs, edit, tmp_path):
+    statuses, counts = [], []
+    tabs.status_changed.connect(statuses.append)
+    tabs.count_changed.connect(counts.append)
+    (tmp_path / "r&d").mkdir()
+    first = edit("", name="a.cl")
+    second = edit("\r\n😀b", 2, 2, name="r&d/a.cl")
+    qtbot.keyClicks(second, "x")
+    assert statuses[-1] == "Ln 2, Col 3  UTF-8  CRLF"
+    bar = tabs.findChild(QTabBar)
+    assert bar.tabText(1) == "r&&d/a.cl •"
+    tabs.next_tab()
+    assert tabs.current_editor() is first and first.hasFocus()
+    qtbot.mouseClick(bar, Qt.MouseButton.MiddleButton, pos=bar.tabRect(0).center())
+    assert tabs.open_paths() == [second.path] and bar.tabText(0) == "a.cl •"
+    tabs.save_all()
+    qtbot.mouseClick(bar.tabButton(0, QTabBar.ButtonPosition.RightSide), Qt.MouseButton.LeftButton)
+    assert (counts, statuses[-1]) == ([1, 2, 1, 0], "")
+
+
+def test_closing_asks_once_about_all_unsaved_files(qtbot, tabs, edit, answer, tmp_path):
+    for name in ("a.cl", "b.cl"):
+        qtbot.keyClicks(edit("", name=name), "x")
+    asked = answer("Cancel", "Save")
+    assert not tabs.close_all() and len(tabs.editors()) == 2
+    assert tabs.close_all() and (tmp_path / "a.cl").read_text() == (tmp_path / "b.cl").read_text() == "x"
+    assert "a.cl\nb.cl" in asked[0]
+
+
+def test_a_scratch_tab_is_read_only_until_saved_as_a_file(qtbot, tabs, tmp_path):
+    editor = tabs.open_text("output", "old", ".ptx")
+    assert tabs.open_text("output", "ret;", ".ptx") is editor
+    qtbot.keyClicks(editor, "x}")
+    qtbot.keyClick(editor, Qt.Key.Key_Return)
+    tabs.toggle_comment()
+    assert (editor.buffer.text(), tabs.open_paths(), tabs.has_unsaved()) == ("ret;", [], False)
+    assert save_as(qtbot, tabs, tmp_path / "kept.cl")
+    assert (editor.path.read_text(), editor.language.name, editor.isReadOnly()) == ("ret;", "OpenCL C", False)
+
+
+def test_go_to_line(qtbot, tabs, edit):
+    editor = edit("abc\n" * 500)
+    for typed, place in (("300:2", (300, 2)), ("9999", (501, 1)), ("0", (1, 1)), ("x", (1, 1))):
+        tabs.go_to_line()
+        qtbot.keyClicks(QApplication.focusWidget(), typed)
+        qtbot.keyClick(QApplication.focusWidget(), Qt.Key.Key_Return)
+        assert editor.location() == place and editor.hasFocus()
+    assert not tabs.has_unsaved()
+
+
+def test_zoom_reaches_every_tab_and_is_bounded(tabs, edit):
+    first = edit("a")
+    usual = first.font().pointSize()
+    tabs.zoom_in()
+    assert first.font().pointSize() == edit("b", name="b.cl").font().pointSize() == usual + 1
+    tabs.zoom = -100
+    assert first.font().pointSize() == usual + tabs.zoom > 0
+    tabs.zoom_reset()
+    assert first.font().pointSize() == usual and not tabs.has_unsaved()
