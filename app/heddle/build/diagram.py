@@ -1,0 +1,199 @@
+"""The stage graph as a drawing: files and tools, lanes, and groups that fold."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from pathlib import Path
+
+from heddle.build.drawing import Cluster, Drawing, Edge, Node
+from heddle.build.graph import Graph, Stage
+from heddle.build.order import Order
+from heddle.build.results import StageResult, format_seconds
+
+# From the state that most needs attention to the one that least does.
+_LOOKS = {
+    "failed": ("✕", "error"),
+    "running": ("▶", "accent"),
+    "waiting": ("○", "muted"),
+    "skipped": ("⊘", "warning"),
+    "ran": ("✓", "success"),
+    "cached": ("↺", "muted"),
+}
+_NOT_RUN = "○ not run yet"
+_BUNDLE = "all"
+_MAX_OPEN_STAGES = 16
+_MAX_UNBUNDLED_GROUPS = 6
+_MAX_SIBLING_FILES = 3
+
+
+def status(result: StageResult | None) -> tuple[str, str]:
+    """A stage's state as a glyph, a word and a time, and the colour that goes with it."""
+    if result is None:
+        return _NOT_RUN, "muted"
+    glyph, tone = _LOOKS[result.state]
+    timed = result.seconds and result.state in ("running", "ran", "failed")
+    return f"{glyph} {result.state}" + (f" · {format_seconds(result.seconds)}" if timed else ""), tone
+
+
+def group_status(results: Sequence[StageResult | None]) -> tuple[str, str]:
+    counts = Counter(result.state for result in results if result)
+    for state, (glyph, tone) in _LOOKS.items():
+        if state in counts:
+            seconds = sum(result.seconds for result in results if result and result.state == "ran")
+            time = f" · {format_seconds(seconds)}" if state == "ran" else ""
+            return f"{glyph} {counts[state]} {state}{time}", tone
+    return _NOT_RUN, "muted"
+
+
+def relative(path: Path | str, root: Path) -> str:
+    return str(path).removeprefix(f"{root}/")
+
+
+def stage_node(stage: Stage) -> str:
+    return f"stage:{stage.id}"
+
+
+class Diagram:
+    """`stages`, `files` and `folds` say what the id of a node or cluster stands for.
+
+    A fold is a group, or the bundle of all groups. It has a box in each lane that it reaches, and
+    those open and close together.
+    """
+
+    def __init__(self, graph: Graph, root: Path) -> None:
+        self.graph, self.root = graph, root
+        self.stages: dict[str, list[Stage]] = {stage_node(stage): [stage] for stage in graph.stages}
+        self.files: dict[str, list[Path]] = {}
+        self.folds: dict[str, str] = {}
+        self._order = Order(graph)
+        self._clusters: dict[str, Cluster] = {}
+        self._homes: dict[str, tuple[str, ...]] = {}  # the clusters round each node, outermost first
+        self._file_nodes: dict[str, Node] = {}
+        self._links: list[tuple[str, str]] = []
+        self._sources: set[str] = set()
+        self._place_stages()
+        self._place_files()
+
+    def label(self, cluster: str) -> str:
+        return self._clusters[cluster].label
+
+    def folded_at_first(self) -> set[str]:
+        return set(self.folds.values()) if len(self.graph.stages) > _MAX_OPEN_STAGES else set()
+
+    def folds_around(self, node: str) -> set[str]:
+        return {self.folds[name] for name in self._homes.get(node, ()) if name in self.folds}
+
+    def draw(
+        self, results: Mapping[str, StageResult], critical: Sequence[str] = (), folded: Collection[str] = ()
+    ) -> Drawing:
+        """`results` and `critical` go by stage id."""
+        strong_links = self._critical_links(critical)
+        strong = {f"stage:{name}" for name in critical} if len(self.graph.stages) > 1 else set()
+        shown: dict[str, str] = {}
+        nodes: dict[str, Node] = {}
+        for name, home in self._homes.items():
+            shown[name] = visible = next((box for box in home if self.folds.get(box) in folded), name)
+            if visible not in nodes:
+                nodes[visible] = self._file_nodes.get(visible) or self._node(visible, results, strong)
+        edges: dict[tuple[str, str], bool] = {}
+        for tail, head in self._links:
+            ends = shown[tail], shown[head]
+            # A folded source also feeds its group's other lane, but that is no flow between the lanes.
+            if ends[0] != ends[1] and not (tail in self._sources and ends[0] != tail):
+                edges[ends] = edges.get(ends, False) or (tail, head) in strong_links
+        clusters: dict[str, Cluster] = {}
+        for name, cluster in self._clusters.items():
+            if name not in nodes and (not cluster.parent or cluster.parent in clusters):
+                clusters[name] = cluster
+        lines = tuple(Edge(*ends, strong=on_path) for ends, on_path in edges.items())
+        return Drawing(tuple(nodes.values()), lines, tuple(clusters.values()))
+
+    def _node(self, name: str, results: Mapping[str, StageResult], critical: set[str]) -> Node:
+        stages = self.stages[name]
+        strong = any(stage_node(stage) in critical for stage in stages)
+        if cluster := self._clusters.get(name):
+            text, tone = group_status([results.get(stage.id) for stage in stages])
+            count = f"{len(stages)} stage{'s' * (len(stages) > 1)}"
+            return Node(name, cluster.label, "stack", count, text, tone, strong, cluster=cluster.parent)
+        stage, result, home = stages[0], results.get(stages[0].id), self._homes[name]
+        text, tone = status(result)
+        tip = "\n".join(
+            filter(None, (stage.group, result and result.reason, strong and "on the critical path"))
+        )
+        return Node(name, stage.title, "box", stage.tool, text, tone, strong, tip, home[-1] if home else "")
+
+    def _critical_links(self, critical: Sequence[str]) -> set[tuple[str, str]]:
+        nodes = [f"stage:{name}" for name in critical]
+        follower = dict(zip(nodes, nodes[1:], strict=False))
+        links = set(self._links) if follower else set()
+        return {
+            link
+            for tail, file in links
+            if (file, follower.get(tail)) in links
+            for link in ((tail, file), (file, follower[tail]))
+        }
+
+    def _place_stages(self) -> None:
+        stages = self.graph.stages
+        if lanes := len({stage.side for stage in stages}) > 1:
+            for side in ("host", "device"):
+                self._clusters[side] = Cluster(side, side.title(), tone=side, lane=True)
+        sizes = Counter(stage.group for stage in stages if stage.group)
+        groups_per_side = Counter(side for side, group in {(s.side, s.group) for s in stages} if group)
+        bundled = len(sizes) > _MAX_UNBUNDLED_GROUPS
+        for stage in stages:
+            home: list[str] = [stage.side] if lanes else []
+            folds = []
+            if stage.group and bundled:
+                count = groups_per_side[stage.side]
+                folds.append((_BUNDLE, f"{count} group{'s' * (count > 1)}"))
+            if sizes[stage.group] > 1:
+                folds.append((f"group:{stage.group}", stage.group))
+            for fold, label in folds:
+                name = f"{stage.side}:{fold}"
+                self._clusters.setdefault(name, Cluster(name, label, home[-1] if home else "", foldable=True))
+                self.folds[name] = fold
+                self.stages.setdefault(name, []).append(stage)
+                home.append(name)
+            self._homes[stage_node(stage)] = tuple(home)
+
+    def _place_files(self) -> None:
+        readers: dict[Path, list[str]] = {}
+        for stage in self.graph.stages:
+            for path in dict.fromkeys(stage.inputs):
+                readers.setdefault(path, []).append(stage_node(stage))
+        made: dict[Path, str] = {}
+        for stage in self.graph.stages:
+            for path in stage.outputs:
+                made[path] = stage_node(stage)
+        siblings: dict[tuple[str, ...], list[Path]] = {}
+        for path, names in readers.items():
+            if writer := self._order.writer(path):
+                made[path] = f"stage:{writer}"
+            else:
+                siblings.setdefault(tuple(names), []).append(path)
+        for users, paths in siblings.items():
+            # A long list of headers would dwarf the stages, so all but the first file share a node.
+            for part in [paths[:1], paths[1:]] if len(paths) > _MAX_SIBLING_FILES else [[p] for p in paths]:
+                self._sources.add(self._add_file(part, self._shared_home(users), users))
+        for path, writer in made.items():
+            home = self._homes[writer]
+            if path == self.graph.output:
+                home = tuple(name for name in home if name not in self.folds)
+            self._links.append((writer, self._add_file([path], home, readers.get(path, ()))))
+
+    def _shared_home(self, nodes: Sequence[str]) -> tuple[str, ...]:
+        shared = set.intersection(*map(self.folds_around, nodes))
+        return tuple(
+            name for name in self._homes[nodes[0]] if name not in self.folds or self.folds[name] in shared
+        )
+
+    def _add_file(self, paths: list[Path], home: tuple[str, ...], readers: Iterable[str]) -> str:
+        name = f"file:{paths[0]}"
+        label = paths[0].name if len(paths) == 1 else f"{len(paths)} more files"
+        tip = "\n".join(relative(path, self.root) for path in paths[:20])
+        self._file_nodes[name] = Node(name, label, "file", tip=tip, cluster=home[-1] if home else "")
+        self.files[name], self._homes[name] = paths, home
+        self._links += [(name, reader) for reader in readers]
+        return name

@@ -1,0 +1,145 @@
+"""A diagram as data, and as Graphviz's DOT language."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+Sizes = Mapping[str, tuple[float, float]]
+
+
+@dataclass(frozen=True)
+class Node:
+    """`tone` names a theme colour. A "stack" stands for several things and can be opened."""
+
+    id: str
+    label: str
+    shape: Literal["box", "file", "stack"] = "box"
+    detail: str = ""
+    status: str = ""
+    tone: str = "muted"
+    strong: bool = False
+    tip: str = ""
+    cluster: str = ""
+
+
+@dataclass(frozen=True)
+class Edge:
+    tail: str
+    head: str
+    label: str = ""
+    strong: bool = False
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """A lane runs the diagram's whole width. A foldable cluster's heading can be chosen like a node."""
+
+    id: str
+    label: str
+    parent: str = ""
+    tone: str = "muted"
+    lane: bool = False
+    foldable: bool = False
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """Drawn left to right. A cluster comes after its parent."""
+
+    nodes: tuple[Node, ...] = ()
+    edges: tuple[Edge, ...] = ()
+    clusters: tuple[Cluster, ...] = ()
+
+
+def _attributes(**values: object) -> str:
+    def quoted(value: object) -> str:
+        text = str(value).replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n").replace("&", "&amp;")
+        return '"' + "".join(letter if letter.isprintable() else "?" for letter in text) + '"'
+
+    return (
+        "[" + " ".join(f"{key}={quoted(value)}" for key, value in values.items() if value is not None) + "]"
+    )
+
+
+# Exported files are read on white, whatever the window's theme.
+_INKS = {
+    "accent": "#1f5fc4",
+    "error": "#c4262e",
+    "warning": "#8f5b00",
+    "success": "#187a3b",
+    "host": "#7a45b8",
+    "device": "#0a7481",
+}
+_PLAIN_INK = "#5d6675"
+_SHAPES = {"box": "box", "file": "note", "stack": "box3d"}
+
+
+def to_dot(drawing: Drawing, sizes: Sizes | None = None) -> str:
+    """Nodes are named n0, n1… and clusters cluster0… in the drawing's order.
+
+    With `sizes`, in points for each node and cluster heading, the text holds only what decides
+    the layout, so two drawings of one shape give the same text.
+    """
+    names = {node.id: f"n{index}" for index, node in enumerate(drawing.nodes)}
+    nodes: dict[str, list[Node]] = {}
+    for node in drawing.nodes:
+        nodes.setdefault(node.cluster, []).append(node)
+    clusters: dict[str, list[tuple[int, Cluster]]] = {}
+    for index, cluster in enumerate(drawing.clusters):
+        clusters.setdefault(cluster.parent, []).append((index, cluster))
+
+    def contents(parent: str, indent: str) -> Iterator[str]:
+        for node in nodes.get(parent, ()):
+            yield f"{indent}{names[node.id]} {_node_attributes(node, sizes)}"
+        for index, cluster in clusters.get(parent, ()):
+            yield f"{indent}subgraph cluster{index} {{"
+            yield f"{indent}  graph {_cluster_attributes(cluster, sizes)}"
+            if cluster.lane:
+                yield f"{indent}  start{index}, end{index} [shape=point style=invis width=0]"
+            yield from contents(cluster.id, indent + "  ")
+            yield f"{indent}}}"
+
+    lines = [
+        "digraph heddle {",
+        '  graph [rankdir=LR newrank=true nodesep=0.14 ranksep=0.4 fontname="sans-serif" fontsize=10]',
+        '  node [fontname="sans-serif" fontsize=10 height=0.3]',
+        f'  edge [fontname="sans-serif" fontsize=9 arrowsize=0.7 color="{_PLAIN_INK}"]',
+        *contents("", "  "),
+    ]
+    if lanes := [index for index, cluster in enumerate(drawing.clusters) if cluster.lane]:
+        # Unseen nodes at both ends stretch the lanes, which must then lie one above the other.
+        for rank, end in (("source", "start"), ("sink", "end")):
+            lines.append(f"  {{ rank={rank}; {'; '.join(f'{end}{index}' for index in lanes)} }}")
+    for index, edge in enumerate(drawing.edges):
+        width = 2.5 if edge.strong and sizes is None else None
+        look = _attributes(id=f"e{index}", label=edge.label or None, penwidth=width)
+        lines.append(f"  {names[edge.tail]} -> {names[edge.head]} {look}")
+    return "\n".join([*lines, "}", ""])
+
+
+def _node_attributes(node: Node, sizes: Sizes | None) -> str:
+    if sizes is not None:
+        width, height = sizes[node.id]
+        return f'[shape=box fixedsize=true label="" width={width / 72:.3f} height={height / 72:.3f}]'
+    return _attributes(
+        label="\n".join(filter(None, (node.label, node.detail, node.status))),
+        shape=_SHAPES[node.shape],
+        style="filled,rounded" if node.shape == "box" else "filled",
+        fillcolor="white",
+        color=_INKS.get(node.tone, _PLAIN_INK),
+        penwidth=2.5 if node.strong else None,
+        tooltip=node.tip or None,
+    )
+
+
+def _cluster_attributes(cluster: Cluster, sizes: Sizes | None) -> str:
+    if sizes is None:
+        ink = _INKS.get(cluster.tone, _PLAIN_INK)
+        return _attributes(label=cluster.label, labeljust="l", style="rounded", color=ink, fontcolor=ink)
+    if cluster.lane:  # its name is written up its left edge
+        return '[label="" margin=6]'
+    width, height = sizes[cluster.id]
+    cell = f'<td fixedsize="true" width="{width:.0f}" height="{max(height - 10, 1):.0f}"></td>'
+    return f'[margin=6 label=<<table border="0" cellspacing="0" cellpadding="0"><tr>{cell}</tr></table>>]'

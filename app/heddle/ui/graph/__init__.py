@@ -1,0 +1,1 @@
+"""A view of any drawing of nodes, edges and clusters."""

@@ -1,0 +1,57 @@
+"""One piece of work at a time off the UI thread, of which only the latest counts."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from heddle.cancel import CancelToken
+from heddle.errors import HeddleError
+
+
+class Latest(QObject):
+    """The thread never touches this object, so its owner may be deleted at any time."""
+
+    finished = Signal(object)
+    failed = Signal(str)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._future: Future[object] | None = None
+        self._tokens: list[CancelToken] = []
+        self._poll = QTimer(self, interval=10)
+        self._poll.timeout.connect(self._deliver)
+        tokens = self._tokens
+        self.destroyed.connect(lambda: [token.cancel() for token in tokens])
+
+    @property
+    def busy(self) -> bool:
+        return self._future is not None
+
+    def start(self, work: Callable[[CancelToken], object]) -> None:
+        self.stop()
+        self._tokens.append(CancelToken())
+        pool = ThreadPoolExecutor(1, "diagram")
+        self._future = pool.submit(work, self._tokens[0])
+        pool.shutdown(wait=False)
+        self._poll.start()
+
+    def stop(self) -> None:
+        while self._tokens:
+            self._tokens.pop().cancel()
+        self._future = None
+        self._poll.stop()
+
+    def _deliver(self) -> None:
+        future = self._future
+        if future is None or not future.done():
+            return
+        self.stop()
+        try:
+            value = future.result()
+        except (HeddleError, OSError) as error:
+            self.failed.emit(str(error))
+        else:
+            self.finished.emit(value)

@@ -1,0 +1,185 @@
+"""Measuring and painting a drawing, on screen or into a file."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QFont, QFontInfo, QFontMetricsF, QPainter, QPen, QPolygonF
+
+from heddle.build.drawing import Cluster, Drawing, Node, Sizes
+from heddle.ui.graph.layout import Layout, Route
+from heddle.ui.theme import Theme
+
+_PAD = 8
+_LANE_HEADING = 20
+_SMALLEST_READABLE_ZOOM = 0.3
+_STATUS_ROOM = "▶ running · 00.0 s"  # statuses change live, and must not move anything
+_STACK_STATUS_ROOM = "✓ 000 ran · 000.0 s"
+_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+_CENTRE = Qt.AlignmentFlag.AlignCenter
+
+
+class Fonts:
+    """Sized in pixels, so that text scales with the diagram on every device."""
+
+    def __init__(self, base: QFont) -> None:
+        pixels = QFontInfo(base).pixelSize()
+        self.plain, self.bold, self.small = QFont(base), QFont(base), QFont(base)
+        for font, size in ((self.plain, pixels), (self.bold, pixels), (self.small, pixels - 1)):
+            font.setPixelSize(max(size, 1))
+            font.setHintingPreference(QFont.HintingPreference.PreferNoHinting)
+        self.bold.setBold(True)
+        self.line = float(round(QFontMetricsF(self.plain).height()))
+        self.heading = self.line + 4
+        self._widest = 16 * pixels
+        self._widths: dict[tuple[int, str], float] = {}
+
+    def width(self, font: QFont, text: str) -> float:
+        key = id(font), text
+        if key not in self._widths:
+            self._widths[key] = QFontMetricsF(font).horizontalAdvance(text)
+        return self._widths[key]
+
+    def measure(self, drawing: Drawing) -> Sizes:
+        sizes = {node.id: self._node_size(node) for node in drawing.nodes}
+        for cluster in drawing.clusters:
+            sizes[cluster.id] = self._padded(self.width(self.small, f"▾ {cluster.label}")), self.heading
+        return sizes
+
+    def _padded(self, width: float) -> float:
+        return round(min(width, self._widest)) + 2 * _PAD + 2
+
+    def _node_size(self, node: Node) -> tuple[float, float]:
+        room = _STACK_STATUS_ROOM if node.shape == "stack" else _STATUS_ROOM
+        width = max(
+            self.width(self.plain if node.shape == "file" else self.bold, _label(node)),
+            self.width(self.small, node.detail),
+            self.width(self.small, room if node.status else ""),
+        )
+        return self._padded(width), self.line * (1 + bool(node.detail) + bool(node.status)) + _PAD
+
+
+def _label(node: Node) -> str:
+    return f"▸ {node.label}" if node.shape == "stack" else node.label
+
+
+def _blend(base: QColor, ink: QColor, share: float) -> QColor:
+    channels = (base.red(), ink.red()), (base.green(), ink.green()), (base.blue(), ink.blue())
+    red, green, blue = (round(old + (new - old) * share) for old, new in channels)
+    return QColor(red, green, blue)
+
+
+@dataclass(frozen=True)
+class Picture:
+    drawing: Drawing
+    layout: Layout
+    fonts: Fonts
+
+    @property
+    def bounds(self) -> QRectF:
+        return self.layout.bounds.adjusted(-6, -6, 6, 6)
+
+    @cached_property
+    def targets(self) -> dict[str, QRectF]:
+        """What can be selected: the nodes, and the headings of clusters that fold."""
+        found = {self.drawing.nodes[index].id: box for index, box in self.layout.nodes.items()}
+        for index, box in self.layout.clusters.items():
+            if (cluster := self.drawing.clusters[index]).foldable:
+                found[cluster.id] = self._heading(cluster, box)
+        return found
+
+    def paint(self, painter: QPainter, theme: Theme, area: QRectF, selected: str = "") -> None:
+        painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.TextAntialiasing)
+        area = area.adjusted(-6, -6, 6, 6)
+        for index, cluster in enumerate(self.drawing.clusters):
+            if (box := self.layout.clusters.get(index)) and box.intersects(area):
+                self._paint_cluster(painter, theme, cluster, box, area)
+        for index, edge in enumerate(self.drawing.edges):
+            if (route := self.layout.edges.get(index)) and route.bounds.intersects(area):
+                role = "accent" if selected in (edge.tail, edge.head) else "text" if edge.strong else "muted"
+                self._paint_edge(painter, theme.color(role), route, edge.strong, edge.label)
+        for index, box in self.layout.nodes.items():
+            if box.intersects(area):
+                self._paint_node(painter, theme, self.drawing.nodes[index], box)
+        if box := self.targets.get(selected):
+            painter.setPen(QPen(theme.color("accent"), 2))
+            painter.setBrush(Qt.BrushStyle.NoBrush)
+            painter.drawRoundedRect(box.adjusted(-3.5, -3.5, 3.5, 3.5), 7, 7)
+
+    def _heading(self, cluster: Cluster, box: QRectF) -> QRectF:
+        width = self.fonts.width(self.fonts.small, f"▾ {cluster.label}") + 2 * _PAD + 2
+        return QRectF(box.left(), box.top(), min(width, box.width()), self.fonts.heading)
+
+    def _paint_cluster(
+        self, painter: QPainter, theme: Theme, cluster: Cluster, box: QRectF, area: QRectF
+    ) -> None:
+        ink, base = theme.color(cluster.tone), theme.color("base")
+        painter.setPen(QPen(_blend(base, ink, 0.4), 1))
+        painter.setBrush(_blend(base, ink, 0.06))
+        painter.drawRoundedRect(box, 6, 6)
+        if cluster.lane:
+            seen = box.intersected(area)  # a tall lane keeps its name in sight
+            painter.save()
+            painter.translate(box.left() + 2, seen.center().y())
+            painter.rotate(-90)
+            self._write(
+                painter, self.fonts.bold, ink, QRectF(-60, 0, 120, _LANE_HEADING), cluster.label, _CENTRE
+            )
+            painter.restore()
+        else:
+            text = f"▾ {cluster.label}" if cluster.foldable else cluster.label
+            self._write(painter, self.fonts.small, ink, self._heading(cluster, box), text)
+
+    def _paint_edge(self, painter: QPainter, ink: QColor, route: Route, strong: bool, label: str) -> None:
+        # Qt strokes a line of at most one pixel many times faster than a wider one.
+        painter.strokePath(route.line, QPen(ink, 2.4 if strong else min(1, 1 / painter.transform().m11())))
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(ink)
+        painter.drawPolygon(route.arrow)
+        if route.label_centre is not None:
+            box = QRectF(0, 0, self.fonts.width(self.fonts.small, label) + 3 * _PAD, self.fonts.line)
+            box.moveCenter(route.label_centre)
+            self._write(painter, self.fonts.small, ink, box, label, _CENTRE)
+
+    def _paint_node(self, painter: QPainter, theme: Theme, node: Node, box: QRectF) -> None:
+        ink, base, fonts = theme.color(node.tone), theme.color("base"), self.fonts
+        outline = _blend(base, ink, 0.65) if node.tone == "muted" and not node.strong else ink
+        painter.setPen(QPen(outline, 2.4 if node.strong else 1))
+        painter.setBrush(base if node.shape == "file" else _blend(base, ink, 0.12))
+        if node.shape == "file":
+            fold = [box.topRight() - QPointF(7, 0), box.topRight() + QPointF(0, 7)]
+            painter.drawPolygon(QPolygonF([box.topLeft(), *fold, box.bottomRight(), box.bottomLeft()]))
+        else:
+            if node.shape == "stack":
+                painter.drawRoundedRect(box.translated(3, 3), 5, 5)
+            painter.drawRoundedRect(box, 5, 5)
+        row = QRectF(box.left(), box.top() + _PAD / 2, box.width(), fonts.line)
+        for text, font, color in (
+            (_label(node), fonts.plain if node.shape == "file" else fonts.bold, theme.color("text")),
+            (node.detail, fonts.small, theme.color("muted")),
+            (node.status, fonts.small, ink),
+        ):
+            if text:
+                self._write(painter, font, color, row, text)
+                row.translate(0, fonts.line)
+
+    def _write(
+        self,
+        painter: QPainter,
+        font: QFont,
+        ink: QColor,
+        box: QRectF,
+        text: str,
+        align: Qt.AlignmentFlag = _LEFT,
+    ) -> None:
+        transform = painter.transform()
+        if abs(transform.m11()) + abs(transform.m12()) < _SMALLEST_READABLE_ZOOM:
+            return
+        box = box.adjusted(_PAD, 0, -_PAD, 0)
+        if self.fonts.width(font, text) > box.width():
+            text = QFontMetricsF(font).elidedText(text, Qt.TextElideMode.ElideMiddle, box.width())
+        painter.setFont(font)
+        painter.setPen(ink)
+        painter.drawText(box, align | Qt.TextFlag.TextSingleLine, text)

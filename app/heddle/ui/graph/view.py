@@ -1,0 +1,208 @@
+"""The widget that shows a drawing and lets the user choose within it."""
+
+from __future__ import annotations
+
+import html
+from pathlib import Path
+
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QHelpEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import QFileDialog, QMessageBox, QToolTip, QWidget
+
+from heddle.build.drawing import Drawing, to_dot
+from heddle.ui import theme
+from heddle.ui.graph.background import Latest
+from heddle.ui.graph.canvas import Canvas
+from heddle.ui.graph.export import export_drawing
+from heddle.ui.graph.layout import Layout, lay_out
+from heddle.ui.graph.picture import Fonts, Picture
+
+_LAYOUTS_KEPT = 8
+_FILTERS = {"SVG image (*.svg)": "svg", "PNG image (*.png)": "png", "Graphviz source (*.dot)": "dot"}
+_DIRECTIONS: dict[int, tuple[int, int]] = {
+    Qt.Key.Key_Left: (-1, 0),
+    Qt.Key.Key_Right: (1, 0),
+    Qt.Key.Key_Up: (0, -1),
+    Qt.Key.Key_Down: (0, 1),
+}
+_ZOOM_KEYS: dict[int, int] = {Qt.Key.Key_Plus: 1, Qt.Key.Key_Equal: 1, Qt.Key.Key_Minus: -1}
+
+
+class GraphView(Canvas):
+    """Signals carry the id of a node or a foldable cluster; an empty id means none."""
+
+    selection_changed = Signal(str)
+    activated = Signal(str)
+    laid_out = Signal()
+    exported = Signal(Path)
+
+    def __init__(self, parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self.drawing = Drawing()
+        self.selected = ""
+        self._fonts = Fonts(self.font())
+        self._picture = Picture(self.drawing, Layout(), self._fonts)
+        self._shape = ""
+        self._message = ""
+        self._layouts: dict[str, Layout] = {}
+        self._layout_work, self._export_work = Latest(self), Latest(self)
+        self._layout_work.finished.connect(self._take_layout)
+        self._layout_work.failed.connect(self.show_message)
+        self._export_work.finished.connect(self.exported)
+        self._export_work.failed.connect(self._export_failed)
+        theme.notifier.changed.connect(self._repaint)
+
+    @property
+    def busy(self) -> bool:
+        return self._layout_work.busy
+
+    def show_message(self, message: str) -> None:
+        """Say something in place of a drawing."""
+        self._layout_work.stop()
+        self._message = message
+        self._picture = Picture(Drawing(), Layout(), self._fonts)
+        self.set_bounds(QRectF())
+
+    def clear(self, message: str) -> None:
+        self.drawing, self._shape = Drawing(), ""
+        self.show_message(message)
+
+    def show_drawing(self, drawing: Drawing) -> None:
+        """The old picture stays until the new layout is ready. The same shape needs none."""
+        shape = to_dot(drawing, self._fonts.measure(drawing))
+        self.drawing, changed, self._shape = drawing, shape != self._shape, shape
+        layout = self._layouts.get(shape)
+        if layout and changed:
+            self._layout_work.stop()
+            self._take_layout(layout)
+        elif layout:
+            self._picture = Picture(drawing, layout, self._fonts)
+        elif changed:
+            self._message = "Drawing the diagram…"
+            self._layout_work.start(lambda cancel: lay_out(shape, cancel))
+        self._repaint()
+
+    def select(self, name: str) -> None:
+        if box := self._picture.targets.get(name):
+            self.ensure_visible(box)
+        if name != self.selected:
+            self.selected = name
+            self.setAccessibleDescription(self._describe(name))
+            self._repaint()
+            self.selection_changed.emit(name)
+
+    def rect_of(self, name: str) -> QRectF:
+        """Where a node or a cluster's heading is in the viewport."""
+        return self.transform().mapRect(self._picture.targets[name])
+
+    def export(self, path: Path) -> None:
+        """Write SVG, PNG or DOT, by suffix, and return when that is done. Raises HeddleError."""
+        export_drawing(self.drawing, path, self.font(), theme.current())
+
+    def export_dialog(self, suggestion: Path) -> None:
+        dialog = QFileDialog(self, "Export Diagram", str(suggestion), ";;".join(_FILTERS))
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix("svg")
+        dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(_FILTERS[chosen]))
+        dialog.fileSelected.connect(self._export_in_background)
+        dialog.open()
+
+    def clicked(self, position: QPointF) -> None:
+        self.select(self._at(position))
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.LeftButton and (name := self._at(event.position())):
+            self.select(name)
+            self.activated.emit(name)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        key = event.key()
+        if key in _DIRECTIONS:
+            self.select(self._neighbour(*_DIRECTIONS[key]))
+        elif key in _ZOOM_KEYS:
+            self.zoom_by(_ZOOM_KEYS[key])
+        elif key == Qt.Key.Key_0:
+            self.fit()
+        elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space) and self.selected:
+            self.activated.emit(self.selected)
+        elif key == Qt.Key.Key_Escape and self.selected:
+            self.select("")
+        else:
+            super().keyPressEvent(event)
+
+    def viewportEvent(self, event: QEvent) -> bool:
+        if isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip:
+            text = html.escape(self._describe(self._at(QPointF(event.pos()))))
+            QToolTip.showText(event.globalPos(), text and f"<p style='white-space:pre'>{text}</p>", self)
+            return True
+        return super().viewportEvent(event)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        colors, port = theme.current(), self.viewport().rect()
+        with QPainter(self.viewport()) as painter:
+            painter.fillRect(port, colors.color("base"))
+            if self._picture.drawing.nodes:
+                painter.setTransform(self.transform())
+                area = self.transform().inverted()[0].mapRect(QRectF(port))
+                self._picture.paint(painter, colors, area, self.selected)
+            else:
+                painter.setPen(colors.color("muted"))
+                flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
+                painter.drawText(port.adjusted(16, 0, -16, 0), flags, self._message)
+
+    def _repaint(self) -> None:
+        self.viewport().update()
+
+    def _take_layout(self, layout: Layout) -> None:
+        self._layouts.pop(self._shape, None)
+        self._layouts[self._shape] = layout
+        if len(self._layouts) > _LAYOUTS_KEPT:
+            del self._layouts[next(iter(self._layouts))]
+        before = self.rect_of(self.selected) if self.selected in self._picture.targets else None
+        self._picture = Picture(self.drawing, layout, self._fonts)
+        self.set_bounds(self._picture.bounds)
+        if box := self._picture.targets.get(self.selected):
+            if before:  # what the user is looking at stays where it was
+                self.pan(before.topLeft() - self.rect_of(self.selected).topLeft())
+            self.ensure_visible(box)
+        self.laid_out.emit()
+
+    def _at(self, position: QPointF) -> str:
+        spot = self.transform().inverted()[0].map(position)
+        return next((name for name, box in self._picture.targets.items() if box.contains(spot)), "")
+
+    def _neighbour(self, x: int, y: int) -> str:
+        targets = self._picture.targets
+        if self.selected not in targets:
+            return min(targets, key=lambda name: (targets[name].left(), targets[name].top()), default="")
+        costs, here = {}, targets[self.selected].center()
+        for name, box in targets.items():
+            step = box.center() - here
+            ahead, aside = step.x() * x + step.y() * y, abs(step.x() * y + step.y() * x)
+            if ahead > 1:
+                costs[name] = ahead + 3 * aside
+        return min(costs, key=costs.__getitem__, default=self.selected)
+
+    def _describe(self, name: str) -> str:
+        for node in self.drawing.nodes:
+            if node.id == name:
+                return "\n".join(
+                    dict.fromkeys(filter(None, (node.label, node.detail, node.status, node.tip)))
+                )
+        return next((cluster.label for cluster in self.drawing.clusters if cluster.id == name), "")
+
+    def _export_in_background(self, name: str) -> None:
+        path, drawing, font, colors = Path(name), self.drawing, self.font(), theme.current()
+
+        def work(_: object) -> Path:
+            export_drawing(drawing, path, font, colors)
+            return path
+
+        self._export_work.start(work)
+
+    def _export_failed(self, message: str) -> None:
+        box = QMessageBox(QMessageBox.Icon.Warning, "Export Diagram", message, parent=self)
+        box.setTextFormat(Qt.TextFormat.PlainText)
+        box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        box.open()

@@ -1,0 +1,1 @@
+"""The pane that draws the build as it runs."""
