@@ -10,6 +10,7 @@ from heddle.build.drawing import Cluster, Drawing, Edge, Node
 from heddle.build.graph import Graph, Stage
 from heddle.build.order import Order
 from heddle.build.results import StageResult, format_seconds
+from heddle.units import counted
 
 # From the state that most needs attention to the one that least does.
 _LOOKS = {
@@ -114,7 +115,7 @@ class Diagram:
         strong = any(stage_node(stage) in critical for stage in stages)
         if cluster := self._clusters.get(name):
             text, tone = group_status([results.get(stage.id) for stage in stages])
-            count = f"{len(stages)} stage{'s' * (len(stages) > 1)}"
+            count = counted(len(stages), "stage")
             return Node(name, cluster.label, "stack", count, text, tone, strong, cluster=cluster.parent)
         stage, result, home = stages[0], results.get(stages[0].id), self._homes[name]
         text, tone = status(result)
@@ -146,8 +147,7 @@ class Diagram:
             home: list[str] = [stage.side] if lanes else []
             folds = []
             if stage.group and bundled:
-                count = groups_per_side[stage.side]
-                folds.append((_BUNDLE, f"{count} group{'s' * (count > 1)}"))
+                folds.append((_BUNDLE, counted(groups_per_side[stage.side], "group")))
             if sizes[stage.group] > 1:
                 folds.append((f"group:{stage.group}", stage.group))
             for fold, label in folds:

@@ -108,15 +108,31 @@ def to_dot(drawing: Drawing, sizes: Sizes | None = None) -> str:
         f'  edge [fontname="sans-serif" fontsize=9 arrowsize=0.7 color="{_PLAIN_INK}"]',
         *contents("", "  "),
     ]
-    if lanes := [index for index, cluster in enumerate(drawing.clusters) if cluster.lane]:
-        # Unseen nodes at both ends stretch the lanes, which must then lie one above the other.
-        for rank, end in (("source", "start"), ("sink", "end")):
-            lines.append(f"  {{ rank={rank}; {'; '.join(f'{end}{index}' for index in lanes)} }}")
+    lines += _lane_stretchers(drawing, names)
     for index, edge in enumerate(drawing.edges):
         width = 2.5 if edge.strong and sizes is None else None
         look = _attributes(id=f"e{index}", label=edge.label or None, penwidth=width)
         lines.append(f"  {names[edge.tail]} -> {names[edge.head]} {look}")
     return "\n".join([*lines, "}", ""])
+
+
+def _lane_stretchers(drawing: Drawing, names: Mapping[str, str]) -> Iterator[str]:
+    """Unseen nodes before and after each lane's own, level with the other lanes', so that lanes stack."""
+    lanes = {cluster.id: index for index, cluster in enumerate(drawing.clusters) if cluster.lane}
+    if not lanes:
+        return
+    for end in ("start", "end"):
+        yield f"  {{ rank=same; {'; '.join(f'{end}{index}' for index in lanes.values())} }}"
+    for cluster in drawing.clusters:
+        if cluster.parent in lanes:
+            lanes[cluster.id] = lanes[cluster.parent]
+    heads, tails = {edge.head for edge in drawing.edges}, {edge.tail for edge in drawing.edges}
+    for node in drawing.nodes:
+        if (lane := lanes.get(node.cluster)) is not None:
+            if node.id not in heads:
+                yield f"  start{lane} -> {names[node.id]} [style=invis]"
+            if node.id not in tails:
+                yield f"  {names[node.id]} -> end{lane} [style=invis]"
 
 
 def _node_attributes(node: Node, sizes: Sizes | None) -> str:

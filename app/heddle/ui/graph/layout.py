@@ -42,7 +42,7 @@ def lay_out(dot: str, cancel: CancelToken | None = None) -> Layout:
             box.moveCenter(_point(item["pos"]))
             layout.nodes[int(name[1:])] = box
     for item in data.get("edges", ()):
-        if "pos" in item:
+        if "pos" in item and "id" in item:
             layout.edges[int(item["id"][1:])] = _route(item["pos"], item.get("lp"))
     return layout
 

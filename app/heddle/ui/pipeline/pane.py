@@ -17,6 +17,7 @@ from heddle.build.results import BuildResult, StageResult, format_seconds
 from heddle.errors import HeddleError
 from heddle.ui.graph.view import GraphView
 from heddle.ui.pipeline.details import Details, Row, Target, stage_name
+from heddle.units import counted
 
 _EMPTY = "Open a project or a source file, then build it to watch its stages here."
 _HINT = "Select a stage to see its command, its log and why it ran."
@@ -182,7 +183,7 @@ class PipelinePane(QWidget):
 
     def _progress(self, diagram: Diagram) -> str:
         states, total = [found.state for found in self._results.values()], len(diagram.graph.stages)
-        count = f"{total} stage{'s' * (total > 1)}"
+        count = counted(total, "stage")
         done = states.count("ran") + states.count("cached")
         if "running" in states or "waiting" in states:
             return f"Building: {done} of {count} done"
@@ -191,7 +192,9 @@ class PipelinePane(QWidget):
     def _show_selection(self) -> None:
         if not (diagram := self._diagram):
             return
-        name = self.view.selected
+        name, every = self.view.selected, diagram.graph.stages
+        if not name and len(every) == 1:
+            name = stage_node(every[0])
         if name in diagram.folds:
             stages = diagram.stages[name]
             state = group_status([self._results.get(stage.id) for stage in stages])[0]
@@ -210,7 +213,7 @@ class PipelinePane(QWidget):
             note = "The chain that took longest, drawn with thick lines."
             self.details.show_list(heading, note, self._rows(found.stage for found in self._critical))
         else:
-            self.details.show_list("Stages", _HINT, self._rows(diagram.graph.stages))
+            self.details.show_list("Stages", _HINT, self._rows(every))
 
     def _rows(self, stages: Iterable[Stage]) -> list[Row]:
         return [

@@ -1,0 +1,79 @@
+"""Work off the UI thread, with its outcome delivered on it."""
+
+from __future__ import annotations
+
+import logging
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TypeVar
+
+from PySide6.QtCore import QObject, Qt, Signal
+
+from heddle.cancel import CancelToken
+from heddle.errors import HeddleError
+
+Result = TypeVar("Result")
+_CLOSE_SECONDS = 5
+
+
+@dataclass(eq=False)
+class Task:
+    cancel: CancelToken = field(default_factory=CancelToken)
+
+
+class Tasks(QObject):
+    _posted = Signal(object)
+
+    def __init__(self, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self._threads: dict[Task, threading.Thread] = {}
+        self._closed = False
+        self._posted.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+
+    @property
+    def idle(self) -> bool:
+        return not self._threads
+
+    def start(
+        self,
+        work: Callable[[CancelToken], Result],
+        done: Callable[[Result], None],
+        failed: Callable[[HeddleError], None],
+    ) -> Task:
+        task = Task()
+
+        def run() -> None:
+            try:
+                outcome = partial(done, work(task.cancel))
+            except HeddleError as error:
+                outcome = partial(failed, error)
+            except Exception as error:
+                logging.getLogger("heddle").exception("A background task failed")
+                outcome = partial(failed, HeddleError.unexpected(error))
+            self.post(partial(self._finish, task, outcome))
+
+        self._threads[task] = threading.Thread(target=run, daemon=True)
+        self._threads[task].start()
+        return task
+
+    def post(self, call: Callable[[], object]) -> None:
+        """From any thread: have the UI thread make this call."""
+        if not self._closed:
+            self._posted.emit(call)
+
+    def close(self) -> None:
+        self._closed = True
+        for task in self._threads:
+            task.cancel.cancel()
+        for thread in self._threads.values():
+            thread.join(_CLOSE_SECONDS)
+
+    def _deliver(self, call: Callable[[], object]) -> None:
+        if not self._closed:
+            call()
+
+    def _finish(self, task: Task, outcome: Callable[[], None]) -> None:
+        del self._threads[task]
+        outcome()

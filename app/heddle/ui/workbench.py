@@ -1,0 +1,147 @@
+"""The state that every pane shares: the open project, the selection, the devices and the one running job."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from PySide6.QtCore import QObject, Signal
+
+from heddle.cancel import CancelToken
+from heddle.devices.info import Device
+from heddle.devices.pool import Listing
+from heddle.errors import HeddleError
+from heddle.project.outline import Keys
+from heddle.ui.tasks import Task, Tasks
+from heddle.workspace.configuring import configurations
+from heddle.workspace.events import Listener
+from heddle.workspace.selection import Selection, complete
+from heddle.workspace.workspace import Workspace, device_pool
+
+Result = TypeVar("Result")
+
+
+class Workbench(QObject):
+    opened = Signal()  # another project, or none; project_changed and selection_changed follow
+    project_changed = Signal()
+    selection_changed = Signal()
+    devices_changed = Signal()
+    job_started = Signal(str)
+    job_finished = Signal()
+    reported = Signal(object)  # an event of the running job
+    failed = Signal(object)  # a HeddleError, Cancelled included, for the window to show
+    status = Signal(str)
+    location_activated = Signal(str, int, int)  # file, line, column
+
+    def __init__(self, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self.devices = device_pool()
+        self.listing: Listing | None = None
+        self.workspace: Workspace | None = None
+        self.selection = Selection()
+        self.tasks = Tasks(self)
+        self.before_job: Callable[[], bool] = lambda: True  # the window saves its files; False refuses
+        self._job: Task | None = None
+
+    @property
+    def device(self) -> Device | None:
+        devices = self.listing.devices if self.listing else []
+        return next((each for each in devices if each.id == self.selection.device), None)
+
+    @property
+    def busy(self) -> bool:
+        return self._job is not None
+
+    def open(self, workspace: Workspace | None) -> None:
+        self.stop()
+        self._job = None
+        self.workspace = workspace
+        self.selection = self._valid(Selection(device=self.selection.device))
+        for signal in (self.job_finished, self.opened, self.project_changed, self.selection_changed):
+            signal.emit()
+
+    def select(self, **changes: Any) -> None:
+        """Change fields of the selection. What no longer fits goes back to its default."""
+        if self.workspace and (run := self.workspace.project.runs.get(changes.get("run") or "")):
+            changes["target"] = run.target
+        selection = self._valid(replace(self.selection, **changes))
+        if selection != self.selection:
+            self.selection = selection
+            self.selection_changed.emit()
+
+    def edit(self, changes: Mapping[Keys, object]) -> None:
+        """Write to the project file. Raises HeddleError, for the form to show, and then changes nothing."""
+        assert self.workspace
+        self.workspace.document.edit(changes)
+        self.announce_project()
+
+    def announce_project(self) -> None:
+        before, self.selection = self.selection, self._valid(self.selection)
+        self.project_changed.emit()
+        if self.selection != before:
+            self.selection_changed.emit()
+
+    def find_devices(self, *, refresh: bool = False) -> None:
+        def found(listing: Listing) -> None:
+            self.listing = listing
+            self.select()
+            self.devices_changed.emit()
+
+        self.tasks.start(
+            lambda cancel: self.devices.listing(cancel, refresh=refresh), found, self.failed.emit
+        )
+
+    def start(
+        self,
+        title: str,
+        work: Callable[[Workspace, Selection, CancelToken, Listener], Result],
+        done: Callable[[Result], None] | None = None,
+        failed: Callable[[HeddleError], None] | None = None,
+    ) -> bool:
+        """Run `work` off the UI thread as the job that Stop ends. Says whether it started."""
+        workspace = self.workspace
+        if workspace is None or self.busy or not self.before_job():
+            return False
+        selection = self.selection
+
+        def ended(outcome: Any, *callbacks: Callable[[Any], None] | None) -> None:
+            if self._job is task:  # else its project has been closed
+                self._job = None
+                self.job_finished.emit()
+                for callback in filter(None, callbacks):
+                    callback(outcome)
+
+        def report(event: object) -> None:
+            self.tasks.post(lambda: self.reported.emit(event) if self._job is task else None)
+
+        task = self._job = self.tasks.start(
+            lambda cancel: work(workspace, selection, cancel, report),
+            lambda result: ended(result, done),
+            lambda error: ended(error, self.failed.emit, failed),
+        )
+        self.job_started.emit(title)
+        return True
+
+    def stop(self) -> None:
+        if self._job:
+            self._job.cancel.cancel()
+
+    def close(self) -> None:
+        self.tasks.close()
+        self.devices.close()
+
+    def _valid(self, selection: Selection) -> Selection:
+        ids = [each.id for each in self.listing.devices] if self.listing else []
+        if ids and selection.device not in ids:
+            selection = replace(selection, device=ids[0])
+        if self.workspace is None or not self.workspace.project.targets:
+            return Selection(device=selection.device)
+        project = self.workspace.project
+        target = selection.target if selection.target in project.targets else None
+        run = project.runs.get(selection.run or "")
+        kept = selection.run if run and target in (None, run.target) else None
+        selection = complete(project, replace(selection, target=target, run=kept))
+        if selection.configuration not in configurations(self.workspace, selection.target or ""):
+            selection = replace(selection, configuration=None)
+        return selection
