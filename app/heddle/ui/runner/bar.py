@@ -1,0 +1,126 @@
+"""The pane's top line: which run, what can be done to it, and how it went."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLineEdit, QMessageBox, QPushButton, QWidget
+
+from heddle.errors import Cancelled, HeddleError, InputError
+from heddle.project.validation import name_problem
+from heddle.ui.forms.dialog import FormDialog
+from heddle.ui.runner.session import RunSession
+from heddle.ui.runner.widgets import ShortNote, pack, plain_tip, tool_button
+from heddle.ui.workbench import Workbench
+
+_VERDICTS = {"pass": ("✓", "success"), "fail": ("✗", "error"), "unchecked": ("○", "text")}
+
+
+class RunBar(QWidget):
+    def __init__(self, session: RunSession, run: Callable[[], None], new_run: Callable[[], None]) -> None:
+        super().__init__()
+        self._session, self._workbench = session, session.workbench
+        self._chooser = QComboBox(accessibleName="Selected run", placeholderText="No run")
+        self._chooser.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self._chooser.setMinimumContentsLength(14)
+        self._chooser.activated.connect(lambda: self._workbench.select(run=self._chooser.currentText()))
+        self._go = QPushButton()
+        self._go.clicked.connect(lambda: self._workbench.stop() if session.progress else run())
+        self._new = tool_button("New", "New run", new_run)
+        self._editing = [
+            tool_button("Duplicate", "Duplicate run", self._duplicate),
+            tool_button("Rename…", "Rename run", self._rename),
+            tool_button("Delete…", "Delete run", self._ask_to_delete),
+        ]
+        self.verdict = ShortNote()
+        self.verdict.setAccessibleName("Verdict")
+        font = self.verdict.font()
+        font.setBold(True)
+        self.verdict.setFont(font)
+        row = QHBoxLayout(self)
+        pack(row, self._go, self._chooser, self._new, *self._editing, margin=4, spacing=4)
+        row.addSpacing(8)
+        row.addWidget(self.verdict, 1)
+
+    def follow(self) -> None:
+        session, workbench = self._session, self._workbench
+        names = list(workbench.workspace.project.runs) if workbench.workspace else []
+        if names != [self._chooser.itemText(index) for index in range(self._chooser.count())]:
+            self._chooser.clear()
+            self._chooser.addItems(names)
+        self._chooser.setCurrentIndex(names.index(workbench.selection.run or "") if session.current else -1)
+        self._chooser.setEnabled(bool(names))
+        ready = workbench.selection.target is not None and not workbench.busy
+        self._go.setText("Stop" if session.progress else "Run")
+        self._go.setAccessibleName(self._go.text())
+        self._go.setEnabled(ready or bool(session.progress))
+        self._new.setEnabled(ready)
+        for button in self._editing:
+            button.setEnabled(session.current is not None and not session.progress)
+        text, role = self._state()
+        self.verdict.say(text or " ", role)
+        self.verdict.setToolTip(plain_tip(text) if text else "")
+
+    def _state(self) -> tuple[str, str]:
+        session, outcome = self._session, self._session.outcome
+        if session.progress or outcome is None:
+            return session.progress, "muted"
+        if isinstance(outcome, Cancelled):
+            return "Stopped", "muted"
+        if isinstance(outcome, HeddleError):
+            return "✗ No result", "error"
+        if session.outdated:
+            return f"Before your changes: {outcome.summary}", "muted"
+        sign, role = _VERDICTS[outcome.verdict]
+        return f"{sign} {outcome.summary}", role
+
+    def _duplicate(self) -> None:
+        if run := self._session.current:
+            self._attempt(lambda: self._session.add(self._workbench.selection.run or "", run))
+
+    def _rename(self) -> None:
+        RenameDialog(self._workbench, self._workbench.selection.run or "", self).open()
+
+    def _ask_to_delete(self) -> None:
+        name, buttons = self._workbench.selection.run or "", QMessageBox.StandardButton
+        question = f"Delete the run '{name}' with its values, buffers and checks?"
+        box = QMessageBox(QMessageBox.Icon.Question, "Delete Run", question, buttons.Cancel, self)
+        box.setTextFormat(Qt.TextFormat.PlainText)
+        box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        delete = box.addButton("&Delete", QMessageBox.ButtonRole.DestructiveRole)
+        delete.clicked.connect(lambda: self._attempt(lambda: self._workbench.edit({("runs", name): None})))
+        box.setDefaultButton(buttons.Cancel)
+        box.open()
+
+    def _attempt(self, change: Callable[[], None]) -> None:
+        try:
+            change()
+        except HeddleError as error:
+            self._session.fail(error)
+
+
+class RenameDialog(FormDialog):
+    def __init__(self, workbench: Workbench, name: str, parent: QWidget) -> None:
+        super().__init__("Rename Run", parent)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self._workbench, self._name = workbench, name
+        self.name_edit = QLineEdit(name, minimumWidth=260)
+        self.name_edit.selectAll()
+        self.add_row("&Name", self.name_edit)
+        self.name_edit.setFocus()
+
+    def save(self) -> None:
+        name, workspace = self.name_edit.text().strip(), self._workbench.workspace
+        if name == self._name or workspace is None:
+            return
+        workspace.document.reload()
+        runs = workspace.project.runs
+        if self._name not in runs:
+            raise InputError(f"The run '{self._name}' is no longer in the project.")
+        if problem := name_problem(name, "run"):
+            raise InputError(problem)
+        if name in runs:
+            raise InputError(f"There is already a run named '{name}'.")
+        self._workbench.edit({("runs", name): runs[self._name], ("runs", self._name): None})
+        self._workbench.select(run=name)

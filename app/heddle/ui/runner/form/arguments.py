@@ -1,0 +1,201 @@
+"""The rows of a step's arguments: a fitting editor for each kind of parameter."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from heddle.devices.signatures import DataType, Field, Parameter
+from heddle.errors import InputError
+from heddle.project.model import Buffer
+from heddle.project.outline import Keys
+from heddle.ui.runner.form.buffers import buffer_cells
+from heddle.ui.runner.form.cells import Button, Caption, Cell, Choice, Row, Text, Toggle
+from heddle.ui.runner.form.draft import Draft, free_name
+from heddle.ui.runner.form.notation import read_list, read_scalar, read_value, show, show_list
+
+_NEW_BUFFER = "*"  # no buffer can have this name
+_ADDRESSING = ("none", "clamp_to_edge", "clamp", "repeat", "mirrored_repeat")
+_FILTERS = ("nearest", "linear")
+_SAMPLER = {"addressing": "clamp_to_edge", "filter": "nearest", "normalized": False}
+
+Write = Callable[[Any], None]
+
+
+class Argument:
+    """One argument of one step. Its value is in the step's `args`, or else under its own name in the run."""
+
+    def __init__(self, draft: Draft, step: int, name: str) -> None:
+        self._draft, self._name = draft, name
+        self._step = draft.run.steps[step]
+        self._keys: Keys = ("steps", step, "args", name)
+        self._given = self._step.args.get(name)
+        self._label = name if len(draft.run.steps) == 1 else f"Step {step + 1} {name}"
+        self._key = f"{step}/{self._step.kernel}/{name}"
+
+    @property
+    def missing(self) -> bool:
+        run = self._draft.run
+        defines = self._draft.workspace.project.targets[run.target].defines
+        known = (self._step.args, run.values, run.buffers, defines, run.tune.parameters if run.tune else ())
+        return not any(self._name in names for names in known)
+
+    def rows(self, parameter: Parameter) -> list[Row]:
+        if parameter.takes_buffer:
+            cells = self._buffer_cells(parameter)
+        elif parameter.kind == "local":
+            cells = self._local_cells(parameter)
+        elif parameter.kind == "sampler":
+            cells = self._sampler_cells()
+        else:
+            kind = parameter.type
+            value, write = self._place(follow=bool(kind and (kind.fields or kind.lanes > 1)))
+            if kind and kind.fields:
+                size = Caption(f"struct of {kind.size} bytes", long=True)
+                whole = Row(self._key, self._name, [size], parameter.declaration, 1)
+                return [whole, *_field_rows(self._key, self._label, kind, value, write, 0, 2)]
+            cells = _value_cells(self._label, kind, value, write)
+        return [Row(self._key, self._name, cells, parameter.declaration, 1)]
+
+    def stored_row(self, detail: str = "") -> Row:
+        """For an argument of which no signature tells."""
+        write = self._draft.setter(self._keys, read_value)
+        remove = Button(f"Remove argument {self._label}", "✕", partial(self._draft.write, {self._keys: None}))
+        return Row(self._key, self._name, [Text(self._label, show(self._given), write), remove], detail, 1)
+
+    def _place(self, *, follow: bool) -> tuple[Any, Write]:
+        """With `follow`, an argument that only names a value stands for that value."""
+        draft, given = self._draft, self._given
+        if follow and isinstance(given, str) and given in draft.run.values:
+            return draft.run.values[given], partial(draft.set_value, given)
+        if given is None and self._name in draft.run.values:
+            return draft.run.values[self._name], partial(draft.set_value, self._name)
+        return given, draft.setter(self._keys)
+
+    def _local_cells(self, parameter: Parameter) -> list[Cell]:
+        value, write = self._place(follow=True)
+        count = show(value.get("local") if isinstance(value, dict) else value)
+        unit = f"elements of {parameter.type.size} bytes" if parameter.type else "bytes"
+        field = Text(f"{self._label} elements", count, lambda text: write({"local": read_scalar(text)}))
+        return [field, Caption(f"{unit} in local memory", long=True)]
+
+    def _sampler_cells(self) -> list[Cell]:
+        value, write = self._place(follow=True)
+        sampler = _SAMPLER | (value if isinstance(value, dict) else {})
+
+        def change(key: str, setting: object) -> None:
+            write(sampler | {key: setting})
+
+        def choice(key: str, options: tuple[str, ...], width: int) -> Choice:
+            labels = {option: option.replace("_", " ").capitalize() for option in options}
+            return Choice(f"{self._label} {key}", str(sampler[key]), labels, partial(change, key), width)
+
+        normalized = bool(sampler["normalized"])
+        return [
+            choice("addressing", _ADDRESSING, 14),
+            choice("filter", _FILTERS, 7),
+            Toggle(
+                f"{self._label} normalized",
+                "Normalized coordinates",
+                normalized,
+                partial(change, "normalized"),
+            ),
+        ]
+
+    def _buffer_cells(self, parameter: Parameter) -> list[Cell]:
+        given, buffers = self._given, self._draft.run.buffers
+        table = given if isinstance(given, dict) else {}
+        name = show(table.get("image", given)) or self._name
+        normalized = bool(table.get("normalized", True))
+        options = {each: each for each in buffers}
+        options.setdefault(name, f"{name} (missing)")
+        choose = partial(self._choose_buffer, parameter, normalized)
+        cells: list[Cell] = [
+            Choice(f"{self._label} buffer", name, options | {_NEW_BUFFER: "New buffer"}, choose, 6)
+        ]
+        if name in buffers:
+            cells += buffer_cells(self._draft, name, self._label)
+            if parameter.kind == "image" and buffers[name].type.removeprefix("u").startswith(
+                ("char", "short")
+            ):
+
+                def normalize(checked: bool) -> None:
+                    self._draft.write({self._keys: self._reference(name, checked)})
+
+                cells.append(Toggle(f"{self._label} normalized", "As floats", normalized, normalize))
+        return cells
+
+    def _choose_buffer(self, parameter: Parameter, normalized: bool, name: str) -> None:
+        run, changes = self._draft.run, dict[Keys, object]()
+        if name == _NEW_BUFFER:
+            name = free_name(self._name, {*run.buffers, *run.values})
+            element = parameter.type.name if parameter.type else "uchar"
+            changes["buffers", name] = Buffer(
+                "float4" if parameter.kind == "image" else element,
+                self._step.global_size[::-1],
+                "random" if parameter.read_only else "zeros",
+            )
+        self._draft.write(changes | {self._keys: self._reference(name, normalized)})
+
+    def _reference(self, buffer: str, normalized: bool) -> object:
+        if not normalized:
+            return {"image": buffer, "normalized": False}
+        return None if buffer == self._name else buffer
+
+
+def _value_cells(label: str, kind: DataType | None, value: Any, write: Write) -> list[Cell]:
+    if kind is None or kind.scalar is None:
+        return [Text(label, show(value), lambda text: write(read_value(text)), "value")]
+    if kind.lanes == 1:
+        return [Text(label, show(value), lambda text: write(read_scalar(text)), "number or expression")]
+    lanes = value if isinstance(value, list) else [value] * kind.lanes
+    if kind.lanes > 4 or len(lanes) != kind.lanes:
+        return [_list_cell(label, kind.lanes, value, write)]
+
+    def set_lane(lane: int, text: str) -> None:
+        write(
+            [read_scalar(text) if at == lane else 0 if old is None else old for at, old in enumerate(lanes)]
+        )
+
+    cells: list[Cell] = []
+    for lane, (letter, item) in enumerate(zip("xyzw", lanes, strict=False)):
+        cells += [Caption(letter), Text(f"{label}.{letter}", show(item), partial(set_lane, lane), width=5)]
+    return cells
+
+
+def _list_cell(label: str, length: int, value: Any, write: Write) -> Text:
+    def set_items(text: str) -> None:
+        items = read_list(text)
+        if len(items) not in (1, length):
+            raise InputError(f"Enter {length} values, or one for all, not {len(items)}.")
+        write(items * (length // len(items)))
+
+    return Text(label, show_list(value), set_items, f"{length} values, with commas")
+
+
+def _field_rows(
+    key: str, label: str, kind: DataType, value: Any, write: Write, base: int, indent: int
+) -> list[Row]:
+    table = value if isinstance(value, dict) else {}
+
+    def set_field(field: Field, item: Any) -> None:
+        write(table | {field.name: item})
+
+    rows = []
+    for field in kind.fields:
+        path, name, offset = f"{key}.{field.name}", f"{label}.{field.name}", base + field.offset
+        item, set_item = table.get(field.name), partial(set_field, field)
+        place = Caption(f"offset {offset}, size {field.type.size * math.prod(field.shape)}")
+        detail = field.type.name + "".join(f"[{length}]" for length in field.shape)
+        nested = []
+        cells: list[Cell] = []
+        if field.shape:
+            cells = [_list_cell(name, field.shape[0], item, set_item)]
+        elif field.type.fields:
+            nested = _field_rows(path, name, field.type, item, set_item, offset, indent + 1)
+        else:
+            cells = _value_cells(name, field.type, item, set_item)
+        rows += [Row(path, field.name, [*cells, place], detail, indent), *nested]
+    return rows

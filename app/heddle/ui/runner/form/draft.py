@@ -1,0 +1,78 @@
+"""The run that the form shows, and the way to change it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Container, Mapping
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+from heddle.devices.signatures import Kernel
+from heddle.errors import InputError
+from heddle.project.expressions import names_in
+from heddle.project.model import Run
+from heddle.project.outline import Keys
+from heddle.ui.workbench import Workbench
+from heddle.workspace.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Draft:
+    """Keys are relative to the run. `kernels` is None until the target has been built.
+
+    `awaited` holds kinds that were chosen but cannot be stored yet, such as a file with no name.
+    """
+
+    workbench: Workbench
+    workspace: Workspace
+    name: str
+    run: Run
+    kernels: Mapping[str, Kernel] | None
+    awaited: dict[Keys, str]
+    refresh: Callable[[], None]
+    build: Callable[[], None]
+
+    def write(self, changes: Mapping[Keys, object]) -> None:
+        self.workbench.edit({("runs", self.name, *keys): value for keys, value in changes.items()})
+
+    def setter(
+        self, keys: Keys, read: Callable[[Any], object] = lambda value: value
+    ) -> Callable[[Any], None]:
+        return lambda typed: self.write({keys: read(typed)})
+
+    def await_kind(self, keys: Keys, kind: str) -> None:
+        self.awaited[keys] = kind
+        self.refresh()
+
+    def settle(self, keys: Keys, changes: Mapping[Keys, object]) -> None:
+        self.write(changes)
+        if self.awaited.pop(keys, None):
+            self.refresh()
+
+    def set_value(self, name: str, value: Any) -> None:
+        """A value sees only earlier ones, so those that it names move ahead of it."""
+        values = {**self.run.values, name: value}
+        ordered: dict[str, Any] = {}
+
+        def place(each: str, path: tuple[str, ...]) -> None:
+            if each in path:
+                raise InputError(f"A value cannot depend on itself: {' → '.join((*path, each))}.")
+            if each not in ordered:
+                for needed in filter(_names(values[each]).__contains__, values):
+                    place(needed, (*path, each))
+                ordered[each] = values[each]
+
+        for each in values:
+            place(each, ())
+        self.write({("values", name): value} if list(ordered) == list(values) else {("values",): ordered})
+
+
+def _names(value: Any) -> set[str]:
+    if isinstance(value, dict | list):
+        return set().union(*map(_names, value.values() if isinstance(value, dict) else value))
+    return set(names_in(value)) if isinstance(value, str) else set()
+
+
+def free_name(stem: str, taken: Container[str], separator: str = "") -> str:
+    names = (f"{stem}{separator}{number}" if number > 1 else stem for number in count(1))
+    return next(name for name in names if name not in taken)

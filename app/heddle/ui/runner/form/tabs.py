@@ -1,0 +1,75 @@
+"""The form of the selected kernel run."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+
+from PySide6.QtWidgets import QTabWidget
+
+from heddle.devices.signatures import Kernel
+from heddle.project.outline import Keys
+from heddle.ui.runner.form.buffers import buffer_rows
+from heddle.ui.runner.form.checks import check_rows
+from heddle.ui.runner.form.draft import Draft
+from heddle.ui.runner.form.settings import timing_rows, value_rows
+from heddle.ui.runner.form.sheet import Sheet
+from heddle.ui.runner.form.steps import step_rows
+from heddle.ui.workbench import Workbench
+
+_PAGES = {
+    "Steps": step_rows,
+    "Values": value_rows,
+    "Buffers": buffer_rows,
+    "Checks": check_rows,
+    "Timing": timing_rows,
+}
+
+
+class RunForm(QTabWidget):
+    def __init__(self, workbench: Workbench, build: Callable[[], None]) -> None:
+        super().__init__(documentMode=True)
+        self.setAccessibleName("Run settings")
+        self._workbench, self._build = workbench, build
+        self._shown: tuple[object, str | None] = (None, None)
+        self._kernels: Mapping[str, Kernel] | None = None
+        self._awaited: dict[Keys, str] = {}
+        self._sheets = {title: Sheet(title) for title in _PAGES}
+        self._visited = {"Steps"}  # the other pages get their widgets when first opened
+        for title, sheet in self._sheets.items():
+            self.addTab(sheet, title)
+        self.currentChanged.connect(self._refresh)
+
+    def follow(self, kernels: Mapping[str, Kernel] | None) -> None:
+        self._kernels = kernels
+        self._refresh()
+
+    def open_page(self, title: str) -> None:
+        self.setCurrentWidget(self._sheets[title])
+
+    def commit(self) -> bool:
+        """Write what is still being typed. If a field cannot be written, go to it and return False."""
+        for sheet in self._sheets.values():
+            if field := sheet.commit():
+                self.setCurrentWidget(sheet)
+                sheet.ensureWidgetVisible(field)
+                field.setFocus()
+                return False
+        return True
+
+    def _refresh(self) -> None:
+        workspace, name = self._workbench.workspace, self._workbench.selection.run
+        if (workspace, name) != self._shown:
+            self._shown = (workspace, name)
+            self._awaited.clear()
+            self._visited.clear()
+            for sheet in self._sheets.values():
+                sheet.show_rows([])
+        if workspace is None or name not in workspace.project.runs:
+            return
+        run = workspace.project.runs[name]
+        draft = Draft(
+            self._workbench, workspace, name, run, self._kernels, self._awaited, self._refresh, self._build
+        )
+        self._visited.add(list(_PAGES)[self.currentIndex()])
+        for title in self._visited:
+            self._sheets[title].show_rows(_PAGES[title](draft))

@@ -1,0 +1,118 @@
+"""The Runner pane: the run bar, with the run's form and its results side by side."""
+
+from __future__ import annotations
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QSplitter, QStackedWidget, QVBoxLayout, QWidget
+
+from heddle.devices.signatures import Kernel
+from heddle.errors import InputError
+from heddle.ui.runner.bar import RunBar
+from heddle.ui.runner.form.tabs import RunForm
+from heddle.ui.runner.picker import KernelPicker
+from heddle.ui.runner.results.view import ResultsView
+from heddle.ui.runner.session import RunSession
+from heddle.ui.runner.widgets import hint, pack
+from heddle.ui.workbench import Workbench
+
+
+class RunnerPane(QWidget):
+    diagnostics_changed = Signal(list)
+
+    def __init__(self, workbench: Workbench, parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self.setAccessibleName("Runner")
+        self._workbench = workbench
+        self._picking = False
+        self._run_when_picked = False
+        self.session = RunSession(workbench, self)
+        self.bar = RunBar(self.session, self.run, self.new_run)
+        self.form = RunForm(workbench, self.session.build)
+        self.results = ResultsView(self.session)
+        self._picker = KernelPicker()
+        self._advice = hint()
+        self._advice.setAccessibleName("Advice")
+        self._setup = QStackedWidget()
+        for page in (self._advice, self._picker, self.form):
+            self._setup.addWidget(page)
+        splitter = QSplitter()
+        splitter.addWidget(self._setup)
+        splitter.addWidget(self.results)
+        splitter.setSizes([5600, 4400])
+        column = QVBoxLayout(self)
+        pack(column, self.bar)
+        column.addWidget(splitter, 1)
+
+        self._picker.closed.connect(self._picked)
+        workbench.opened.connect(self._stop_picking)
+        workbench.selection_changed.connect(self._stop_picking)
+        self.session.changed.connect(self._follow)
+        self.session.diagnostics_changed.connect(self.diagnostics_changed)
+        self._follow()
+
+    def run(self) -> None:
+        """Run the selected run. A target that has none gets one first."""
+        if self.session.current is None:
+            self._begin_new(then_run=True)
+        elif self.form.commit():
+            self._stop_picking()
+            self.session.run()
+
+    def new_run(self) -> None:
+        """Build the target, and make a run for its kernel or ask for which."""
+        self._begin_new(then_run=False)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self._follow()
+
+    def _begin_new(self, *, then_run: bool) -> None:
+        if self._workbench.selection.target is not None and not self._workbench.busy:
+            self._run_when_picked = then_run
+            self.session.build(self._offer_kernels)
+
+    def _offer_kernels(self) -> None:
+        kernels = list((self.session.kernels or {}).values())
+        if not kernels:
+            advice = "Add a __kernel function, or choose a target that is not a library."
+            self.session.fail(
+                InputError(f"'{self._workbench.selection.target}' has no kernel to run. {advice}")
+            )
+        elif len(kernels) == 1:
+            self._picked(kernels[0])
+        else:
+            self._picker.offer(kernels)
+            self._picking = True
+            self._follow()
+            self._picker.setFocus()
+
+    def _picked(self, kernel: Kernel | None) -> None:
+        self._stop_picking()
+        if kernel and self.session.create(kernel):
+            self.form.open_page("Steps")
+            if self._run_when_picked:
+                self.session.run()
+
+    def _stop_picking(self) -> None:
+        if self._picking:
+            self._picking = False
+            self._follow()
+
+    def _follow(self) -> None:
+        self.bar.follow()
+        self.results.follow()
+        if self.isVisible():  # a hidden form would only slow the window down
+            self.form.follow(self.session.kernels)
+        target = self._workbench.selection.target
+        if self._workbench.workspace is None:
+            self._advice.setText("Open a project or a kernel's source file to run it here.")
+        elif target is None:
+            self._advice.setText("Add a target to the project, then run its kernels here.")
+        else:
+            self._advice.setText(
+                f"'{target}' has no run yet. Press Run to make one from a kernel's signature and run it, "
+                "or New to edit it first."
+            )
+        idle = self.form if self.session.current else self._advice
+        self._setup.setCurrentWidget(self._picker if self._picking else idle)

@@ -1,0 +1,53 @@
+"""The list of kernels from which a new run is made."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QHBoxLayout, QListWidget, QPushButton, QVBoxLayout, QWidget
+
+from heddle.devices.signatures import Kernel
+from heddle.ui.runner.widgets import ShortNote, pack
+
+
+class KernelPicker(QWidget):
+    closed = Signal(object)  # the chosen Kernel, or None
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._kernels: list[Kernel] = []
+        self._list = QListWidget(accessibleName="Kernels")
+        self._list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self._list.itemDoubleClicked.connect(self._choose)
+        create = QPushButton("Create Run", accessibleName="Create run")
+        create.clicked.connect(self._choose)
+        cancel = QPushButton("Cancel", accessibleName="Cancel the new run")
+        cancel.clicked.connect(lambda: self.closed.emit(None))
+        line = QHBoxLayout()
+        line.addWidget(ShortNote("Choose a kernel. Its arguments get working defaults.", "text"), 1)
+        pack(line, create, cancel, margin=6, spacing=4)
+        column = QVBoxLayout(self)
+        column.addLayout(line)
+        pack(column, self._list)
+        self.setFocusProxy(self._list)
+
+    def offer(self, kernels: Iterable[Kernel]) -> None:
+        self._kernels = list(kernels)
+        self._list.clear()
+        for kernel in self._kernels:
+            parameters = ", ".join(f"{each.declaration} {each.name}" for each in kernel.parameters)
+            self._list.addItem(f"{kernel.name}({parameters})")
+        self._list.setCurrentRow(0)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self._choose()
+        elif event.key() == Qt.Key.Key_Escape:
+            self.closed.emit(None)
+        else:
+            super().keyPressEvent(event)
+
+    def _choose(self) -> None:
+        self.closed.emit(self._kernels[self._list.currentRow()])

@@ -1,0 +1,135 @@
+"""A run's checks and times, or its error, as text that can be selected. All that it quotes is escaped."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from html import escape
+from pathlib import Path
+
+from PySide6.QtCore import QUrl, Signal
+from PySide6.QtWidgets import QFrame, QTextBrowser
+
+from heddle.diagnostics import Diagnostic
+from heddle.errors import Cancelled, HeddleError
+from heddle.running.results import Check, KernelRun, StepResult
+from heddle.ui import theme
+from heddle.units import format_ms
+
+_EMPTY = "Press Run to see the verdict, each step's device time and the data here."
+_UNCHECKED = "Nothing was checked. Say under Checks what a buffer should hold."
+_SHOWN_DIAGNOSTICS = 20
+
+
+class Summary(QTextBrowser):
+    location_activated = Signal(str, int, int)
+    element_activated = Signal(str, object)  # the buffer's name and a Mismatch
+
+    def __init__(self) -> None:
+        super().__init__(openLinks=False)
+        self.setAccessibleName("Run summary")
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.document().setDocumentMargin(6)
+        self._outcome: KernelRun | HeddleError | None = None
+        self._links: list[Callable[[], None]] = []
+        self.anchorClicked.connect(self._follow_link)
+        theme.notifier.changed.connect(self._render)
+
+    def show_outcome(self, outcome: KernelRun | HeddleError | None) -> None:
+        self._outcome = outcome
+        self._render()
+
+    def _render(self) -> None:
+        self._links.clear()
+        outcome = self._outcome
+        if outcome is None:
+            parts = [_paragraph(_tinted(_EMPTY, "muted"))]
+        elif isinstance(outcome, Cancelled):
+            parts = [_paragraph(escape(str(outcome)))]
+        elif isinstance(outcome, HeddleError):
+            parts = self._error(outcome)
+        else:
+            checks = [self._check(check) for check in sorted(outcome.checks, key=lambda check: check.ok)]
+            parts = [
+                _table(("Step", "Median", "Fastest", "Slowest", "Timed", "Global", "Local"), _steps(outcome)),
+                *(checks or [_paragraph(_tinted(_UNCHECKED, "muted"))]),
+                *map(self._diagnostic, outcome.diagnostics[:_SHOWN_DIAGNOSTICS]),
+            ]
+        self.setHtml("".join(parts))
+
+    def _error(self, error: HeddleError) -> list[str]:
+        from heddle.workspace.building import BuildFailed
+
+        found = error.result.diagnostics if isinstance(error, BuildFailed) else []
+        if errors := [each for each in found if each.severity == "error"]:
+            return [_paragraph("The build failed."), *map(self._diagnostic, errors[:_SHOWN_DIAGNOSTICS])]
+        return [self._diagnostic(Diagnostic.from_error(error))]
+
+    def _diagnostic(self, found: Diagnostic) -> str:
+        role = "muted" if found.severity == "note" else found.severity
+        text = f"<b>{_tinted(f'{found.severity.capitalize()}:', role)}</b> "
+        if found.file and found.line:
+            jump = partial(self.location_activated.emit, found.file, found.line, found.column or 1)
+            text += f"{self._link(f'{Path(found.file).name}:{found.line}', jump)}: "
+        elif found.file:
+            text += f"{escape(found.file)}: "
+        return _paragraph(text + escape(found.message))
+
+    def _check(self, check: Check) -> str:
+        word = _tinted("✓ Passed", "success") if check.ok else _tinted("✗ Failed", "error")
+        named = check.message.lstrip("'").startswith(check.buffer)
+        heading = _paragraph(
+            f"<b>{word}</b> {escape(check.message if named else f'{check.buffer}: {check.message}')}"
+        )
+        rows = []
+        for wrong in check.first_wrong:
+            index = ", ".join(map(str, wrong.index))
+            place = f"{check.buffer}[{index}]{'.' if wrong.field else ''}{wrong.field.lstrip('.')}"
+            link = self._link(place, partial(self.element_activated.emit, check.buffer, wrong))
+            got, expected = _told_apart(wrong.got, wrong.expected)
+            rows.append([link, "never written" if wrong.unwritten else got, expected])
+        return heading + (_table(("First wrong", "Got", "Expected"), rows) if rows else "")
+
+    def _link(self, text: str, action: Callable[[], None]) -> str:
+        self._links.append(action)
+        return f"<a href='#{len(self._links) - 1}'>{_tinted(text, 'accent')}</a>"
+
+    def _follow_link(self, url: QUrl) -> None:
+        self._links[int(url.fragment())]()
+
+
+def _steps(result: KernelRun) -> list[list[str]]:
+    def row(number: int, step: StepResult) -> list[str]:
+        return [
+            escape(f"{number}. {step.kernel}"),
+            f"<b>{format_ms(step.median_ms)}</b>",
+            format_ms(min(step.samples_ms)),
+            format_ms(max(step.samples_ms)),
+            f"{len(step.samples_ms)}×",
+            "×".join(map(str, step.global_size)),
+            "×".join(map(str, step.local_size)) if step.local_size else "auto",
+        ]
+
+    return [row(number, step) for number, step in enumerate(result.steps, 1)]
+
+
+def _told_apart(got: float, expected: float) -> tuple[str, str]:
+    """With digits enough to show that they differ."""
+    if isinstance(got, int) and isinstance(expected, int):
+        return str(got), str(expected)
+    pairs = [(f"{got:.{digits}g}", f"{expected:.{digits}g}") for digits in (7, 9, 17)]
+    return next((pair for pair in pairs if pair[0] != pair[1]), pairs[0])
+
+
+def _tinted(text: str, role: str) -> str:
+    return f"<span style='color:{theme.current().colors[role]}'>{escape(text)}</span>"
+
+
+def _paragraph(markup: str) -> str:
+    return f"<p style='margin:4px 0 2px 0; white-space:pre-wrap'>{markup}</p>"
+
+
+def _table(headings: tuple[str, ...], rows: list[list[str]]) -> str:
+    lines = [[_tinted(heading, "muted") for heading in headings], *rows]
+    cell = "<td style='padding-right:12px; white-space:pre'>{}</td>".format
+    return f"<table cellspacing=0>{''.join('<tr>' + ''.join(map(cell, line)) + '</tr>' for line in lines)}</table>"

@@ -1,0 +1,92 @@
+"""The pages of a run's results, or the reason why there are none."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtWidgets import QFrame, QPlainTextEdit, QStackedWidget, QTabWidget
+
+from heddle.errors import HeddleError
+from heddle.running.results import KernelRun, Mismatch
+from heddle.ui import theme
+from heddle.ui.runner.results.summary import Summary
+from heddle.ui.runner.session import RunSession
+from heddle.units import counted
+
+if TYPE_CHECKING:
+    from heddle.ui.runner.results.buffers import BuffersPage
+
+_SUMMARY, _BUFFERS, _OUTPUT = range(3)
+_SHOWN_CHARACTERS = 100_000
+_SHOWN_LINES = 5_000
+
+
+class ResultsView(QTabWidget):
+    def __init__(self, session: RunSession) -> None:
+        super().__init__(documentMode=True)
+        self.setAccessibleName("Results")
+        self._session = session
+        self._shown: KernelRun | HeddleError | None = None
+        self._buffers: BuffersPage | None = None
+        self._holder = QStackedWidget()
+        self.summary = Summary()
+        self.summary.location_activated.connect(session.workbench.location_activated)
+        self.summary.element_activated.connect(self._show_element)
+        self.output = QPlainTextEdit(readOnly=True, accessibleName="Kernel output")
+        self.output.setPlaceholderText(
+            "The kernels printed nothing. What they print with printf appears here."
+        )
+        self.output.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
+        self.output.setFrameShape(QFrame.Shape.NoFrame)
+        self.output.setFont(theme.monospace())
+        self.addTab(self.summary, "Summary")
+        self.addTab(self._holder, "Data")
+        self.addTab(self.output, "Output")
+        self.currentChanged.connect(self._fill_buffers)
+        self._show(None)
+
+    @property
+    def buffers(self) -> BuffersPage:
+        """Made when first needed, as it brings NumPy in."""
+        if self._buffers is None:
+            from heddle.ui.runner.results.buffers import BuffersPage
+
+            self._buffers = BuffersPage(self._session.workbench)
+            self._holder.addWidget(self._buffers)
+        return self._buffers
+
+    def follow(self) -> None:
+        if self._session.outcome is not self._shown:
+            self._show(self._session.outcome)
+        self._holder.setEnabled(not self._session.progress)  # the worker is replacing its buffers
+
+    def _show(self, outcome: KernelRun | HeddleError | None) -> None:
+        self._shown = outcome
+        result = outcome if isinstance(outcome, KernelRun) else None
+        self.summary.show_outcome(outcome)
+        printed = result.stdout if result else ""
+        self.output.setPlainText(_shortened(printed))
+        lines = printed.count("\n") + (not printed.endswith("\n"))
+        self.setTabText(_OUTPUT, f"Output ({counted(lines, 'line')})" if printed else "Output")
+        if result is None:
+            self.setCurrentIndex(_SUMMARY)
+        self.setTabEnabled(_BUFFERS, bool(result and result.buffers))
+        self.setTabEnabled(_OUTPUT, result is not None)
+        if self._buffers and self.currentIndex() != _BUFFERS:
+            self._buffers.show_result(None)
+        self._fill_buffers()
+
+    def _fill_buffers(self) -> None:
+        if self.currentIndex() == _BUFFERS and isinstance(self._shown, KernelRun):
+            self.buffers.show_result(self._shown)
+
+    def _show_element(self, buffer: str, mismatch: Mismatch) -> None:
+        self.setCurrentIndex(_BUFFERS)
+        self.buffers.reveal(buffer, mismatch)
+
+
+def _shortened(text: str) -> str:
+    kept = "".join(text[:_SHOWN_CHARACTERS].splitlines(keepends=True)[:_SHOWN_LINES])
+    if len(kept) == len(text):
+        return text
+    return f"{kept.rstrip()}\n… and {counted(len(text) - len(kept), 'more character')}. 'heddle run' prints them."

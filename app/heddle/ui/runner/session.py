@@ -1,0 +1,180 @@
+"""What the pane knows and does, apart from its widgets: signatures, the job, and each run's last outcome."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
+
+from PySide6.QtCore import QObject, Signal
+
+from heddle.build.results import BuildResult
+from heddle.cancel import CancelToken
+from heddle.devices.signatures import Kernel
+from heddle.diagnostics import Diagnostic
+from heddle.errors import HeddleError
+from heddle.project.model import Run
+from heddle.running.results import KernelRun
+from heddle.ui.runner.form.draft import free_name
+from heddle.ui.workbench import Workbench
+from heddle.workspace.events import Listener, Progress
+from heddle.workspace.selection import Selection
+from heddle.workspace.workspace import Workspace
+
+_NAME_LENGTH = 50  # leaves room for a number within the project file's limit
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`settings` are those it was made with."""
+
+    selection: Selection
+    settings: str
+    value: KernelRun | HeddleError
+
+
+class RunSession(QObject):
+    changed = Signal()
+    diagnostics_changed = Signal(list)
+
+    def __init__(self, workbench: Workbench, parent: QObject) -> None:
+        super().__init__(parent)
+        self.workbench = workbench
+        self.progress = ""  # what the pane's own job is doing
+        self._kernels: dict[str | None, dict[str, Kernel]] = {}
+        self._outcome: Outcome | None = None
+        self._rebuilt = False
+        self._job_target: str | None = None
+        workbench.opened.connect(self._forget)
+        workbench.job_started.connect(self._note_job)
+        workbench.reported.connect(self._hear)
+        for signal in (workbench.project_changed, workbench.selection_changed, workbench.job_finished):
+            signal.connect(self.changed)
+
+    @property
+    def current(self) -> Run | None:
+        workspace = self.workbench.workspace
+        return workspace.project.runs.get(self.workbench.selection.run or "") if workspace else None
+
+    @property
+    def kernels(self) -> dict[str, Kernel] | None:
+        """Of the selected target's last good build."""
+        return self._kernels.get(self.workbench.selection.target)
+
+    @property
+    def outcome(self) -> KernelRun | HeddleError | None:
+        last, now = self._outcome, self.workbench.selection
+        mine = last and (last.selection.target, last.selection.run) == (now.target, now.run)
+        return last.value if last and mine else None
+
+    @property
+    def outdated(self) -> bool:
+        return self._outcome is not None and (self._rebuilt or self._outcome.settings != self._settings())
+
+    def run(self) -> None:
+        def work(
+            workspace: Workspace, selection: Selection, cancel: CancelToken, report: Listener
+        ) -> KernelRun:
+            from heddle.workspace import runs
+
+            return runs.run(workspace, selection, cancel, report)
+
+        def ended(value: KernelRun | HeddleError) -> None:
+            self._record(Outcome(selection, settings, value))
+            if isinstance(value, KernelRun):
+                self.workbench.status.emit(value.summary)
+
+        if self.workbench.start("Running", work, ended, ended):
+            # Starting saves the editors, which can change the project file.
+            selection, settings = self.workbench.selection, self._settings()
+            self._begin("Running…")
+
+    def build(self, then: Callable[[], None] = lambda: None) -> None:
+        """`then` is called once `kernels` are known, unless another target has been selected by then."""
+
+        def work(workspace: Workspace, selection: Selection, cancel: CancelToken, report: Listener) -> None:
+            from heddle.workspace import building
+
+            import_module("heddle.workspace.runs")  # proposals need it, and it is too slow for the UI thread
+            building.built(workspace, selection, cancel, report)
+
+        def done(_: None) -> None:
+            self.progress = ""
+            if isinstance(self.outcome, HeddleError):
+                self._outcome = None
+            self.changed.emit()
+            if self.workbench.selection.target == self._job_target:
+                then()
+
+        if self.workbench.start("Building", work, done, self.fail):
+            self._begin("Building…")
+
+    def create(self, kernel: Kernel) -> bool:
+        """Store a run with working defaults, and select it."""
+        from heddle.workspace import runs
+
+        workspace = self.workbench.workspace
+        assert workspace
+        try:
+            self.add(kernel.name, runs.propose_run(workspace, self.workbench.selection, kernel))
+        except HeddleError as error:
+            self.fail(error)
+            return False
+        return True
+
+    def add(self, stem: str, run: Run) -> None:
+        workspace = self.workbench.workspace
+        assert workspace
+        workspace.document.reload()
+        name = free_name(stem[:_NAME_LENGTH], workspace.project.runs, "-")
+        self.workbench.edit({("runs", name): run})
+        self.workbench.select(run=name)
+
+    def fail(self, error: HeddleError) -> None:
+        self._record(Outcome(self.workbench.selection, self._settings(), error))
+
+    def _begin(self, progress: str) -> None:
+        self.progress = progress
+        self.diagnostics_changed.emit([])
+        self.changed.emit()
+
+    def _record(self, outcome: Outcome) -> None:
+        self._outcome, self._rebuilt = outcome, False
+        if not self.workbench.busy:
+            self.progress = ""
+        value = outcome.value
+        if isinstance(value, KernelRun):
+            self.diagnostics_changed.emit(list(value.diagnostics))
+        elif value.file:
+            self.diagnostics_changed.emit([Diagnostic.from_error(value)])
+        self.changed.emit()
+
+    def _settings(self) -> str:
+        workspace, selection = self.workbench.workspace, self.workbench.selection
+        targets = workspace.project.targets if workspace else None
+        return repr((self.current, targets, selection.configuration))
+
+    def _note_job(self) -> None:
+        self._job_target = self.workbench.selection.target
+        self.changed.emit()
+
+    def _hear(self, event: object) -> None:
+        if isinstance(event, BuildResult):
+            from heddle.workspace.building import kernels_of
+
+            if self._outcome and self._outcome.selection.target == self._job_target:
+                self._rebuilt |= any(stage.state != "cached" for stage in event.stages)
+            if event.ok:
+                try:
+                    self._kernels[self._job_target] = {each.name: each for each in kernels_of(event)}
+                except (HeddleError, OSError):  # the output is gone already; the next build brings it back
+                    self._kernels.pop(self._job_target, None)
+            self.changed.emit()
+        elif isinstance(event, Progress) and self.progress:
+            self.progress = event.text
+            self.changed.emit()
+
+    def _forget(self) -> None:
+        self._kernels.clear()
+        self._outcome, self.progress = None, ""
+        self.diagnostics_changed.emit([])
