@@ -1,0 +1,1 @@
+"""Building OpenCL programs with a device's own driver."""

@@ -1,0 +1,150 @@
+"""The stages of an OpenCL build on a device's own driver."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+import msgspec
+
+from heddle.build.graph import Graph, Outcome, Stage
+from heddle.build.logs import parse_log
+from heddle.build.opencl.snapshot import take_snapshot
+from heddle.build.request import BuildRequest
+from heddle.cancel import CancelToken
+from heddle.devices.info import Device
+from heddle.devices.programs import BuildProgram, Built, Compile, Link, Program, Recipe, compile_units, recipe_key
+from heddle.devices.worker import Worker
+from heddle.diagnostics import Diagnostic
+from heddle.errors import HeddleError
+from heddle.options import inherited_flags
+from heddle.storage import write_atomic
+
+BUILD_SECONDS = 600
+
+
+def read_program(path: Path) -> Program:
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=Program)
+    except (OSError, msgspec.DecodeError):
+        raise HeddleError("The build's output is gone or damaged. Build again.", file=path) from None
+
+
+def compile_unit(request: BuildRequest, target: str, source: Path, *, link: bool) -> Compile:
+    """The source as it is now, with every header that it could include."""
+    flags = request.settings(target).phases["compile"]
+    flags = [f"-I{request.path(flag[2:])}" if flag.startswith("-I") else flag for flag in flags]
+    folders = [Path(flag[2:]) for flag in flags if flag.startswith("-I")]
+    files = take_snapshot(source, folders, [flag for flag in flags if flag.startswith("-D")])
+    return Compile([str(source)], files, flags, link)
+
+
+def plan_opencl(request: BuildRequest, device: Device, worker: Worker) -> Graph:
+    return _Planner(request, device, worker).plan()
+
+
+class _Planner:
+    def __init__(self, request: BuildRequest, device: Device, worker: Worker) -> None:
+        self._request, self._device, self._worker = request, device, worker
+        self._folder = request.folder / device.id.replace(":", "-")
+        self._stages: list[Stage] = []
+
+    def plan(self) -> Graph:
+        request, name = self._request, self._request.target
+        target, sources = request.project.targets[name], request.sources(name)
+        libraries = request.libraries(name)
+        for library in libraries:
+            if request.project.targets[library].model != "opencl":
+                message = f"An OpenCL target cannot link '{library}', which is not OpenCL."
+                raise request.document.error(("targets", name, "libraries"), message)
+        if target.effective_kind == "library":
+            output = self._library(name)
+        elif len(sources) == 1 and not (libraries or target.separate or target.options.get("link")):
+            output = self._compile(name, sources[0], link=True)
+        else:
+            linked = [self._library(library) for library in libraries]
+            output = self._link(name, [*self._objects(name), *linked], library=False)
+        return Graph(tuple(self._stages), output)
+
+    def _library(self, target: str) -> Path:
+        return self._link(target, self._objects(target), library=True)
+
+    def _objects(self, target: str) -> list[Path]:
+        return [self._compile(target, source, link=False) for source in self._request.sources(target)]
+
+    def _compile(self, target: str, source: Path, *, link: bool) -> Path:
+        unit = compile_unit(self._request, target, source, link=link)
+        shown = os.path.relpath(source, self._request.root)
+        output = self._folder / (f"{target}.program.json" if link else f"{target}/{shown}.object.json".replace("..", "__"))
+        tool = "clBuildProgram" if link else "clCompileProgram"
+        return self._add(
+            Stage(
+                id=f"{'build' if link else 'compile'}:{target}:{shown}",
+                tool=tool,
+                title="build" if link else "compile",
+                side="device",
+                command=(tool, *unit.flags, shown),
+                inputs=tuple(map(Path, unit.files)),
+                outputs=self._outputs(output, is_program=link),
+                action=self._action(lambda: unit),
+                fingerprint={"the device": self._device.identity, "the text compiled": recipe_key(unit)},
+                group=shown,
+            )
+        )
+
+    def _link(self, target: str, inputs: list[Path], *, library: bool) -> Path:
+        phase, kind = ("library", "library") if library else ("link", "program")
+        settings = self._request.settings(target)
+        flags, inherited = settings.phases[phase], inherited_flags(settings.table, settings.merged, phase)
+
+        def recipe() -> Link:
+            return Link([read_program(path).recipe for path in inputs], flags, inherited, library)
+
+        return self._add(
+            Stage(
+                id=f"{phase}:{target}",
+                tool="clLinkProgram",
+                title=f"{kind} link",
+                side="device",
+                command=("clLinkProgram", *["-create-library"] * library, *flags),
+                inputs=tuple(inputs),
+                outputs=self._outputs(self._folder / f"{target}.{kind}.json", is_program=not library),
+                action=self._action(recipe),
+                fingerprint={"the device": self._device.identity},
+            )
+        )
+
+    def _add(self, stage: Stage) -> Path:
+        self._stages.append(stage)
+        return stage.outputs[0]
+
+    def _outputs(self, output: Path, *, is_program: bool) -> tuple[Path, ...]:
+        readable = is_program and self._device.vendor == "nvidia"  # its binary is PTX
+        return (output, output.with_suffix("").with_suffix(".ptx")) if readable else (output,)
+
+    def _action(self, make_recipe: Callable[[], Recipe]) -> Callable[[Stage, CancelToken], Outcome]:
+        def act(stage: Stage, cancel: CancelToken) -> Outcome:
+            recipe = make_recipe()
+            request = BuildProgram(self._device.index, recipe, want_binary=len(stage.outputs) > 1)
+            built = self._worker.call(request, cancel, doing="building", timeout=BUILD_SECONDS)
+            if built.ok:
+                contents = (msgspec.json.encode(Program(recipe, built.kernels)), built.binary.rstrip(b"\0"))
+                for path, data in zip(stage.outputs, contents, strict=False):
+                    write_atomic(path, data, durable=False)
+            return Outcome(built.ok, built.log, tuple(self._diagnostics(recipe, built)))
+
+        return act
+
+    def _diagnostics(self, recipe: Recipe, built: Built) -> list[Diagnostic]:
+        files = {path: text for unit in compile_units(recipe) for path, text in unit.files.items()}
+        found = parse_log(built.log, self._request.root, files.get)
+        found += [Diagnostic("warning", remark) for remark in built.remarks]
+        if built.dropped_flags:
+            flags = " ".join(built.dropped_flags)
+            found.append(Diagnostic("note", f"The driver rejects {flags} at link, so only the compile step used it."))
+        if not built.ok and not any(each.severity == "error" for each in found):
+            said = next(iter(built.log.strip().splitlines()), "It gave no reason.")[:300]
+            what = f"the options {' '.join(recipe.flags)}" if built.rejected_options else "the program"
+            found.append(Diagnostic("error", f"The driver rejected {what}. {said}"))
+        return found

@@ -1,0 +1,74 @@
+"""Finding OpenCL drivers without loading any."""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+BUNDLED = "pocl-bundled"
+_SYSTEM_VENDORS = "/etc/OpenCL/vendors"
+_FAMILIES = {
+    "pocl": "pocl",
+    "nvidia": "nvidia",
+    "oclgrind": "oclgrind",
+    "intelocl": "intel-cpu",
+    "igdrcl": "intel-gpu",
+    "amdocl": "amd",
+    "rusticl": "rusticl",
+    "mesa": "mesa",
+    "mali": "mali",
+}
+
+
+@dataclass(frozen=True)
+class Driver:
+    name: str
+    library: str
+
+
+def find_drivers(more_vendor_folders: Iterable[Path] = ()) -> list[Driver]:
+    """Each driver library once, in the order that an ICD loader would meet them, and the bundled PoCL last."""
+    vendors = os.environ.get("OCL_ICD_VENDORS") or os.environ.get("OPENCL_VENDOR_PATH") or _SYSTEM_VENDORS
+    libraries = [name for name in os.environ.get("OCL_ICD_FILENAMES", "").split(os.pathsep) if name]
+    for place in (Path(vendors), *more_vendor_folders):
+        libraries += _libraries_in(place)
+    drivers: dict[str, Driver] = {}
+    for library in dict.fromkeys(os.path.realpath(name) if "/" in name else name for name in libraries):
+        name = family = _family(library)
+        copies = 1
+        while name in drivers:
+            copies += 1
+            name = f"{family}-{copies}"
+        drivers[name] = Driver(name, library)
+    return [*drivers.values(), *_bundled()]
+
+
+def _libraries_in(place: Path) -> Iterator[str]:
+    if ".so" in place.name and not place.is_dir():
+        yield str(place)
+        return
+    if place.suffix == ".icd" and len(place.parts) == 1 and not place.exists():
+        place = _SYSTEM_VENDORS / place
+    for icd in sorted(place.glob("*.icd")) if place.is_dir() else [place]:
+        with suppress(OSError):
+            if library := os.fsdecode(icd.read_bytes()).strip():
+                yield library
+
+
+def _family(library: str) -> str:
+    name = Path(library).name.lower()
+    known = next((family for part, family in _FAMILIES.items() if part in name), None)
+    return known or re.sub(r"[^a-z0-9]+", "-", name.removeprefix("lib").partition(".")[0]) or "opencl"
+
+
+def _bundled() -> list[Driver]:
+    spec = importlib.util.find_spec("pyopencl")
+    if spec is None or spec.origin is None:
+        return []
+    libraries = Path(spec.origin).parent.glob(".libs/libpocl*.so")
+    return [Driver(BUNDLED, str(library)) for library in libraries][:1]

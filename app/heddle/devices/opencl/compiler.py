@@ -1,0 +1,112 @@
+"""Turning recipes into a driver's programs, and keeping the recent ones."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pyopencl as cl
+from pyopencl._cl import _Program  # the public class splits flags, adds an include path and has a cache
+
+from heddle.devices.opencl.mirror import mirrored
+from heddle.devices.programs import Compile, Link, Recipe, compile_units, recipe_key
+from heddle.errors import HeddleError
+
+_KEPT_PROGRAMS = 48
+_ARG_INFO = "-cl-kernel-arg-info"
+_BAD_OPTIONS = (
+    cl.status_code.INVALID_BUILD_OPTIONS,
+    cl.status_code.INVALID_COMPILER_OPTIONS,
+    cl.status_code.INVALID_LINKER_OPTIONS,
+)
+
+
+@dataclass
+class Attempt:
+    program: Any  # None when the driver refused
+    log: str
+    rejected_options: bool = False
+    dropped_flags: list[str] = field(default_factory=list)
+
+
+class Compiler:
+    def __init__(self, context: cl.Context, scratch: Path) -> None:
+        self._context = context
+        self._device = context.devices[0]
+        self._scratch = scratch
+        self._recent: dict[str, Attempt] = {}
+
+    def attempt(self, recipe: Recipe) -> Attempt:
+        key = recipe_key(recipe)
+        made = self._recent.pop(key, None)
+        if made is None:
+            made = self._link(recipe) if isinstance(recipe, Link) else self._compile(recipe)
+        if made.program is not None:
+            self._recent[key] = made
+            if len(self._recent) > _KEPT_PROGRAMS:
+                del self._recent[next(iter(self._recent))]
+        return made
+
+    def program(self, recipe: Recipe) -> Any:
+        made = self.attempt(recipe)
+        if made.program is None:
+            raise HeddleError(f"The driver could not build the program: {made.log.strip()[:500]}")
+        return made.program
+
+    def _compile(self, unit: Compile) -> Attempt:
+        with mirrored(unit, self._scratch) as mirror:
+            program = _Program(self._context, mirror.source)
+            options = " ".join(dict.fromkeys([*mirror.flags, _ARG_INFO])).encode()
+            try:
+                (program._build if unit.link else program.compile)(options)
+            except cl.Error as error:
+                return Attempt(None, mirror.restore_paths(self._log(program)), error.code in _BAD_OPTIONS)
+            return Attempt(program, mirror.restore_paths(self._log(program)))
+
+    def _link(self, link: Link) -> Attempt:
+        inputs = [self.program(part) for part in link.inputs]
+        own = [flag for flag in link.flags if flag not in link.inherited]
+        for flags in (link.flags, own):
+            # Some drivers need argument info asked for again at link, and others refuse it there.
+            for extra in ([_ARG_INFO], []):
+                made = self._link_once(inputs, ["-create-library"] * link.library + flags + extra)
+                if not made.rejected_options:
+                    made.dropped_flags = [flag for flag in link.flags if flag not in flags]
+                    if made.program is None and not made.log.strip():
+                        made.log = self._explain_failed_link(link)
+                    return made
+        return made
+
+    def _link_once(self, inputs: list[Any], flags: list[str]) -> Attempt:
+        try:
+            program = _Program.link(self._context, inputs, " ".join(dict.fromkeys(flags)).encode())
+        except cl.Error as error:
+            log = ""
+            with suppress(cl.Error, AttributeError, TypeError):
+                log = self._log(error.args[0]._program())
+            return Attempt(None, log, error.code in _BAD_OPTIONS)
+        return Attempt(program, self._log(program))
+
+    def _explain_failed_link(self, link: Link) -> str:
+        """PoCL's linker leaves no log, but a one-step build of the same sources names the symbol."""
+        units = list(compile_units(link))
+        whole = Compile(
+            sources=[source for unit in units for source in unit.sources],
+            files={path: text for unit in units for path, text in unit.files.items()},
+            flags=[flag for unit in units for flag in unit.flags if flag.startswith(("-I", "-D", "-cl-std"))],
+            link=True,
+        )
+        made = self._compile(whole)
+        if made.program is not None:
+            return ""
+        return f"The linker gave no reason. Building the same sources in one step says:\n{made.log}"
+
+    def _log(self, program: Any) -> str:
+        try:
+            return str(program.get_build_info(self._device, cl.program_build_info.LOG))
+        except UnicodeDecodeError as error:
+            return error.object.decode(errors="replace")
+        except cl.Error:
+            return ""

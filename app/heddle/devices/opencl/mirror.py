@@ -1,0 +1,67 @@
+"""A private copy of a recipe's files for the driver to compile.
+
+The driver meets only clean UTF-8, reached by short relative paths. That sidesteps byte-order marks, include
+paths with spaces, drivers that ignore #line, and driver caches that overlook a changed header.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from heddle.devices.programs import Compile, recipe_key
+
+_LINK = re.compile(r"(?<![\w/])(?:/\S*/mirror/)?(?:\./)*heddle_dir(\d+)/")
+
+
+@dataclass(frozen=True)
+class Mirror:
+    source: str
+    flags: list[str]
+    folders: list[str]
+
+    def restore_paths(self, log: str) -> str:
+        return _LINK.sub(lambda match: self.folders[int(match[1])].rstrip("/") + "/", log)
+
+
+@contextmanager
+def mirrored(unit: Compile, scratch: Path) -> Iterator[Mirror]:
+    """Inside the block the current folder is the mirror."""
+    root = scratch / "mirror"
+    shutil.rmtree(root, ignore_errors=True)
+    root.mkdir()
+    folders: list[str] = []
+
+    def copy_of(path: str) -> Path:
+        return root / "tree" / path.lstrip("/")
+
+    def link_to(folder: str) -> str:
+        name = f"heddle_dir{len(folders)}"
+        folders.append(folder)
+        copy_of(folder).mkdir(parents=True, exist_ok=True)
+        (root / name).symlink_to(copy_of(folder))
+        return name
+
+    for path, text in unit.files.items():
+        copy_of(path).parent.mkdir(parents=True, exist_ok=True)
+        copy_of(path).write_text(text, "utf-8")
+    # The key reaches the driver's own cache, which otherwise replays warnings with old line numbers.
+    flags, lines = ["-I.", f"-DHEDDLE_TEXT_{recipe_key(unit)}"], []
+    for flag in unit.flags:
+        if flag.startswith("-I"):
+            flags.append(f"-I{link_to(flag[2:])}")
+        elif flag.startswith("-D") and re.search(r"""[\s"'\\()]""", flag):
+            name, has_value, value = flag[2:].partition("=")
+            lines.append(f"#define {name} {value if has_value else 1}")  # no quoting suits every driver
+        else:
+            flags.append(flag)
+    for source in unit.sources:
+        folder, name = os.path.split(source)
+        lines.append(f'#include "{link_to(folder)}/{name}"')
+    with chdir(root):
+        yield Mirror("\n".join([*lines, unit.epilogue, ""]), flags, folders)

@@ -1,0 +1,115 @@
+"""The devices of this machine, and a warm worker for each driver."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+
+import msgspec
+
+from heddle.cancel import CancelToken
+from heddle.devices.drivers import BUNDLED, Driver, find_drivers
+from heddle.devices.info import Device
+from heddle.devices.programs import ListDevices, ProbeFlags
+from heddle.devices.worker import Worker
+from heddle.errors import Cancelled, HeddleError, InputError, suggestion
+from heddle.options import DeviceTraits, load_table, probe_flags
+from heddle.storage import cache_dir, digest, write_atomic
+
+_LIST_SECONDS = 60
+_PROBE_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class Listing:
+    """`devices` come best first. `problems` say why a driver gave none."""
+
+    devices: list[Device]
+    problems: list[str]
+
+
+class DevicePool:
+    def __init__(self, entry_module: str, drivers: Callable[[], list[Driver]] = find_drivers) -> None:
+        self._entry_module = entry_module
+        self._find_drivers = drivers
+        self._workers: dict[str, Worker] = {}
+        self._listing: Listing | None = None
+        self._lock = threading.Lock()
+
+    def listing(self, cancel: CancelToken, *, refresh: bool = False) -> Listing:
+        with self._lock:
+            if self._listing is None or refresh:
+                self.close()
+                self._workers = {each.name: Worker(each, self._entry_module) for each in self._find_drivers()}
+                self._listing = self._discover(cancel)
+            return self._listing
+
+    def choose(self, wanted: str | None, cancel: CancelToken) -> Device:
+        """By id, driver, type or part of the name. With none of those, the best."""
+        listing = self.listing(cancel)
+        if not listing.devices:
+            advice = "Install an OpenCL driver, such as Debian's pocl-opencl-icd."
+            raise HeddleError(" ".join(["No OpenCL device was found.", *listing.problems, advice]))
+        if wanted is None:
+            return listing.devices[0]
+        exact = [each for each in listing.devices if wanted in (each.id, each.driver, each.type)]
+        partial = [each for each in listing.devices if wanted.lower() in f"{each.id} {each.name}".lower()]
+        if not (matches := exact or partial):
+            ids = [each.id for each in listing.devices]
+            raise InputError(f"There is no device '{wanted}'.{suggestion(wanted, ids)}")
+        return matches[0]
+
+    def worker(self, device: Device) -> Worker:
+        return self._workers[device.driver]
+
+    def traits(self, device: Device, cancel: CancelToken) -> DeviceTraits:
+        """What the device says of itself, and the flags that its driver turned down when tried."""
+        flags = probe_flags(load_table("opencl"), device.traits({}))
+        path = cache_dir() / "probes" / f"{digest(repr((device.identity, flags)).encode())}.json"
+        with suppress(OSError, msgspec.DecodeError):
+            return device.traits(msgspec.json.decode(path.read_bytes(), type=dict[str, str]))
+        # A worker of its own, so that a first build does not queue behind the probe.
+        prober = Worker(self.worker(device).driver, self._entry_module)
+        try:
+            request = ProbeFlags(device.index, flags)
+            rejected = prober.call(request, cancel, doing="trying options", timeout=_PROBE_SECONDS)
+        finally:
+            prober.stop()
+        with suppress(HeddleError):
+            write_atomic(path, msgspec.json.encode(rejected), durable=False)
+        return device.traits(rejected)
+
+    def close(self) -> None:
+        for worker in self._workers.values():
+            worker.stop()
+
+    def _discover(self, cancel: CancelToken) -> Listing:
+        problems: list[str] = []
+
+        def ask(worker: Worker) -> list[Device]:
+            request = ListDevices(worker.driver.name)
+            try:
+                return worker.call(request, cancel, doing="listing its devices", timeout=_LIST_SECONDS)
+            except Cancelled:
+                raise
+            except HeddleError as error:
+                problems.append(f"{worker.driver.name}: {error}")
+                return []
+
+        installed = [worker for name, worker in self._workers.items() if name != BUNDLED]
+        with ThreadPoolExecutor() as threads:
+            answers = list(threads.map(ask, installed))
+        devices: list[Device] = []
+        for worker, answer in zip(installed, answers, strict=True):
+            seen = {device.identity for device in devices}
+            fresh = [device for device in answer if device.identity not in seen]
+            devices += fresh
+            if not fresh:
+                worker.stop()
+        if BUNDLED in self._workers and not any(device.vendor == "pocl" for device in devices):
+            devices += ask(self._workers[BUNDLED])
+        devices.sort(key=lambda device: (device.vendor == "oclgrind", device.type != "gpu"))
+        return Listing(devices, problems)

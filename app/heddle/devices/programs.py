@@ -1,0 +1,84 @@
+"""Programs as recipes. A recipe holds all its text, so a fresh worker can make the same program again."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import msgspec
+from msgspec import Struct
+
+from heddle.devices.info import Device
+from heddle.devices.protocol import Request
+from heddle.devices.signatures import Kernel
+from heddle.storage import digest
+
+
+class Compile(Struct, frozen=True, tag=True):
+    """`files` maps absolute paths to text, and is all that the driver gets to see."""
+
+    sources: list[str]
+    files: dict[str, str]
+    flags: list[str]
+    link: bool  # clBuildProgram rather than clCompileProgram
+    epilogue: str = ""
+
+
+class Link(Struct, frozen=True, tag=True):
+    """`inherited` are those of `flags` that also reached the compiler, and so may be dropped here."""
+
+    inputs: list[Compile | Link]
+    flags: list[str]
+    inherited: list[str]
+    library: bool = False
+
+
+Recipe = Compile | Link
+
+
+def recipe_key(recipe: Recipe) -> str:
+    return digest(msgspec.msgpack.encode(recipe))
+
+
+def compile_units(recipe: Recipe) -> Iterator[Compile]:
+    if isinstance(recipe, Link):
+        for part in recipe.inputs:
+            yield from compile_units(part)
+    else:
+        yield recipe
+
+
+class Program(Struct, frozen=True):
+    """What a build stage leaves on disk."""
+
+    recipe: Recipe
+    kernels: list[Kernel]
+
+
+class Built(Struct):
+    ok: bool
+    log: str
+    kernels: list[Kernel] = []
+    dropped_flags: list[str] = []
+    rejected_options: bool = False
+    remarks: list[str] = []
+    binary: bytes = b""
+
+
+class ListDevices(Request[list[Device]]):
+    answer_type = list[Device]
+    driver: str
+
+
+class BuildProgram(Request[Built]):
+    answer_type = Built
+    device: int
+    recipe: Recipe
+    want_binary: bool = False
+
+
+class ProbeFlags(Request[dict[str, str]]):
+    """Answers with the reason for each flag that the driver refuses."""
+
+    answer_type = dict[str, str]
+    device: int
+    flags: list[str]

@@ -1,0 +1,81 @@
+"""Messages between Heddle and a worker: a length, then MessagePack. Nothing in them is ever executed."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Callable
+from typing import Any, ClassVar, Generic, TypeVar
+
+import msgspec
+
+from heddle.errors import HeddleError
+
+MAX_MESSAGE_BYTES = 512 * 2**20
+_LENGTH = struct.Struct("<I")
+
+Answer = TypeVar("Answer")
+
+
+class ProtocolError(HeddleError):
+    pass
+
+
+class Request(msgspec.Struct, Generic[Answer]):
+    answer_type: ClassVar[Any] = type(None)
+
+
+class Call(msgspec.Struct):
+    name: str
+    body: msgspec.Raw
+
+
+class Failure(msgspec.Struct):
+    message: str
+    file: str | None = None
+    line: int | None = None
+    bad_input: bool = False
+    fatal: bool = False  # the driver can no longer be trusted, so the worker must be replaced
+
+
+class Reply(msgspec.Struct):
+    body: msgspec.Raw
+    failure: Failure | None = None
+
+
+def embed(value: object) -> msgspec.Raw:
+    return msgspec.Raw(msgspec.msgpack.encode(value))
+
+
+def unpack(data: bytes | msgspec.Raw, kind: type[Answer]) -> Answer:
+    try:
+        return msgspec.msgpack.decode(data, type=kind)
+    except (msgspec.DecodeError, ValueError, RecursionError) as error:
+        raise ProtocolError(f"A worker's message is damaged: {error}.") from None
+
+
+def frame(message: Call | Reply) -> bytes:
+    body = msgspec.msgpack.encode(message)
+    _check_length(len(body))
+    return _LENGTH.pack(len(body)) + body
+
+
+def read_message(read: Callable[[int], bytes], kind: type[Answer]) -> Answer:
+    """`read` gives up to that many bytes. Raises EOFError when the other side has gone."""
+    (length,) = _LENGTH.unpack(_read_exactly(read, _LENGTH.size))
+    _check_length(length)
+    return unpack(_read_exactly(read, length), kind)
+
+
+def _check_length(length: int) -> None:
+    if length > MAX_MESSAGE_BYTES:
+        raise ProtocolError(f"A worker's message has {length:,} bytes; the limit is {MAX_MESSAGE_BYTES:,}.")
+
+
+def _read_exactly(read: Callable[[int], bytes], count: int) -> bytes:
+    parts = []
+    while count:
+        if not (part := read(min(count, 2**20))):
+            raise EOFError
+        parts.append(part)
+        count -= len(part)
+    return b"".join(parts)

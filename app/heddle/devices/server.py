@@ -1,0 +1,95 @@
+"""The worker's end: answer requests until Heddle goes away."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import resource
+import select
+import shutil
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from heddle.devices.protocol import Call, Failure, Reply, embed, frame, read_message, unpack
+from heddle.errors import HeddleError, InputError
+
+MAX_PRINTED_BYTES = 2**20
+
+Handlers = Mapping[type, Callable[[Any], object]]
+
+
+class DriverFault(HeddleError):
+    """After this, the driver's state cannot be trusted."""
+
+
+class Server:
+    def __init__(self, scratch: Path) -> None:
+        self._scratch = scratch
+        # Kernels and drivers print to descriptor 1, so the protocol moves out of their way.
+        self._requests, self._replies = os.dup(0), os.fdopen(os.dup(1), "wb")
+        nowhere = os.open(os.devnull, os.O_RDWR)
+        os.dup2(nowhere, 0)
+        os.dup2(nowhere, 1)
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        threading.Thread(target=self._leave_with_parent, daemon=True).start()
+
+    def serve(self, handlers: Handlers) -> None:
+        kinds = {kind.__name__: kind for kind in handlers}
+        while True:
+            try:
+                call = read_message(lambda count: os.read(self._requests, count), Call)
+            except EOFError:
+                self._leave()
+            os.ftruncate(2, 0)  # so that a crash is not blamed on an older message
+            try:
+                kind = kinds[call.name]
+                reply = frame(Reply(embed(handlers[kind](unpack(call.body, kind)))))
+            except Exception as error:
+                reply = frame(Reply(embed(None), _failure(error)))
+            self._replies.write(reply)
+            self._replies.flush()
+
+    def _leave_with_parent(self) -> None:
+        """A hung kernel keeps the main thread from ever seeing the pipe close."""
+        poller = select.poll()
+        poller.register(self._requests, select.POLLHUP)
+        poller.poll()
+        self._leave()
+
+    def _leave(self) -> None:
+        shutil.rmtree(self._scratch, ignore_errors=True)
+        os._exit(0)
+
+
+def _failure(error: Exception) -> Failure:
+    if isinstance(error, HeddleError):
+        bad_input, fatal = isinstance(error, InputError), isinstance(error, DriverFault)
+        return Failure(error.message, error.file, error.line, bad_input, fatal)
+    if isinstance(error, MemoryError):
+        return Failure("There is not enough memory for this run.", fatal=True)
+    return Failure(f"The device's worker failed: {type(error).__name__}: {error}", fatal=True)
+
+
+@contextmanager
+def captured_printf(scratch: Path) -> Iterator[list[str]]:
+    """Collects descriptor 1; the list holds the text once the block has ended."""
+    text: list[str] = []
+    flush = ctypes.CDLL(None).fflush
+    flush(None)
+    before = os.dup(1)
+    with (scratch / "stdout").open("w+b") as file:
+        os.dup2(file.fileno(), 1)
+        try:
+            yield text
+        finally:
+            flush(None)
+            os.dup2(before, 1)
+            os.close(before)
+        file.seek(0)
+        text.append(file.read(MAX_PRINTED_BYTES).decode(errors="replace"))
+        if file.read(1):
+            text.append("\n[output cut at 1 MiB]\n")
+        file.truncate(0)

@@ -1,0 +1,93 @@
+"""Kernels, their parameters, and types with the device's own layout."""
+
+from __future__ import annotations
+
+import re
+import struct
+from typing import Literal
+
+from msgspec import Struct
+
+# OpenCL's scalars, with the code that both struct (standard sizes) and NumPy read.
+SCALAR_CODES = {
+    "char": "b",
+    "uchar": "B",
+    "short": "h",
+    "ushort": "H",
+    "int": "i",
+    "uint": "I",
+    "long": "q",
+    "ulong": "Q",
+    "half": "e",
+    "float": "f",
+    "double": "d",
+}
+LANES = (1, 2, 3, 4, 8, 16)
+
+
+class Field(Struct, frozen=True):
+    name: str
+    offset: int
+    type: DataType
+    shape: tuple[int, ...] = ()
+
+
+class DataType(Struct, frozen=True):
+    """A scalar or vector (`scalar` is set), a struct (`fields` are), or bytes whose parts are unknown."""
+
+    name: str
+    size: int
+    scalar: str | None = None
+    lanes: int = 1
+    fields: tuple[Field, ...] = ()
+
+    @property
+    def is_float(self) -> bool:
+        return self.scalar in ("half", "float", "double")
+
+    @property
+    def stored_lanes(self) -> int:
+        return 4 if self.lanes == 3 else self.lanes
+
+
+def builtin_type(name: str) -> DataType | None:
+    match = re.fullmatch(r"([a-z]+)(2|3|4|8|16)?", name.replace("unsigned ", "u"))
+    if not match or match[1] not in SCALAR_CODES:
+        return None
+    lanes = int(match[2] or 1)
+    size = struct.calcsize("<" + SCALAR_CODES[match[1]]) * (4 if lanes == 3 else lanes)
+    return DataType(match[0], size, match[1], lanes)
+
+
+class Parameter(Struct, frozen=True):
+    """`type` is the element's for a pointer. It is None for void, images, samplers and what is unknown."""
+
+    name: str
+    kind: Literal["value", "global", "constant", "local", "image", "sampler"]
+    type_name: str
+    type: DataType | None = None
+    read_only: bool = False
+    write_only: bool = False
+
+    @property
+    def takes_buffer(self) -> bool:
+        return self.kind in ("global", "constant", "image")
+
+    @property
+    def declaration(self) -> str:
+        if self.kind in ("value", "sampler"):
+            return self.type_name
+        if self.kind == "image":
+            access = "read_only" if self.read_only else "write_only" if self.write_only else "read_write"
+            return f"{access} {self.type_name}"
+        return f"{self.kind} {'const ' if self.read_only and self.kind == 'global' else ''}{self.type_name}*"
+
+
+class Kernel(Struct, frozen=True):
+    name: str
+    parameters: tuple[Parameter, ...]
+    max_work_group_size: int
+    required_work_group_size: tuple[int, ...] | None
+    preferred_multiple: int
+    local_memory: int
+    private_memory: int

@@ -1,0 +1,172 @@
+"""Heddle's end of a worker: the process that holds one driver, so that a crash or hang costs one run."""
+
+from __future__ import annotations
+
+import os
+import select
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import cast
+
+import heddle
+from heddle.cancel import CancelToken
+from heddle.devices.drivers import Driver
+from heddle.devices.protocol import (
+    Answer,
+    Call,
+    ProtocolError,
+    Reply,
+    Request,
+    embed,
+    frame,
+    read_message,
+    unpack,
+)
+from heddle.errors import HeddleError, InputError, os_reason
+
+_POLL_MS = 20
+_SIGNAL_HINTS = {
+    signal.SIGSEGV: "a bad memory access",
+    signal.SIGBUS: "a bad memory access",
+    signal.SIGFPE: "an integer division by zero",
+    signal.SIGILL: "an illegal instruction",
+    signal.SIGKILL: "killed, which usually means that memory ran out",
+    signal.SIGABRT: "aborted",
+}
+
+
+class WorkerCrashed(HeddleError):
+    pass
+
+
+class WorkerTimedOut(HeddleError):
+    pass
+
+
+class Worker:
+    """Starts at the first call and again after any fault. Calls from several threads take turns."""
+
+    def __init__(self, driver: Driver, entry_module: str) -> None:
+        self.driver = driver
+        self._entry_module = entry_module
+        self._process: subprocess.Popen[bytes] | None = None
+        self._scratch = Path()
+        self._turn = threading.RLock()
+
+    @property
+    def pid(self) -> int | None:
+        return self._process.pid if self._process else None
+
+    @contextmanager
+    def reserved(self, cancel: CancelToken) -> Iterator[None]:
+        """Keep other threads' calls out of a sequence of calls."""
+        while not self._turn.acquire(timeout=_POLL_MS / 1000):
+            cancel.check()
+        try:
+            yield
+        finally:
+            self._turn.release()
+
+    def call(self, request: Request[Answer], cancel: CancelToken, *, doing: str, timeout: float) -> Answer:
+        """`doing` completes "while ...", for the message about a crash or a hang."""
+        message = frame(Call(type(request).__name__, embed(request)))
+        with self.reserved(cancel):
+            cancel.check()
+            try:
+                reply = self._exchange(message, cancel, time.monotonic() + timeout)
+            except TimeoutError:
+                self.stop()
+                raise WorkerTimedOut(f"Timed out after {timeout:g} s while {doing}.") from None
+            except (EOFError, BrokenPipeError, ProtocolError):
+                cause = self._cause_of_death()
+                self.stop()
+                raise WorkerCrashed(f"The {self.driver.name} driver crashed while {doing}: {cause}") from None
+            except BaseException:
+                self.stop()
+                raise
+            if failure := reply.failure:
+                if failure.fatal:
+                    self.stop()
+                kind = InputError if failure.bad_input else WorkerCrashed if failure.fatal else HeddleError
+                raise kind(failure.message, file=failure.file, line=failure.line)
+        return cast("Answer", unpack(reply.body, request.answer_type))
+
+    def stop(self) -> None:
+        process, self._process = self._process, None
+        if process is None:
+            return
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        with suppress(BrokenPipeError):
+            process.communicate()
+        shutil.rmtree(self._scratch, ignore_errors=True)
+
+    def _exchange(self, message: bytes, cancel: CancelToken, deadline: float) -> Reply:
+        if self._process is None or self._process.poll() is not None:
+            self.stop()
+            self._process = self._start()
+        assert self._process.stdin and self._process.stdout
+        requests, replies = self._process.stdin.fileno(), self._process.stdout.fileno()
+
+        def wait_for(descriptor: int, event: int) -> None:
+            poller = select.poll()
+            poller.register(descriptor, event)
+            while not poller.poll(_POLL_MS):
+                cancel.check()
+                if time.monotonic() > deadline:
+                    raise TimeoutError
+
+        def read(count: int) -> bytes:
+            wait_for(replies, select.POLLIN)
+            return os.read(replies, count)
+
+        unsent = memoryview(message)
+        while unsent:
+            wait_for(requests, select.POLLOUT)
+            unsent = unsent[os.write(requests, unsent) :]
+        return read_message(read, Reply)
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        package_parent = str(Path(heddle.__file__).parents[1])
+        # -P keeps the project's folder off the import path: opening a project runs nothing in it.
+        bootstrap = f"import sys; sys.path.append({package_parent!r}); import {self._entry_module} as m; m.main()"
+        try:
+            self._scratch = Path(tempfile.mkdtemp(prefix="heddle-worker-"))
+            with (self._scratch / "stderr").open("ab") as errors:
+                process = subprocess.Popen(
+                    [sys.executable, "-P", "-c", bootstrap, self.driver.library, str(self._scratch)],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=errors,
+                    bufsize=0,
+                    start_new_session=True,
+                )
+        except OSError as error:
+            raise HeddleError(f"Could not start a worker for {self.driver.name}: {os_reason(error)}.") from None
+        assert process.stdin
+        os.set_blocking(process.stdin.fileno(), False)
+        return process
+
+    def _cause_of_death(self) -> str:
+        assert self._process
+        try:
+            status = self._process.wait(2)
+        except subprocess.TimeoutExpired:
+            return "its answer was damaged."
+        cause = f"it exited with status {status}"
+        if status < 0:
+            known = next((each for each in _SIGNAL_HINTS if each == -status), None)
+            cause = f"{_SIGNAL_HINTS[known]} ({known.name})" if known else f"signal {-status}"
+        last_words = ""
+        with suppress(OSError, IndexError), (self._scratch / "stderr").open("rb") as errors:
+            errors.seek(max(0, os.fstat(errors.fileno()).st_size - 400))
+            last_words = f" Its last message: {errors.read().decode(errors='replace').splitlines()[-1]}"
+        return f"{cause}.{last_words}"

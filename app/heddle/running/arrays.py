@@ -1,0 +1,61 @@
+"""A buffer's bytes seen as a NumPy array."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from heddle.devices.signatures import SCALAR_CODES, DataType
+from heddle.project.model import DataFile
+from heddle.running.datafiles import file_shape
+from heddle.running.datafiles.fitting import Array, DType, Shape
+
+
+def dtype_of(kind: DataType) -> DType:
+    """Of one lane. A union shows its first member, and an unknown layout its bytes."""
+    if kind.scalar:
+        return np.dtype(SCALAR_CODES[kind.scalar])
+    if not kind.fields:
+        return np.dtype(np.uint8)
+    names, formats, offsets, end = [], [], [], 0
+    for field in kind.fields:
+        if field.offset >= end:
+            # An array of 3-vectors has gaps that a NumPy field cannot skip, so it shows four lanes.
+            lanes = (4,) if field.shape and field.type.lanes == 3 else lane_axis(field.type)
+            names.append(field.name)
+            formats.append((dtype_of(field.type), (*field.shape, *lanes)))
+            offsets.append(field.offset)
+            end = field.offset + math.prod(field.shape) * field.type.size
+    return np.dtype({"names": names, "formats": formats, "offsets": offsets, "itemsize": kind.size})
+
+
+def lane_axis(kind: DataType) -> Shape:
+    if kind.scalar:
+        return (kind.lanes,) if kind.lanes > 1 else ()
+    return () if kind.fields else (kind.size,)
+
+
+def view(raw: Array, kind: DataType, shape: Shape) -> Array:
+    """A vector's lanes are the last axis, without the padding of a 3-vector."""
+    typed = raw.view(dtype_of(kind))
+    return typed.reshape(*shape, 4)[..., :3] if kind.lanes == 3 else typed.reshape(*shape, *lane_axis(kind))
+
+
+def leaves(array: Array, path: str = "") -> Iterator[tuple[str, Array]]:
+    """Views of plain numbers: the array itself, or each field of its struct."""
+    if not array.dtype.names:
+        yield path, array
+    for name in array.dtype.names or ():
+        yield from leaves(array[name], f"{path}.{name}".lstrip("."))
+
+
+def shape_in_file(source: DataFile, kind: DataType) -> Shape:
+    shape = file_shape(Path(source.file), dtype_of(kind), source.decimal)
+    if not (lanes := lane_axis(kind)):
+        return shape
+    if shape[-1] == lanes[0] or (len(shape) == 3 and shape[-1] <= 4):  # a picture's channels are fitted
+        return shape[:-1] or (1,)
+    return shape if len(shape) == 2 else (*shape[:-1], max(shape[-1] // lanes[0], 1))

@@ -1,0 +1,108 @@
+"""A problem's data in the worker's memory. What the last problem had in common with it is kept."""
+
+from __future__ import annotations
+
+import os
+from collections import ChainMap
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from heddle.build.hashes import stamp
+from heddle.errors import HeddleError, InputError
+from heddle.project.expressions import names_in
+from heddle.project.model import DataFile, Expression
+from heddle.running.arrays import view
+from heddle.running.bench.compare import compare, make_poison_wrong
+from heddle.running.bench.expected import expected_bytes
+from heddle.running.bench.inputs import GENERATORS, initial_bytes
+from heddle.running.datafiles.fitting import Array
+from heddle.running.plan import BufferSpec, DataProblem, Problem
+from heddle.running.results import Check
+from heddle.storage import digest
+from heddle.units import format_bytes
+
+
+class BadData(Exception):
+    def __init__(self, problem: DataProblem) -> None:
+        self.problem = problem
+
+
+class Data:
+    """`initial`, `expected` and `results` hold bytes by buffer name."""
+
+    def __init__(self, problem: Problem, earlier: dict[str, Array]) -> None:
+        _require_memory(problem)
+        self.problem = problem
+        self.specs = {spec.name: spec for spec in problem.buffers}
+        self.initial: dict[str, Array] = {}
+        self.expected: dict[str, Array] = {}
+        self.results: dict[str, Array] = {}
+        self.made: dict[str, Array] = {}  # by a key of all that went into it
+        self._earlier, self._keys = earlier, dict[str, str]()
+        self._inputs: dict[str, Any] = {}
+        self._names = ChainMap(self._inputs, problem.names)
+        for spec in problem.buffers:
+            self._make_initial(spec)
+        for name in problem.expect:
+            self._make_expected(self.specs[name])
+        earlier.clear()
+
+    def typed(self, name: str, raw: Array) -> Array:
+        return view(raw, self.specs[name].type, self.specs[name].shape)
+
+    def result(self, name: str) -> Array:
+        return self.results.get(name, self.initial[name])
+
+    def checks(self) -> list[Check]:
+        found = []
+        for name, expectation in self.problem.expect.items():
+            poison = self.typed(name, self.initial[name]) if self.specs[name].init is None else None
+            got, expected = self.typed(name, self.result(name)), self.typed(name, self.expected[name])
+            found.append(compare(name, got, expected, poison, expectation))
+        return found
+
+    def _make_initial(self, spec: BufferSpec) -> None:
+        place, init = ("buffers", spec.name, "init"), spec.init
+        origin = stamp(init.file) if isinstance(init, DataFile) else self._sources(init, place)
+        key = self._keys[spec.name] = digest(repr((spec, origin)).encode())
+        # Poison is adjusted to each check, so it is never shared.
+        self.initial[spec.name] = self._make(None if init is None else key, place, lambda: initial_bytes(spec, self._names))
+        if init is not None:
+            self._inputs[spec.name] = self.typed(spec.name, self.initial[spec.name])
+
+    def _make_expected(self, spec: BufferSpec) -> None:
+        name, place = spec.name, ("expect", spec.name)
+        expectation = self.problem.expect[name]
+        origin = stamp(expectation.file) if expectation.file else self._sources(expectation.value, place)
+        # What a Python function reads cannot be known, so it always runs.
+        key = None if expectation.python else digest(repr((spec, expectation, origin)).encode())
+        self.expected[name] = self._make(key, place, lambda: expected_bytes(spec, expectation, self._names))
+        if spec.init is None:
+            poison, expected = self.typed(name, self.initial[name]), self.typed(name, self.expected[name])
+            make_poison_wrong(poison, expected, expectation)
+
+    def _sources(self, expression: Expression | None, place: tuple[str, ...]) -> Iterable[object]:
+        used = [] if expression is None or expression in GENERATORS else sorted(names_in(expression))
+        for name in used:
+            if name in self.specs and self.specs[name].init is None:
+                message = f"'{name}' has no init, so it has no initial contents for an expression to read."
+                raise BadData(DataProblem(place, message))
+        return [self._keys.get(name) or self.problem.names.get(name) for name in used]
+
+    def _make(self, key: str | None, place: tuple[str, ...], make: Callable[[], Array]) -> Array:
+        try:
+            raw = self._earlier[key] if key in self._earlier else make()
+        except InputError as error:
+            if error.file:
+                raise
+            raise BadData(DataProblem(place, f"{'.'.join(place)}: {error.message}")) from None
+        if key:
+            self.made[key] = raw
+        return raw
+
+
+def _require_memory(problem: Problem) -> None:
+    """The host holds each buffer's initial contents and result, and each expected result."""
+    needed = sum(spec.bytes * (2 + (spec.name in problem.expect)) for spec in problem.buffers)
+    if needed > (present := os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")):
+        raise HeddleError(f"The run needs {format_bytes(needed)} of host memory; there is {format_bytes(present)}.")

@@ -1,0 +1,98 @@
+"""Buffers' initial contents."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from heddle.errors import InputError
+from heddle.project.expressions import evaluate
+from heddle.project.model import DataFile
+from heddle.running.arrays import leaves, view
+from heddle.running.datafiles import read_array
+from heddle.running.datafiles.fitting import Array, fit_shape, fit_type
+from heddle.running.plan import BufferSpec
+
+GENERATORS = ("zeros", "index", "random")
+_POISON_BYTE = 0xCD
+_POISON_NANS = {2: 0x7ECD, 4: 0x7FCDCDCD, 8: 0x7FFDCDCDCDCDCDCD}  # no arithmetic makes these payloads
+
+
+def blank(spec: BufferSpec) -> tuple[Array, Array]:
+    """Zeroed bytes, and their typed view."""
+    raw = np.zeros(spec.bytes, np.uint8)
+    return raw, view(raw, spec.type, spec.shape)
+
+
+def initial_bytes(spec: BufferSpec, names: Mapping[str, Any]) -> Array:
+    raw, array = blank(spec)
+    if spec.init is None:
+        raw.fill(_POISON_BYTE)
+        for _, leaf in leaves(array):
+            if leaf.dtype.kind == "f":
+                bits(leaf)[...] = _POISON_NANS[leaf.itemsize]
+    elif isinstance(spec.init, DataFile):
+        array[...] = read_array(Path(spec.init.file), array.dtype, array.shape, spec.init.decimal)
+    elif spec.init == "random":
+        # The name is part of the seed, so that two inputs differ without being told to.
+        generator = np.random.default_rng([spec.seed, zlib.crc32(spec.name.encode())])
+        for _, leaf in leaves(array):
+            leaf[...] = _random(generator, leaf, spec.range)
+    elif spec.init == "index":
+        for _, leaf in leaves(array):
+            with np.errstate(over="ignore"):
+                leaf[...] = np.arange(leaf.size).astype(leaf.dtype).reshape(leaf.shape)
+    elif spec.init != "zeros":
+        values = np.asarray(evaluate(spec.init, names))
+        for target, source in paired_leaves(array, values):
+            target[...] = fit_type(np.atleast_1d(source), target.dtype)
+    return raw
+
+
+def bits(array: Array) -> Array:
+    return array.view(f"u{array.itemsize}")
+
+
+def paired_leaves(array: Array, values: Array) -> list[tuple[Array, Array]]:
+    """Each part of `array` with its part of `values`, which must have its shape or be one number or vector."""
+    targets, sources = dict(leaves(array)), dict(leaves(values))
+    if values.ndim == 0 and not values.dtype.names:
+        sources = dict.fromkeys(targets, values)
+    if targets.keys() != sources.keys():
+        wanted = f"the fields {', '.join(targets)}" if array.dtype.names else "plain numbers"
+        raise InputError(f"The result must hold {wanted}, as the buffer does.")
+    return [(target, _shaped(sources[path], target)) for path, target in targets.items()]
+
+
+def _shaped(values: Array, like: Array) -> Array:
+    if values.dtype.kind == "c" and like.shape[-1] == 2:  # kernels keep complex numbers in float2
+        values = np.stack([values.real, values.imag], axis=-1)
+    if values.dtype.kind not in "biuf":
+        raise InputError(f"The result must be real numbers, not {values.dtype.name}.")
+    if values.ndim == 0 or (values.shape == like.shape[-1:] and like.ndim > 1):
+        return np.broadcast_to(values, like.shape)
+    try:
+        return fit_shape(values, like.shape)
+    except InputError as error:
+        raise InputError(error.message.replace("The file", "The result")) from None
+
+
+def _random(generator: np.random.Generator, like: Array, bounds: tuple[float, float] | None) -> Array:
+    if like.dtype.kind == "f":
+        low, high = bounds or (0, 1)
+        with np.errstate(all="ignore"):
+            top = np.nextafter(like.dtype.type(high), like.dtype.type(low))
+            unit = generator.random(like.shape, np.float64 if like.itemsize == 8 else np.float32)
+            values: Array = np.minimum((unit * (high - low) + low if bounds else unit).astype(like.dtype), top)
+        if bounds and not np.isfinite(values).all():
+            raise InputError(f"The range [{low}, {high}] does not fit the type {like.dtype.name}.")
+        return values
+    low, high = bounds or (0, 100)
+    limits = np.iinfo(like.dtype)
+    if not limits.min <= low < high <= limits.max + 1 or (int(low), int(high)) != (low, high):
+        raise InputError(f"The range [{low}, {high}] does not fit the type {like.dtype.name}.")
+    return np.asarray(generator.integers(int(low), int(high), like.shape, like.dtype))

@@ -1,0 +1,70 @@
+"""The rules that a device sets for a launch, checked before a driver can abort on them."""
+
+from __future__ import annotations
+
+import math
+import re
+
+from heddle.devices.info import Device
+from heddle.devices.programs import compile_units
+from heddle.devices.signatures import Kernel
+from heddle.running.plan import BufferArgument, ImageArgument, Launch, LocalArgument, Problem
+from heddle.units import format_bytes
+
+
+def memory_problem(problem: Problem, device: Device) -> str | None:
+    for buffer in problem.buffers:
+        if buffer.bytes > device.max_allocation:
+            largest = format_bytes(device.max_allocation)
+            return f"Buffer '{buffer.name}' needs {format_bytes(buffer.bytes)} of memory, but the device's largest is {largest}."
+    if (total := sum(buffer.bytes for buffer in problem.buffers)) > device.global_memory:
+        return f"The buffers need {format_bytes(total)} of memory, but the device has {format_bytes(device.global_memory)}."
+    return None
+
+
+def launch_problem(launch: Launch, kernel: Kernel, problem: Problem, device: Device) -> str | None:
+    return _work_group_problem(launch, kernel, device) or _argument_problem(launch, kernel, problem, device)
+
+
+def _work_group_problem(launch: Launch, kernel: Kernel, device: Device) -> str | None:
+    if (local := launch.local_size) is None:
+        return None
+    subject = f"The work-group size {' × '.join(map(str, local))} of kernel '{kernel.name}'"
+    if (required := kernel.required_work_group_size) and (*local, 1, 1)[:3] != required:
+        return f"{subject} must equal its reqd_work_group_size, {' × '.join(map(str, required))}."
+    if (items := math.prod(local)) > device.max_work_group_size:
+        return f"{subject} has {items} work-items, but the device allows at most {device.max_work_group_size}."
+    # NVIDIA reports 256 for kernels that run with more, so only a launch can tell there.
+    if items > kernel.max_work_group_size and device.vendor != "nvidia":
+        return f"{subject} has {items} work-items, but this kernel allows at most {kernel.max_work_group_size}."
+    for axis, (whole, part) in enumerate(zip(launch.global_size, local, strict=True)):
+        if part > (most := device.max_work_item_sizes[axis]):
+            return f"{subject} is {part} in dimension {axis}, but the device allows at most {most}."
+        if whole % part and not _allows_ragged_groups(launch, device):
+            advice = f"Round it up to {-(-whole // part) * part} and check the bounds in the kernel."
+            return f"{subject} must divide the global size, but {whole} is not a multiple of {part} in dimension {axis}. {advice}"
+    return None
+
+
+def _allows_ragged_groups(launch: Launch, device: Device) -> bool:
+    flags = " ".join(flag for unit in compile_units(launch.recipe) for flag in unit.flags)
+    wanted = re.search(r"-cl-std=CL[23C]", flags) and "-cl-uniform-work-group-size" not in flags
+    return bool(wanted) and "non-uniform-work-groups" in device.capabilities
+
+
+def _argument_problem(launch: Launch, kernel: Kernel, problem: Problem, device: Device) -> str | None:
+    local = kernel.local_memory + sum(each.bytes for each in launch.arguments if isinstance(each, LocalArgument))
+    if local > device.local_memory:
+        return f"Kernel '{kernel.name}' needs {local:,} bytes of local memory, but the device has {device.local_memory:,}."
+    buffers = {each.name: each for each in problem.buffers}
+    for parameter, argument in zip(kernel.parameters, launch.arguments, strict=True):
+        if isinstance(argument, BufferArgument) and parameter.kind == "constant":
+            if (size := buffers[argument.buffer].bytes) > device.constant_memory:
+                return f"Buffer '{argument.buffer}' has {size:,} bytes, but constant memory holds {device.constant_memory:,}."
+        elif isinstance(argument, ImageArgument):
+            if "images" not in device.capabilities:
+                return f"Kernel '{kernel.name}' takes an image, and the device has none."
+            shape, (width, height) = buffers[argument.buffer].shape, device.max_image_2d
+            if len(shape) == 2 and (shape[1] > width or shape[0] > height):
+                return f"Image '{argument.buffer}' is {shape[1]} × {shape[0]}, but the device's largest is {width} × {height}."
+    return None

@@ -1,0 +1,150 @@
+"""What a run's expressions can name: defines, tuning parameters and values."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from heddle.build.opencl.snapshot import take_snapshot
+from heddle.build.request import BuildRequest
+from heddle.errors import InputError, suggestion
+from heddle.project.document import ProjectDocument
+from heddle.project.expressions import evaluate
+from heddle.project.model import Define, Run
+from heddle.project.outline import Keys
+from heddle.project.schema import dotted
+
+Overrides = Mapping[str, str]
+
+_C_INTEGER = re.compile(r"([-+]?)(0[xX][0-9a-fA-F]+|0[0-7]+|\d+)[uUlL]*")
+_C_FLOAT = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)[fFhH]?")
+
+
+def number_in(define: Define) -> int | float | None:
+    """The number that a macro's text spells in C, if it does."""
+    if not isinstance(define, str):
+        return define
+    text = define.strip("() ")
+    if len(text) < 100 and (whole := _C_INTEGER.fullmatch(text)):
+        base = 16 if whole[2][1:2] in ("x", "X") else 8 if re.fullmatch(r"0[0-7]+", whole[2]) else 10
+        return int(whole[1] + whole[2], base)
+    return float(real[1]) if (real := _C_FLOAT.fullmatch(text)) else None
+
+
+def macros(request: BuildRequest) -> dict[str, Define]:
+    """The target's defines, with those that are set as -D options."""
+    flags = (flag for phase in request.settings(request.target).phases.values() for flag in phase)
+    parts = (flag[2:].partition("=") for flag in flags if flag.startswith("-D"))
+    return {name: value if has_value else 1 for name, has_value, value in parts} | request.defines(request.target)
+
+
+def defines_for_run(request: BuildRequest, run: Run | None, overrides: Overrides) -> dict[str, Define]:
+    """Overridden defines, and those tuning parameters that the sources mention."""
+    known = macros(request)
+    parameters = {name: value for name, value in _parameters(run).items() if name not in known}
+    used = _mentioned(request, list(parameters))
+    added = {name: value for name, value in parameters.items() if name in used}
+    return added | {name: _define_from(text) for name, text in overrides.items() if name in known or name in used}
+
+
+def require_known_overrides(request: BuildRequest, run: Run | None, overrides: Overrides) -> None:
+    known = [*(run.values if run else ()), *macros(request), *_parameters(run)]
+    for name in overrides:
+        if name not in known:
+            raise InputError(f"There is no value, define or tuning parameter '{name}'.{suggestion(name, known)}")
+
+
+class Scope:
+    """A run with its names worked out. Its errors carry the line in the project file."""
+
+    def __init__(self, request: BuildRequest, name: str, run: Run, overrides: Overrides) -> None:
+        self.request, self.name, self.run = request, name, run
+        self.names: dict[str, Any] = {}
+        given = {name: _define_from(text) for name, text in overrides.items() if name not in run.values}
+        for macro, text in (_parameters(run) | macros(request) | given).items():
+            if (number := number_in(text)) is not None:
+                self.names[macro] = number
+        for key, value in run.values.items():
+            self.names[key] = self._override(key, overrides[key]) if key in overrides else self.value(value, ("values", key))
+
+    @property
+    def document(self) -> ProjectDocument:
+        return self.request.document
+
+    def error(self, keys: Keys, message: str) -> InputError:
+        return self.document.error(("runs", self.name, *keys), message)
+
+    def value(self, written: Any, keys: Keys) -> Any:
+        """A number, or lists and tables of them."""
+        if isinstance(written, dict):
+            return {key: self.value(item, (*keys, key)) for key, item in written.items()}
+        if isinstance(written, list | tuple):
+            return [self.value(item, (*keys, index)) for index, item in enumerate(written)]
+        try:
+            return _plain(evaluate(written, self.names))
+        except InputError as error:
+            raise self.error(keys, f"{dotted(keys)}: {error.message}") from None
+
+    def number(self, written: Any, keys: Keys) -> int | float:
+        value = self.value(written, keys)
+        if not isinstance(value, int | float):
+            raise self.error(keys, f"{dotted(keys)} must be one number.")
+        return value
+
+    def size(self, written: Any, keys: Keys) -> int:
+        value = self.number(written, keys)
+        if not 1 <= value < 2**62 or value != int(value):
+            shown = f"{written} = {value}" if isinstance(written, str) else value
+            raise self.error(keys, f"{dotted(keys)} must be a whole number of at least 1, not {shown}.")
+        return int(value)
+
+    def sizes(self, written: list[Any], keys: Keys) -> tuple[int, ...]:
+        return tuple(self.size(each, (*keys, index)) for index, each in enumerate(written))
+
+    def _override(self, name: str, text: str) -> Any:
+        try:
+            value = _plain(evaluate(text, self.names))
+        except InputError as error:
+            raise InputError(f"--set {name}: {error.message}") from None
+        return value
+
+
+def _plain(value: Any) -> Any:
+    if getattr(value, "size", 0) > 4096:
+        raise InputError("This is an array. Make it a buffer, with the expression as its init.")
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if not isinstance(value, int | float | dict):
+        raise InputError(f"{value!r} is not a number.")
+    if isinstance(value, int) and not -(2**63) <= value < 2**64:
+        raise InputError("The number needs more than 64 bits.")
+    return value
+
+
+def _parameters(run: Run | None) -> dict[str, Define]:
+    if run is None or run.tune is None:
+        return {}
+    return {name: values[0] for name, values in run.tune.parameters.items() if name not in run.values}
+
+
+def _define_from(text: str) -> Define:
+    """Arithmetic is worked out, since `2**4` is not C. Anything else is the macro's text."""
+    with suppress(InputError):
+        if isinstance(value := evaluate(text, {}), int | float) and not text.isidentifier():
+            return value
+    return text
+
+
+def _mentioned(request: BuildRequest, names: list[str]) -> set[str]:
+    if not names:
+        return set()
+    flags = [flag for phase in request.settings(request.target).phases.values() for flag in phase]
+    folders = [request.path(flag[2:]) for flag in flags if flag.startswith("-I")]
+    texts = list(flags)
+    for source in request.project.targets[request.target].sources:
+        with suppress(InputError):  # the build reports it
+            texts += take_snapshot(request.path(source), folders).values()
+    return {name for name in names if any(re.search(rf"\b{re.escape(name)}\b", text) for text in texts)}

@@ -1,0 +1,129 @@
+"""A run with every expression and name resolved, and the requests that carry it to a worker."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from msgspec import Struct
+
+from heddle.devices.programs import Recipe
+from heddle.devices.protocol import Request
+from heddle.devices.signatures import DataType
+from heddle.project.model import DataFile, Expectation, Expression
+from heddle.running.results import Check, Contents
+
+ADDRESSING_MODES = ("none", "clamp", "clamp_to_edge", "repeat", "mirrored_repeat")
+FILTER_MODES = ("nearest", "linear")
+
+
+class BufferSpec(Struct, frozen=True):
+    name: str
+    type: DataType
+    shape: tuple[int, ...]
+    init: Expression | DataFile | None = None
+    range: tuple[int | float, int | float] | None = None
+    seed: int = 0
+
+    @property
+    def bytes(self) -> int:
+        return math.prod(self.shape) * self.type.size
+
+
+class Problem(Struct, frozen=True):
+    """The data of a run and its right answer, whatever kernels then work on it. Paths are absolute."""
+
+    buffers: list[BufferSpec]
+    expect: dict[str, Expectation]
+    names: dict[str, Any]
+
+
+class ValueArgument(Struct, frozen=True, tag=True):
+    data: bytes
+
+
+class BufferArgument(Struct, frozen=True, tag=True):
+    buffer: str
+    written: bool
+
+
+class ImageArgument(Struct, frozen=True, tag=True):
+    buffer: str
+    written: bool
+    layered: bool
+    normalized: bool
+
+
+class LocalArgument(Struct, frozen=True, tag=True):
+    bytes: int
+
+
+class SamplerArgument(Struct, frozen=True, tag=True):
+    addressing: str
+    filter: str
+    normalized: bool
+
+
+Argument = ValueArgument | BufferArgument | ImageArgument | LocalArgument | SamplerArgument
+
+
+class Launch(Struct, frozen=True):
+    recipe: Recipe
+    kernel: str
+    arguments: list[Argument]
+    global_size: tuple[int, ...]
+    local_size: tuple[int, ...] | None
+
+    @property
+    def written(self) -> set[str]:
+        memory = (each for each in self.arguments if isinstance(each, BufferArgument | ImageArgument))
+        return {each.buffer for each in memory if each.written}
+
+
+class DataProblem(Struct, frozen=True):
+    """Bad input that only the worker could find. `keys` lead from the run to its place."""
+
+    keys: tuple[str, ...]
+    message: str
+
+
+class Prepare(Request[DataProblem | None]):
+    """Makes the inputs and the expected results. The worker keeps them as `bench` until the next Prepare."""
+
+    answer_type = DataProblem | None
+    device: int
+    bench: str
+    problem: Problem
+
+
+class Execute(Request[str]):
+    """Runs the launches once on the initial contents and keeps the results. Answers with what they print."""
+
+    answer_type = str
+    bench: str
+    launches: list[Launch]
+    timeout: float
+
+
+class CheckResults(Request[list[Check]]):
+    answer_type = list[Check]
+    bench: str
+
+
+class Time(Request[list[list[float]]]):
+    """Answers with each launch's times in milliseconds. No `repeats` means as many as a moment allows."""
+
+    answer_type = list[list[float]]
+    bench: str
+    launches: list[Launch]
+    timeout: float
+    repeats: int | None = None
+
+
+class Fetch(Request[bytes]):
+    answer_type = bytes
+    bench: str
+    buffer: str
+    contents: Contents
+    start: int
+    stop: int

@@ -1,0 +1,95 @@
+"""What a run found."""
+
+from __future__ import annotations
+
+import statistics
+from typing import Literal
+
+from msgspec import Struct
+
+from heddle.devices.info import Device
+from heddle.devices.signatures import DataType
+from heddle.diagnostics import Diagnostic
+from heddle.units import format_ms
+
+Verdict = Literal["pass", "fail", "unchecked"]
+Contents = Literal["result", "initial", "expected"]
+
+
+class Mismatch(Struct, frozen=True):
+    index: tuple[int, ...]
+    field: str  # the path inside a struct, if the buffer holds structs
+    got: int | float
+    expected: int | float
+    unwritten: bool
+
+
+class Check(Struct, frozen=True):
+    """Counts are of numbers: each lane and field is one. The worst errors leave NaN and infinity out."""
+
+    buffer: str
+    ok: bool
+    message: str
+    compared: int
+    wrong: int
+    unwritten: int
+    max_abs_error: float
+    max_rel_error: float
+    rtol: float
+    atol: float
+    first_wrong: list[Mismatch]
+
+
+class BufferInfo(Struct, frozen=True):
+    name: str
+    type: DataType
+    shape: tuple[int, ...]
+    written: bool  # some step may write it
+    contents: tuple[Contents, ...]  # what can be fetched
+
+
+class StepResult(Struct, frozen=True):
+    kernel: str
+    device: str
+    global_size: tuple[int, ...]
+    local_size: tuple[int, ...] | None
+    samples_ms: list[float]
+
+    @property
+    def median_ms(self) -> float:
+        return statistics.median(self.samples_ms)
+
+
+class KernelRun(Struct, frozen=True):
+    """`bench` names the buffers in the device's worker, which keeps them until its next run."""
+
+    name: str
+    device: Device
+    bench: str
+    steps: list[StepResult]
+    checks: list[Check]
+    buffers: list[BufferInfo]
+    stdout: str
+    diagnostics: list[Diagnostic]
+    flops: float | None = None
+    bytes: float | None = None
+
+    @property
+    def verdict(self) -> Verdict:
+        if not self.checks:
+            return "unchecked"
+        return "pass" if all(check.ok for check in self.checks) else "fail"
+
+    @property
+    def total_ms(self) -> float:
+        return sum(step.median_ms for step in self.steps)
+
+    @property
+    def rates(self) -> list[str]:
+        work = ((self.flops, "GFLOP/s"), (self.bytes, "GB/s"))
+        return [f"{amount / self.total_ms / 1e6:,.1f} {unit}" for amount, unit in work if amount and self.total_ms]
+
+    @property
+    def summary(self) -> str:
+        word = {"pass": "Passed", "fail": "Failed", "unchecked": "Ran unchecked"}[self.verdict]
+        return ", ".join([f"{word}: {format_ms(self.total_ms)} on {self.device.name}", *self.rates])

@@ -1,0 +1,56 @@
+"""Planning and building a target."""
+
+from __future__ import annotations
+
+from heddle.build.executor import execute
+from heddle.build.graph import Graph
+from heddle.build.opencl.planner import plan_opencl, read_program
+from heddle.build.results import BuildResult
+from heddle.cancel import CancelToken
+from heddle.devices.signatures import Kernel
+from heddle.errors import HeddleError
+from heddle.workspace.configuring import build_request
+from heddle.workspace.events import Listener, ignore
+from heddle.workspace.selection import Selection
+from heddle.workspace.workspace import Workspace
+
+
+class BuildFailed(HeddleError):
+    """Work that needed a build could not go on."""
+
+    def __init__(self, result: BuildResult) -> None:
+        first = next((each for each in result.diagnostics if each.severity == "error"), None)
+        super().__init__(f"The build failed: {first}" if first else "The build failed.")
+        self.result = result
+
+
+def plan(workspace: Workspace, selection: Selection, cancel: CancelToken) -> Graph:
+    request = build_request(workspace, selection)
+    model = request.project.targets[request.target].model
+    if model != "opencl":
+        raise workspace.document.error(("targets", request.target, "model"), f"Heddle cannot build {model} yet.")
+    device = workspace.devices.choose(selection.device, cancel)
+    return plan_opencl(request, device, workspace.devices.worker(device))
+
+
+def build(
+    workspace: Workspace, selection: Selection, cancel: CancelToken, listener: Listener = ignore
+) -> BuildResult:
+    """Reports the Graph, each StageResult and then the BuildResult. A failed build is a result."""
+    graph = plan(workspace, selection, cancel)
+    listener(graph)
+    result = execute(graph, workspace.cache, cancel, listener)
+    listener(result)
+    return result
+
+
+def built(workspace: Workspace, selection: Selection, cancel: CancelToken, listener: Listener) -> BuildResult:
+    result = build(workspace, selection, cancel, listener)
+    if not result.ok:
+        raise BuildFailed(result)
+    return result
+
+
+def kernels_of(result: BuildResult) -> list[Kernel]:
+    """The kernels of a successful OpenCL build. A library has none."""
+    return read_program(result.graph.output).kernels if result.ok else []

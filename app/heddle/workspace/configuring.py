@@ -1,0 +1,32 @@
+"""The options and defines that apply to a target."""
+
+from __future__ import annotations
+
+from heddle.build.request import BuildRequest, Settings, configuration_names
+from heddle.errors import HeddleError
+from heddle.running.names import defines_for_run
+from heddle.workspace.selection import Selection, complete, require_known
+from heddle.workspace.workspace import Workspace
+
+
+def configurations(workspace: Workspace, target: str) -> list[str]:
+    """The model's presets, then the target's own."""
+    return configuration_names(workspace.project.targets[target])
+
+
+def build_request(workspace: Workspace, selection: Selection) -> BuildRequest:
+    project = workspace.project
+    selection = complete(project, selection)
+    if selection.target is None:
+        raise HeddleError("No target is selected.")
+    if selection.configuration is not None:
+        require_known("configuration", selection.configuration, configurations(workspace, selection.target))
+    request = BuildRequest(workspace.document, project, selection.target, selection.configuration)
+    run = project.runs[selection.run] if selection.run else None
+    return request.with_defines(defines_for_run(request, run, selection.overrides))
+
+
+def settings(workspace: Workspace, selection: Selection) -> Settings:
+    """`.table`, `.chosen` (target and configuration merged), `.fixed` (-D and -I) and `.phases`."""
+    request = build_request(workspace, selection)
+    return request.settings(request.target)

@@ -1,0 +1,50 @@
+"""What the user picked, and the defaults for what they left out."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+
+from heddle.errors import InputError, suggestion
+from heddle.project.model import Project
+
+
+@dataclass(frozen=True)
+class Selection:
+    """`kernel` asks for a run made from that kernel's signature. `overrides` map names to expressions."""
+
+    target: str | None = None
+    run: str | None = None
+    configuration: str | None = None
+    device: str | None = None
+    kernel: str | None = None
+    overrides: Mapping[str, str] = field(default_factory=dict, hash=False)
+
+
+def complete(project: Project, selection: Selection) -> Selection:
+    """Name the target, and its run if it has one. The first in the file is the default."""
+    target, run = selection.target, selection.run
+    if target is not None:
+        require_known("target", target, project.targets)
+    if run is not None:
+        require_known("run", run, project.runs)
+        if target not in (None, project.runs[run].target):
+            raise InputError(f"The run '{run}' belongs to target '{project.runs[run].target}', not '{target}'.")
+        if selection.kernel is not None:
+            raise InputError("Choose a run or a kernel, not both.")
+    elif selection.kernel is None:
+        run = next((name for name, each in project.runs.items() if target in (None, each.target)), None)
+    if run is not None:
+        target = project.runs[run].target
+    return replace(selection, target=target or _default_target(project), run=run)
+
+
+def require_known(noun: str, name: str, known: Collection[str]) -> None:
+    if name not in known:
+        raise InputError(f"There is no {noun} '{name}'.{suggestion(name, known)}")
+
+
+def _default_target(project: Project) -> str:
+    if not project.targets:
+        raise InputError("The project has no target yet.")
+    return min(project.targets, key=lambda name: project.targets[name].effective_kind == "library")

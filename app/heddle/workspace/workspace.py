@@ -1,0 +1,37 @@
+"""An open project with the machine's devices. The modules beside this one do the work on it."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from heddle.build.cache import Cache
+from heddle.devices.pool import DevicePool
+from heddle.project.document import ProjectDocument
+from heddle.project.model import Project
+
+
+def device_pool() -> DevicePool:
+    """Close it when done. One pool serves every project that a process opens."""
+    return DevicePool("heddle.running.worker")
+
+
+class Workspace:
+    def __init__(self, document: ProjectDocument, devices: DevicePool) -> None:
+        self.document = document
+        self.devices = devices
+        self._cache: Cache | None = None
+
+    @classmethod
+    def open(cls, path: Path, devices: DevicePool) -> Workspace:
+        return cls(ProjectDocument.open(path), devices)
+
+    @property
+    def project(self) -> Project:
+        return self.document.project
+
+    @property
+    def cache(self) -> Cache:
+        folder = self.document.work_dir / "cache"  # it moves when a lone source becomes a project
+        if self._cache is None or self._cache.folder != folder:
+            self._cache = Cache(folder)
+        return self._cache
