@@ -11,7 +11,7 @@ from heddle.errors import Cancelled, HeddleError, InputError
 from heddle.project.validation import name_problem
 from heddle.ui.forms.dialog import FormDialog
 from heddle.ui.runner.session import RunSession
-from heddle.ui.runner.widgets import ShortNote, pack, plain_tip, tool_button
+from heddle.ui.runner.widgets import ShortNote, named, pack, plain_tip, tool_button
 from heddle.ui.workbench import Workbench
 
 _VERDICTS = {"pass": ("✓", "success"), "fail": ("✗", "error"), "unchecked": ("○", "text")}
@@ -21,7 +21,7 @@ class RunBar(QWidget):
     def __init__(self, session: RunSession, run: Callable[[], None], new_run: Callable[[], None]) -> None:
         super().__init__()
         self._session, self._workbench = session, session.workbench
-        self._chooser = QComboBox(accessibleName="Selected run", placeholderText="No run")
+        self._chooser = named(QComboBox(placeholderText="No run"), "Selected run")
         self._chooser.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self._chooser.setMinimumContentsLength(14)
         self._chooser.activated.connect(lambda: self._workbench.select(run=self._chooser.currentText()))
@@ -105,7 +105,8 @@ class RenameDialog(FormDialog):
         super().__init__("Rename Run", parent)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._workbench, self._name = workbench, name
-        self.name_edit = QLineEdit(name, minimumWidth=260)
+        self.name_edit = QLineEdit(name)
+        self.name_edit.setMinimumWidth(260)
         self.name_edit.selectAll()
         self.add_row("&Name", self.name_edit)
         self.name_edit.setFocus()

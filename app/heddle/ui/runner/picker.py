@@ -9,7 +9,7 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QHBoxLayout, QListWidget, QPushButton, QVBoxLayout, QWidget
 
 from heddle.devices.signatures import Kernel
-from heddle.ui.runner.widgets import ShortNote, pack
+from heddle.ui.runner.widgets import ShortNote, named, pack
 
 
 class KernelPicker(QWidget):
@@ -18,12 +18,12 @@ class KernelPicker(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._kernels: list[Kernel] = []
-        self._list = QListWidget(accessibleName="Kernels")
+        self._list = named(QListWidget(), "Kernels")
         self._list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._list.itemDoubleClicked.connect(self._choose)
-        create = QPushButton("Create Run", accessibleName="Create run")
+        create = named(QPushButton("Create Run"), "Create run")
         create.clicked.connect(self._choose)
-        cancel = QPushButton("Cancel", accessibleName="Cancel the new run")
+        cancel = named(QPushButton("Cancel"), "Cancel the new run")
         cancel.clicked.connect(lambda: self.closed.emit(None))
         line = QHBoxLayout()
         line.addWidget(ShortNote("Choose a kernel. Its arguments get working defaults.", "text"), 1)

@@ -5,12 +5,15 @@ from __future__ import annotations
 import html
 from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QPalette
 from PySide6.QtWidgets import QBoxLayout, QComboBox, QFileDialog, QLabel, QSizePolicy, QToolButton, QWidget
 
 from heddle.ui import theme
+
+Widget = TypeVar("Widget", bound=QWidget)
 
 
 class Note(QLabel):
@@ -57,11 +60,15 @@ def hint(text: str = "") -> Note:
     return note
 
 
+def named(widget: Widget, name: str, tip: str = "") -> Widget:
+    widget.setAccessibleName(name)
+    widget.setToolTip(tip)
+    return widget
+
+
 def tool_button(text: str, name: str, action: Callable[[], object]) -> QToolButton:
-    button = QToolButton(autoRaise=True)
+    button = named(QToolButton(autoRaise=True), name, name)
     button.setText(text)
-    button.setAccessibleName(name)
-    button.setToolTip(name)
     button.clicked.connect(lambda: action())
     return button
 

@@ -114,7 +114,8 @@ class Sheet(QScrollArea):
             _retire(self._rows.pop(key))
         width = self._label_width(rows)
         for position, (key, row) in enumerate(wanted.items()):
-            widget = self._rows[key] = self._rows.pop(key, None) or _RowWidget(self._body)
+            widget = self._rows.pop(key) if key in self._rows else _RowWidget(self._body)
+            self._rows[key] = widget
             if self._column.indexOf(widget) != position:
                 self._column.removeWidget(widget)
                 self._column.insertWidget(position, widget)

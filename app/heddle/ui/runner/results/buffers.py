@@ -12,7 +12,7 @@ from heddle.running.results import BufferInfo, Contents, KernelRun, Mismatch
 from heddle.ui.runner.results.channels import Channels, channel_of, describe, difference, split
 from heddle.ui.runner.results.latest import Latest
 from heddle.ui.runner.results.viewer import Viewer
-from heddle.ui.runner.widgets import ShortNote, file_dialog, fill, pack, plain_tip, tool_button
+from heddle.ui.runner.widgets import ShortNote, file_dialog, fill, named, pack, plain_tip, tool_button
 from heddle.ui.workbench import Workbench
 from heddle.units import format_bytes
 from heddle.workspace import runs
@@ -37,8 +37,8 @@ class BuffersPage(QWidget):
         self._chosen = ""  # the buffer that the user picked, which later runs show too
         self._about = ""
         self._latest = Latest(workbench.tasks, self)
-        self._name = QComboBox(accessibleName="Buffer", toolTip="Buffer")
-        self._contents = QComboBox(accessibleName="Contents", toolTip="Difference is result minus expected")
+        self._name = named(QComboBox(), "Buffer", "Buffer")
+        self._contents = named(QComboBox(), "Contents", "Difference is result minus expected")
         self._load = tool_button("Load", "Load the buffer", lambda: self._fetch(asked=True))
         self._save = tool_button("Save…", "Save the buffer's result", self._choose_file)
         self._note = ShortNote()

@@ -25,7 +25,7 @@ def difference(result: Channels, expected: Channels) -> Channels:
     def minus(got: Array, wanted: Array) -> Array:
         if got.dtype.kind in "iu" and got.dtype == wanted.dtype:  # exact, where floats would drop low bits
             gap = (np.maximum(got, wanted) - np.minimum(got, wanted)).view(f"u{got.itemsize}")
-            return np.where(got < wanted, -1.0, 1.0) * gap
+            return np.where(got < wanted, -gap.astype(np.float64), gap)
         return np.where(got == wanted, 0, np.subtract(got, wanted, dtype=np.result_type(got, wanted, "f4")))
 
     with np.errstate(all="ignore"):

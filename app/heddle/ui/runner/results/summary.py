@@ -132,4 +132,5 @@ def _paragraph(markup: str) -> str:
 def _table(headings: tuple[str, ...], rows: list[list[str]]) -> str:
     lines = [[_tinted(heading, "muted") for heading in headings], *rows]
     cell = "<td style='padding-right:12px; white-space:pre'>{}</td>".format
-    return f"<table cellspacing=0>{''.join('<tr>' + ''.join(map(cell, line)) + '</tr>' for line in lines)}</table>"
+    body = "".join(f"<tr>{''.join(map(cell, line))}</tr>" for line in lines)
+    return f"<table cellspacing=0>{body}</table>"

@@ -82,7 +82,9 @@ class BufferModel(QAbstractTableModel):
 
 class BufferTable(QTableView):
     def __init__(self) -> None:
-        super().__init__(accessibleName="Buffer table", alternatingRowColors=True, wordWrap=False)
+        super().__init__(wordWrap=False)
+        self.setAccessibleName("Buffer table")
+        self.setAlternatingRowColors(True)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setTabKeyNavigation(False)
         self.setCornerButtonEnabled(False)

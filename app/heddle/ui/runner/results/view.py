@@ -11,6 +11,7 @@ from heddle.running.results import KernelRun, Mismatch
 from heddle.ui import theme
 from heddle.ui.runner.results.summary import Summary
 from heddle.ui.runner.session import RunSession
+from heddle.ui.runner.widgets import named
 from heddle.units import counted
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ class ResultsView(QTabWidget):
         self.summary = Summary()
         self.summary.location_activated.connect(session.workbench.location_activated)
         self.summary.element_activated.connect(self._show_element)
-        self.output = QPlainTextEdit(readOnly=True, accessibleName="Kernel output")
+        self.output = named(QPlainTextEdit(readOnly=True), "Kernel output")
         self.output.setPlaceholderText(
             "The kernels printed nothing. What they print with printf appears here."
         )
@@ -89,4 +90,5 @@ def _shortened(text: str) -> str:
     kept = "".join(text[:_SHOWN_CHARACTERS].splitlines(keepends=True)[:_SHOWN_LINES])
     if len(kept) == len(text):
         return text
-    return f"{kept.rstrip()}\n… and {counted(len(text) - len(kept), 'more character')}. 'heddle run' prints them."
+    rest = counted(len(text) - len(kept), "more character")
+    return f"{kept.rstrip()}\n… and {rest}. 'heddle run' prints them."

@@ -15,7 +15,7 @@ from heddle.ui.runner.results.channels import Channels
 from heddle.ui.runner.results.image import BufferImage, natural_width, paint
 from heddle.ui.runner.results.latest import Latest
 from heddle.ui.runner.results.table import BufferTable
-from heddle.ui.runner.widgets import fill, hint, pack
+from heddle.ui.runner.widgets import fill, hint, named, pack
 from heddle.ui.tasks import Tasks
 
 if TYPE_CHECKING:
@@ -45,20 +45,20 @@ class Viewer(QStackedWidget):
         for page in (self._message, self.table, self.image):
             self.addWidget(page)
 
-        self._view = QComboBox(accessibleName="View")
+        self._view = named(QComboBox(), "View")
         self._view.addItems(["Table", "Plot", "Image"])
-        self._channel = QComboBox(accessibleName="Lane or field", toolTip="Lane or field")
-        self._place = QLineEdit(
-            accessibleName="Go to element", placeholderText="Go to index", maximumWidth=100
-        )
-        self._width = QSpinBox(accessibleName="Image width", prefix="width ", keyboardTracking=False)
-        self._layer = QSpinBox(accessibleName="Image layer", prefix="layer ", keyboardTracking=False)
+        self._channel = named(QComboBox(), "Lane or field", "Lane or field")
+        self._place = named(QLineEdit(placeholderText="Go to index"), "Go to element")
+        self._place.setMaximumWidth(100)
+        self._width = named(QSpinBox(prefix="width "), "Image width")
+        self._layer = named(QSpinBox(prefix="layer "), "Image layer")
         self.controls = QWidget()
         extras = (self._channel, self._place, self._width, self._layer)
         pack(QHBoxLayout(self.controls), self._view, *extras, spacing=4)
         for signal in (self._view.activated, self._channel.activated):
             signal.connect(self._draw)
         for spin in (self._width, self._layer):
+            spin.setKeyboardTracking(False)
             spin.valueChanged.connect(self._draw)
         self._place.returnPressed.connect(self._go_to_typed)
         self._draw()
