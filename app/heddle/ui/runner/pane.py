@@ -39,7 +39,7 @@ class RunnerPane(QWidget):
         splitter = QSplitter()
         splitter.addWidget(self._setup)
         splitter.addWidget(self.results)
-        splitter.setSizes([5600, 4400])
+        splitter.setSizes([6000, 4000])
         column = QVBoxLayout(self)
         pack(column, self.bar)
         column.addWidget(splitter, 1)
@@ -102,6 +102,7 @@ class RunnerPane(QWidget):
     def _follow(self) -> None:
         self.bar.follow()
         self.results.follow()
+        self.results.setVisible(self._workbench.workspace is not None)
         if self.isVisible():  # a hidden form would only slow the window down
             self.form.follow(self.session.kernels)
         target = self._workbench.selection.target

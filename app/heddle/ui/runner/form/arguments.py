@@ -19,6 +19,7 @@ from heddle.ui.runner.form.notation import read_list, read_scalar, read_value, s
 _NEW_BUFFER = "*"  # no buffer can have this name
 _ADDRESSING = ("none", "clamp_to_edge", "clamp", "repeat", "mirrored_repeat")
 _FILTERS = ("nearest", "linear")
+_PIXELS = {"": "Auto", "true": "Floats", "false": "Integers"}
 _SAMPLER = {"addressing": "clamp_to_edge", "filter": "nearest", "normalized": False}
 
 Write = Callable[[Any], None]
@@ -86,7 +87,8 @@ class Argument:
         sampler = _SAMPLER | (value if isinstance(value, dict) else {})
 
         def change(key: str, setting: object) -> None:
-            write(sampler | {key: setting})
+            repeats = str(setting).endswith("repeat")  # which OpenCL allows only with normalized coordinates
+            write(sampler | {key: setting} | ({"normalized": True} if repeats else {}))
 
         def choice(key: str, options: tuple[str, ...], width: int) -> Choice:
             labels = {option: option.replace("_", " ").capitalize() for option in options}
@@ -108,7 +110,7 @@ class Argument:
         given, buffers = self._given, self._draft.run.buffers
         table = given if isinstance(given, dict) else {}
         name = show(table.get("image", given)) or self._name
-        normalized = bool(table.get("normalized", True))
+        normalized = table.get("normalized")
         options = {each: each for each in buffers}
         options.setdefault(name, f"{name} (missing)")
         choose = partial(self._choose_buffer, parameter, normalized)
@@ -121,27 +123,34 @@ class Argument:
                 ("char", "short")
             ):
 
-                def normalize(checked: bool) -> None:
-                    self._draft.write({self._keys: self._reference(name, checked)})
+                def set_pixels(chosen: str) -> None:
+                    self._draft.write(
+                        {self._keys: self._reference(name, chosen == "true" if chosen else None)}
+                    )
 
-                cells.append(Toggle(f"{self._label} normalized", "As floats", normalized, normalize))
+                cells.append(Choice(f"{self._label} pixels", show(normalized), _PIXELS, set_pixels, 4))
         return cells
 
-    def _choose_buffer(self, parameter: Parameter, normalized: bool, name: str) -> None:
+    def _choose_buffer(self, parameter: Parameter, normalized: bool | None, name: str) -> None:
         run, changes = self._draft.run, dict[Keys, object]()
         if name == _NEW_BUFFER:
             name = free_name(self._name, {*run.buffers, *run.values})
             element = parameter.type.name if parameter.type else "uchar"
+            shape = self._step.global_size[::-1]
+            if parameter.kind == "image":
+                axes = 1 + ("2d" in parameter.type_name) + 2 * ("3d" in parameter.type_name)
+                axes += "array" in parameter.type_name
+                element, shape = "float4", [1, 1, *shape][-axes:]
             changes["buffers", name] = Buffer(
-                "float4" if parameter.kind == "image" else element,
-                self._step.global_size[::-1],
+                element,
+                shape,
                 "random" if parameter.read_only else "zeros",
             )
         self._draft.write(changes | {self._keys: self._reference(name, normalized)})
 
-    def _reference(self, buffer: str, normalized: bool) -> object:
-        if not normalized:
-            return {"image": buffer, "normalized": False}
+    def _reference(self, buffer: str, normalized: bool | None) -> object:
+        if normalized is not None:
+            return {"image": buffer, "normalized": normalized}
         return None if buffer == self._name else buffer
 
 

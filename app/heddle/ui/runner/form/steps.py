@@ -21,7 +21,7 @@ def step_rows(draft: Draft) -> list[Row]:
     if draft.kernels is None:
         build = Button("Build for the signatures", "Build", draft.build, not draft.workbench.busy)
         advice = Caption("Build to get an editor for each argument, from the kernel's signature.", long=True)
-        return [*rows, Row("build", "", [build, advice])]
+        return [Row("build", "", [build, advice]), *rows]
     if not draft.kernels:
         return [*rows, Row("none", "", [Caption("This target has no kernel.", long=True)])]
     options = {"": "Add step"} | {name: name for name in draft.kernels}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -15,6 +16,7 @@ from heddle.running.results import BufferInfo, Mismatch
 Array = NDArray[Any]
 # Each array has the buffer's shape. A buffer of scalars has one, whose name is empty.
 Channels = dict[str, Array]
+_LANE_NUMBERS = {"x": 0, "y": 1, "z": 2, "w": 3} | {f"s{lane:x}": lane for lane in range(16)}
 
 
 def split(array: Array, info: BufferInfo) -> Channels:
@@ -33,13 +35,16 @@ def difference(result: Channels, expected: Channels) -> Channels:
 
 
 def channel_of(mismatch: Mismatch, info: BufferInfo, channels: Channels) -> int:
-    field, inner = mismatch.field.lstrip("."), mismatch.index[len(info.shape) :]
-    names = [
-        name for name in channels if not field or name == field or name.startswith((f"{field}.", f"{field}["))
-    ]
-    if not names:
-        return 0
-    return list(channels).index(names[min(inner[-1], len(names) - 1) if inner else 0])
+    """Past the buffer's own axes, a mismatch's index runs through its field's arrays and then its lanes."""
+    inner = mismatch.index[len(info.shape) :]
+    for position, name in enumerate(channels):
+        path, indices = re.sub(r"\[\d+\]", "", name), tuple(map(int, re.findall(r"\[(\d+)\]", name)))
+        if path != mismatch.field:
+            path, _, lane = path.rpartition(".")
+            indices += (_LANE_NUMBERS.get(lane, -1),)
+        if (path, indices) == (mismatch.field, inner):
+            return position
+    return 0
 
 
 def finite_range(array: Array) -> tuple[float, float] | None:
@@ -68,8 +73,6 @@ def _parts(array: Array, kind: DataType, shape: tuple[int, ...], name: str) -> I
                     label = f"{name}{dot}{field.name}" + "".join(f"[{at}]" for at in index)
                     yield from _parts(values[(slice(None),) * len(shape) + index], field.type, shape, label)
         return
-    if array.dtype.kind == "V":
-        array = np.ascontiguousarray(array).view(np.uint8)
     lanes = array.reshape(*shape, array.size // max(math.prod(shape), 1))
     if kind.scalar and kind.lanes == 1:
         yield name, lanes[..., 0]
