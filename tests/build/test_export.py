@@ -4,7 +4,6 @@ from xml.etree import ElementTree
 
 import pygraphviz
 import pytest
-from support.stages import graph, offload_graph, stage
 
 from heddle.build import graphviz
 from heddle.build.cache import Cache
@@ -13,6 +12,7 @@ from heddle.build.executor import execute
 from heddle.build.export import export_diagram
 from heddle.cancel import CancelToken
 from heddle.errors import HeddleError, InputError
+from support.stages import graph, offload_graph, stage
 
 _WITHOUT_EXTRAS = """
 import sys

@@ -1,6 +1,6 @@
 import pytest
-from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QListWidget, QRadioButton, QSpinBox
 from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QListWidget, QRadioButton, QSpinBox
 
 from heddle.ui import theme
 

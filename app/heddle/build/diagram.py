@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
 
 from heddle.build.drawing import Cluster, Drawing, Edge, Node
@@ -126,7 +127,7 @@ class Diagram:
 
     def _critical_links(self, critical: Sequence[str]) -> set[tuple[str, str]]:
         nodes = [f"stage:{name}" for name in critical]
-        follower = dict(zip(nodes, nodes[1:], strict=False))
+        follower = dict(pairwise(nodes))
         links = set(self._links) if follower else set()
         return {
             link

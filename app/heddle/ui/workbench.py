@@ -42,6 +42,7 @@ class Workbench(QObject):
         self.selection = Selection()
         self.tasks = Tasks(self)
         self.before_job: Callable[[], bool] = lambda: True  # the window saves its files; False refuses
+        self.failure_has_a_pane = False  # while `failed` is emitted: the job's owner shows the error itself
         self._job: Task | None = None
 
     @property
@@ -112,13 +113,18 @@ class Workbench(QObject):
                 for callback in filter(None, callbacks):
                     callback(outcome)
 
+        def announce(error: HeddleError) -> None:
+            self.failure_has_a_pane = failed is not None
+            self.failed.emit(error)
+            self.failure_has_a_pane = False
+
         def report(event: object) -> None:
             self.tasks.post(lambda: self.reported.emit(event) if self._job is task else None)
 
         task = self._job = self.tasks.start(
             lambda cancel: work(workspace, selection, cancel, report),
             lambda result: ended(result, done),
-            lambda error: ended(error, self.failed.emit, failed),
+            lambda error: ended(error, announce, failed),
         )
         self.job_started.emit(title)
         return True

@@ -1,6 +1,4 @@
 import pytest
-from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QApplication, QMessageBox
 
 from heddle.ui import theme
 from heddle.ui.editor.tabs import EditorTabs
@@ -39,27 +37,3 @@ def edit(tabs, tmp_path):
         return tabs.open_file(path, line, column)
 
     return open_with
-
-
-@pytest.fixture
-def answer(qapp):
-    """Queue the buttons to click in the next message boxes. Returns the questions, as they are asked."""
-    waiting, asked = [], []
-
-    def click():
-        box = QApplication.activeModalWidget()
-        if isinstance(box, QMessageBox):
-            asked.append(box.text())
-            wanted = waiting.pop(0)
-            next(b for b in box.buttons() if b.text().replace("&", "") == wanted).click()
-
-    def queue(*buttons):
-        waiting.extend(buttons)
-        return asked
-
-    timer = QTimer(interval=5)
-    timer.timeout.connect(click)
-    timer.start()
-    yield queue
-    timer.stop()
-    assert not waiting

@@ -5,7 +5,6 @@ import pytest
 from PySide6.QtCore import QPoint, QPointF, QRectF, Qt
 from PySide6.QtGui import QImage, QWheelEvent
 from PySide6.QtWidgets import QApplication, QFileDialog, QMessageBox
-from support.stages import offload_graph
 
 from heddle.build.diagram import Diagram
 from heddle.build.drawing import Drawing, Edge, Node, to_dot
@@ -14,6 +13,7 @@ from heddle.ui import theme
 from heddle.ui.graph.layout import lay_out
 from heddle.ui.graph.picture import Fonts
 from heddle.ui.graph.view import GraphView
+from support.stages import offload_graph
 
 LEFT = Qt.MouseButton.LeftButton
 WAIT_MS = 60_000

@@ -4,7 +4,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtWidgets import QApplication
-from support.stages import graph, join, offload_graph, stage
 
 from heddle.build.cache import Cache
 from heddle.build.executor import execute
@@ -13,6 +12,7 @@ from heddle.errors import Cancelled
 from heddle.ui import theme
 from heddle.ui.pipeline.pane import PipelinePane
 from heddle.ui.tasks import Tasks
+from support.stages import graph, join, offload_graph, stage
 
 LEFT = Qt.MouseButton.LeftButton
 WAIT_MS = 60_000

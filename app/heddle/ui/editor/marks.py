@@ -8,12 +8,13 @@ from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from msgspec.structs import replace
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPolygonF, QTextBlock, QTextCursor
 
 from heddle.diagnostics import Diagnostic, Severity
 from heddle.ui import theme
-from heddle.ui.editor.buffer import TextBuffer
+from heddle.ui.editor.buffer import TextBuffer, line_and_column
 
 SEVERITY_ORDER = {"error": 0, "warning": 1, "note": 2}
 # Qt moves every anchor at every keystroke. The Problems list has no such limit.
@@ -25,6 +26,12 @@ _TOKEN = re.compile(r'\w+|"[^"]*"|<[\w./]+>|.')
 class Mark:
     diagnostic: Diagnostic
     anchor: QTextCursor
+    code: str  # the line as it was
+
+    @property
+    def stands(self) -> bool:
+        """Once its line has been rewritten, only another build can say whether the remark is still true."""
+        return _code_at(self.anchor) == self.code
 
 
 class Marks:
@@ -32,17 +39,41 @@ class Marks:
         self.diagnostics = list(diagnostics)
         placed = sorted((d for d in self.diagnostics if d.line), key=lambda d: SEVERITY_ORDER[d.severity])
         # Edits never reorder anchors, so the list stays sorted.
-        self._marks = sorted((Mark(d, _anchor(buffer, d)) for d in placed[:MOST_MARKS]), key=_start)
+        anchors = ((d, _anchor(buffer, d)) for d in placed[:MOST_MARKS])
+        self._marks = sorted((Mark(d, anchor, _code_at(anchor)) for d, anchor in anchors), key=_start)
+        self._first_places = [_place(mark.anchor) for mark in self._marks]
+
+    def moves(self) -> dict[Diagnostic, Diagnostic | None]:
+        """Where edits have taken each diagnostic that they touched; None where it no longer stands."""
+        moved: dict[Diagnostic, Diagnostic | None] = {}
+        for mark, first in zip(self._marks, self._first_places, strict=True):
+            old = mark.diagnostic
+            if not mark.stands:
+                moved[old] = None
+            elif (place := _place(mark.anchor)) != first:
+                moved[old] = replace(old, line=place[0] + 1, column=old.column and place[1] + 1)
+        return moved
 
     def in_blocks(self, first: QTextBlock, last: QTextBlock) -> list[Mark]:
         """The gravest first."""
         start = bisect_left(self._marks, first.position(), key=_start)
         stop = bisect_left(self._marks, last.position() + last.length(), start, key=_start)
-        return sorted(self._marks[start:stop], key=lambda mark: SEVERITY_ORDER[mark.diagnostic.severity])
+        standing = (mark for mark in self._marks[start:stop] if mark.stands)
+        return sorted(standing, key=lambda mark: SEVERITY_ORDER[mark.diagnostic.severity])
 
 
 def _start(mark: Mark) -> int:
     return mark.anchor.selectionStart()
+
+
+def _code_at(anchor: QTextCursor) -> str:
+    return anchor.document().findBlock(anchor.selectionStart()).text().strip()
+
+
+def _place(anchor: QTextCursor) -> tuple[int, int]:
+    start = QTextCursor(anchor)
+    start.setPosition(anchor.selectionStart())
+    return line_and_column(start)
 
 
 def _anchor(buffer: TextBuffer, diagnostic: Diagnostic) -> QTextCursor:

@@ -8,7 +8,15 @@ from pathlib import Path
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QRectF, Qt, Signal
 from PySide6.QtGui import QAction, QGuiApplication, QIcon, QKeySequence, QPainter, QPalette, QPixmap
-from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QLabel, QStackedLayout, QTableView, QWidget
+from PySide6.QtWidgets import (
+    QAbstractItemView,
+    QHeaderView,
+    QLabel,
+    QStackedLayout,
+    QTableView,
+    QVBoxLayout,
+    QWidget,
+)
 
 from heddle.diagnostics import Diagnostic, Severity
 from heddle.ui import theme
@@ -18,6 +26,8 @@ _Index = QModelIndex | QPersistentModelIndex
 _Role = Qt.ItemDataRole
 _HEADINGS = ("Severity", "Message", "Location")
 _NO_PARENT = QModelIndex()
+_EMPTY = "No problems. Errors and warnings appear here when you build."
+_OUTDATED = "The code or its options changed after the last build. Build again to check them."
 
 
 @cache
@@ -98,12 +108,25 @@ class ProblemsPane(QWidget):
         header.resizeSection(0, self.fontMetrics().horizontalAdvance("Warning") + 44)
         self.view.activated.connect(self._activate)
         self._add_actions()
-        hint = QLabel("No problems. Errors and warnings appear here when you build.", wordWrap=True)
+        self._hint = hint = QLabel(_EMPTY, wordWrap=True)
+        self.outdated_note = QLabel(_OUTDATED, margin=4)
+        self.outdated_note.setForegroundRole(QPalette.ColorRole.PlaceholderText)
         hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
         hint.setForegroundRole(QPalette.ColorRole.PlaceholderText)
-        self._stack = QStackedLayout(self)
+        self._stack = QStackedLayout()
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(0)
+        column.addLayout(self._stack, 1)
+        column.addWidget(self.outdated_note)
+        self.outdated_note.hide()
         self._stack.addWidget(hint)
         self._stack.addWidget(self.view)
+        self.setFocusProxy(self.view)
+
+    def set_outdated(self, outdated: bool) -> None:
+        self._hint.setText(_OUTDATED if outdated else _EMPTY)
+        self.outdated_note.setVisible(outdated and bool(self._model.rows))
 
     def _add_actions(self) -> None:
         self.view.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)

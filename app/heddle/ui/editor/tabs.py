@@ -32,6 +32,7 @@ class EditorTabs(QWidget):
     edited = Signal(Path)
     status_changed = Signal(str)
     count_changed = Signal(int)
+    current_changed = Signal()
     failed = Signal(str)
 
     def __init__(self, parent: QWidget | None = None) -> None:
@@ -40,7 +41,7 @@ class EditorTabs(QWidget):
         self._diagnostics: dict[str, list[Diagnostic]] = {}  # by real path
         self._store = RecoveryStore(self.failed.emit)
         self._watcher = FileWatcher(self)
-        self._watcher.check_due.connect(self._check_disk)
+        self._watcher.check_due.connect(self.check_disk)
         self._strip = TabStrip()
         self._strip.currentChanged.connect(self._current_changed)
         self._strip.hide()
@@ -298,6 +299,7 @@ class EditorTabs(QWidget):
         self._find_bar.set_editor(self.current_editor())
         self.setFocusProxy(self.current_editor() or self._hint)
         self._report_status()
+        self.current_changed.emit()
 
     def _report_status(self) -> None:
         parts = []
@@ -316,6 +318,6 @@ class EditorTabs(QWidget):
         if not (page.modified and own == page.editor.marks.diagnostics):
             page.editor.set_diagnostics(own)
 
-    def _check_disk(self) -> None:
+    def check_disk(self) -> None:
         for page in self._strip.pages():
             page.check_disk()

@@ -1,4 +1,4 @@
-"""Says when the open files are worth a look."""
+"""Says when some files or folders are worth a look."""
 
 from __future__ import annotations
 
@@ -25,10 +25,11 @@ class FileWatcher(QObject):
         self._poll.timeout.connect(self._check)
         self._watcher = QFileSystemWatcher(self)
         self._watcher.fileChanged.connect(self._noticed)
+        self._watcher.directoryChanged.connect(self._noticed)
 
     def watch(self, paths: Iterable[Path]) -> None:
         self._paths = {str(path) for path in paths}
-        if unwanted := set(self._watcher.files()) - self._paths:
+        if unwanted := self._watched() - self._paths:
             self._watcher.removePaths(list(unwanted))
         self._renew()
         if self._paths:
@@ -36,9 +37,12 @@ class FileWatcher(QObject):
         else:
             self._poll.stop()
 
+    def _watched(self) -> set[str]:
+        return {*self._watcher.files(), *self._watcher.directories()}
+
     def _renew(self) -> None:
         # A save by rename ends the watch on the old file.
-        if lost := self._paths - set(self._watcher.files()):
+        if lost := self._paths - self._watched():
             self._watcher.addPaths(list(lost))
 
     def _noticed(self) -> None:

@@ -26,7 +26,7 @@ from heddle.ui.forms.dialog import FormDialog
 class NewProjectDialog(FormDialog):
     """`created` is the new project's folder."""
 
-    def __init__(self, parent: QWidget | None = None) -> None:
+    def __init__(self, parent: QWidget | None = None, example: str = "") -> None:
         super().__init__("New Project", parent)
         self.created: Path | None = None
         about = "One small kernel and a checked run, to make your own."
@@ -58,7 +58,7 @@ class NewProjectDialog(FormDialog):
         self.add_row("Create &in", location)
         self.ok_button.setText("Create")
         self.origin_list.currentRowChanged.connect(self._follow_origin)
-        self.origin_list.setCurrentRow(0)
+        self.origin_list.setCurrentRow([origin.name for origin in self._origins].index(example))
         self.origin_list.setFocus()
         self.resize(560, 380)
 

@@ -1,0 +1,89 @@
+"""Starting the window. Nothing here imports Qt until the system is known to be able to load it."""
+
+from __future__ import annotations
+
+import gc
+import logging
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from types import TracebackType
+from typing import TYPE_CHECKING
+
+from heddle import __version__, system
+from heddle.errors import HeddleError
+from heddle.storage import state_dir
+
+if TYPE_CHECKING:
+    from heddle.ui.window.main_window import MainWindow
+
+_LARGEST_LOG = 2**20
+# Qt gives up the interpreter at many calls; at the usual 5 ms, a busy thread makes each of them wait.
+_SWITCH_SECONDS = 0.0005
+
+
+def launch(path: Path | None) -> int:
+    """Open the window and return its exit status. Raises HeddleError where no window can open."""
+    window = start(path)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # unsaved text is recovered at the next start
+    from PySide6.QtWidgets import QApplication
+
+    try:
+        return QApplication.exec()
+    finally:
+        window.workbench.close()
+
+
+def start(path: Path | None) -> MainWindow:
+    """Everything but the event loop."""
+    if problem := system.qt_library_problem():
+        raise HeddleError(problem)
+    gc.disable()  # imports make many objects and no garbage
+    try:
+        from PySide6.QtWidgets import QApplication
+    except ImportError as error:
+        raise HeddleError(f"The window needs PySide6-Essentials, which did not load: {error}.") from None
+    from heddle.ui.icons import application_icon
+    from heddle.ui.window.main_window import MainWindow
+
+    QApplication.setApplicationName("Heddle")
+    QApplication.setApplicationVersion(__version__)
+    QApplication.setDesktopFileName("heddle")
+    if QApplication.instance() is None:
+        QApplication(["heddle", "-style", "Fusion"])
+    QApplication.setWindowIcon(application_icon())
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    window = MainWindow()
+    catch_exceptions(lambda text: window.workbench.tasks.post(lambda: window.notices.say(text)))
+    window.begin(path)
+    gc.freeze()
+    gc.enable()
+    return window
+
+
+def catch_exceptions(show: Callable[[str], None]) -> None:
+    """A fault in Heddle becomes a sentence for the user and a traceback in the log."""
+    log, file = logging.getLogger("heddle"), state_dir() / "heddle.log"
+    log.propagate = False
+    log.addHandler(logging.NullHandler())
+    with suppress(OSError):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        if file.exists() and file.stat().st_size > _LARGEST_LOG:
+            file.replace(file.with_suffix(".old"))
+        file.touch()
+        handler = logging.FileHandler(file, encoding="utf-8", errors="backslashreplace", delay=True)
+        handler.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
+        log.addHandler(handler)
+
+    def hook(_kind: type[BaseException], error: BaseException | None, _trace: TracebackType | None) -> None:
+        if isinstance(error, HeddleError):
+            show(str(error))
+        elif isinstance(error, Exception):
+            log.error("Unhandled exception", exc_info=error)
+            show(f"{HeddleError.unexpected(error)} The details are in {file}.")
+
+    sys.excepthook = hook
+    threading.excepthook = lambda caught: hook(caught.exc_type, caught.exc_value, caught.exc_traceback)

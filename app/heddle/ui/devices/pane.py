@@ -1,0 +1,104 @@
+"""Every device, with its properties and limits. The one in use is bold and says so."""
+
+from __future__ import annotations
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction, QGuiApplication, QPalette
+from PySide6.QtWidgets import QFrame, QHeaderView, QLabel, QTreeWidget, QTreeWidgetItem, QVBoxLayout, QWidget
+
+from heddle.devices.info import Device
+from heddle.ui import theme
+from heddle.ui.editor.marks import plain_tooltip
+from heddle.ui.icons import icon
+from heddle.ui.workbench import Workbench
+
+_LISTS = ("Languages", "Capabilities", "Extensions")  # too long for one row
+_ID = Qt.ItemDataRole.UserRole
+
+
+class DevicesPane(QWidget):
+    def __init__(self, workbench: Workbench) -> None:
+        super().__init__()
+        self._workbench = workbench
+        self._items: dict[str, tuple[Device, QTreeWidgetItem]] = {}
+        self.tree = QTreeWidget(columnCount=2, headerHidden=True, indentation=10, uniformRowHeights=True)
+        self.tree.setAccessibleName("Devices")
+        self.tree.setFrameShape(QFrame.Shape.NoFrame)
+        self.tree.setExpandsOnDoubleClick(False)
+        self.tree.header().setSectionResizeMode(0, QHeaderView.ResizeMode.ResizeToContents)
+        self.tree.header().setMinimumSectionSize(20)
+        self.tree.header().setDefaultSectionSize(20)
+        self.tree.itemActivated.connect(self._use)
+        self.tree.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        for text, slot in (("Use This Device", self._use), ("Copy Properties", self._copy)):
+            action = QAction(text, self.tree)
+            action.triggered.connect(slot)
+            self.tree.addAction(action)
+        self.note = QLabel(textFormat=Qt.TextFormat.PlainText, wordWrap=True, margin=6)
+        self.note.setForegroundRole(QPalette.ColorRole.PlaceholderText)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.addWidget(self.tree, 1)
+        column.addWidget(self.note)
+        self.setFocusProxy(self.tree)
+        workbench.devices_changed.connect(self._list)
+        workbench.selection_changed.connect(self._mark)
+        theme.notifier.changed.connect(self._list)
+        self._list()
+
+    def _list(self) -> None:
+        listing = self._workbench.listing
+        self._items = {}
+        self.tree.clear()
+        for device in listing.devices if listing else []:
+            self._items[device.id] = device, self._add(device)
+        if listing is None:
+            notes = ["Looking for devices…"]
+        elif listing.devices:
+            notes = listing.problems
+        else:
+            advice = "Install an OpenCL driver, then choose Tools > Look for Devices Again."
+            notes = [f"No device was found. {advice}", *listing.problems]
+        self.note.setText("\n".join(note[:300] for note in notes))
+        self.note.setVisible(bool(notes))
+        self.tree.setVisible(bool(self._items))
+        self._mark()
+
+    def _add(self, device: Device) -> QTreeWidgetItem:
+        top = QTreeWidgetItem(self.tree)
+        top.setData(0, _ID, device.id)
+        top.setIcon(0, icon("device"))
+        top.setToolTip(0, plain_tooltip(f"{device.name}\nDouble-click to use it."))
+        top.setFirstColumnSpanned(True)
+        for name, value in {"Name": device.name, **device.properties()}.items():
+            entries = value.replace(",", " ").split() if name in _LISTS else []
+            row = QTreeWidgetItem(top, [name, str(len(entries)) if name in _LISTS else value])
+            row.setForeground(0, theme.current().color("muted"))
+            for column in (0, 1):
+                row.setToolTip(column, plain_tooltip(f"{name}: {value}"))
+            for entry in entries:
+                QTreeWidgetItem(row, [entry]).setFirstColumnSpanned(True)
+        top.setExpanded(device.id == self._workbench.selection.device)
+        return top
+
+    def _mark(self) -> None:
+        for device, item in self._items.values():
+            used, font = device.id == self._workbench.selection.device, self.font()
+            font.setBold(used)
+            item.setFont(0, font)
+            item.setText(0, f"{device.id} (in use)" if used else f"{device.id}  {device.name}")
+
+    def _current(self) -> Device | None:
+        item: QTreeWidgetItem | None = self.tree.currentItem()
+        while item and item.parent():
+            item = item.parent()
+        return self._items[item.data(0, _ID)][0] if item else None
+
+    def _use(self) -> None:
+        if (device := self._current()) and not self._workbench.busy:
+            self._workbench.select(device=device.id)
+
+    def _copy(self) -> None:
+        if device := self._current():
+            lines = [device.name, *(f"{name}: {value}" for name, value in device.properties().items())]
+            QGuiApplication.clipboard().setText("\n".join(lines))

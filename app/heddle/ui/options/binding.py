@@ -1,0 +1,88 @@
+"""The option panel, tied to the selected target, configuration and device."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from heddle.devices.info import Device
+from heddle.errors import HeddleError
+from heddle.options import Chosen, DeviceTraits, has_table, load_table, merge
+from heddle.project.model import Configuration
+from heddle.project.outline import Keys
+from heddle.ui.options.panel import OptionsPanel
+from heddle.ui.workbench import Workbench
+from heddle.workspace.configuring import settings
+
+
+class BoundOptionsPanel(OptionsPanel):
+    """With a configuration selected it edits that, and the target's own options show beneath."""
+
+    def __init__(self, workbench: Workbench) -> None:
+        super().__init__()
+        self._workbench = workbench
+        self._keys: Keys = ()
+        self._stored: Chosen = {}
+        self._marked: Device | None = None
+        self.changed.connect(self._store)
+        workbench.opened.connect(self._forget)
+        workbench.project_changed.connect(self._follow_project)
+        workbench.selection_changed.connect(self._follow_project)
+        workbench.selection_changed.connect(self._follow_device)
+        workbench.devices_changed.connect(self._follow_device)
+        self._follow_project()
+        self._follow_device()
+
+    def _forget(self) -> None:
+        self.show_options(None, {}, scope="")
+        self.clear_history()
+
+    def _follow_project(self) -> None:
+        workspace, selection = self._workbench.workspace, self._workbench.selection
+        name, configuration = selection.target, selection.configuration
+        if workspace is None or name is None:
+            self.show_options(None, {}, scope="")
+            return
+        target, scope = workspace.project.targets[name], f"Target {name}"
+        table = load_table(target.model) if has_table(target.model) else None
+        self._keys, self._stored = ("targets", name, "options"), target.options
+        base: Chosen = {}
+        fixed: dict[str, list[str]] = {}
+        # The panel explains a misplaced option itself, and the build explains the rest.
+        with suppress(HeddleError):
+            resolved = settings(workspace, selection)
+            table, fixed = resolved.table, resolved.fixed
+        if configuration and table:
+            scope, base = f"Configuration {configuration} of {name}", target.options
+            self._keys = ("targets", name, "configurations", configuration, "options")
+            self._stored = target.configurations.get(configuration, Configuration()).options
+            with suppress(HeddleError):
+                base = merge(table, base, table.presets.get(configuration, {}))
+        self.show_options(table, self._stored, scope=scope, base=base, fixed=fixed)
+
+    def _store(self, chosen: Chosen) -> None:
+        # Only the nodes that changed, so that an edit made outside to another one is kept.
+        nodes = (node for node in self._stored | chosen if self._stored.get(node, []) != chosen.get(node, []))
+        try:
+            self._workbench.edit({(*self._keys, node): chosen.get(node) for node in nodes})
+        except HeddleError as error:
+            self._follow_project()
+            self._show_error(f"The change was not saved. {error}")
+
+    def _follow_device(self) -> None:
+        workbench, device = self._workbench, self._workbench.device
+        if device == self._marked:
+            return
+        self._marked = device
+        if device is None:
+            self.set_device("", None)
+            return
+
+        def probed(traits: DeviceTraits) -> None:
+            if device == self._marked and traits.rejected:
+                self.set_device(device.name, traits)
+
+        def failed(error: HeddleError) -> None:
+            workbench.status.emit(f"Options are marked without asking the driver. {error}")
+
+        self.set_device(device.name, device.traits({}))
+        workbench.tasks.start(lambda cancel: workbench.devices.traits(device, cancel), probed, failed)

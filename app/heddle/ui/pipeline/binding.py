@@ -1,0 +1,94 @@
+"""The pipeline pane, showing the selected target's plan and then its build."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from PySide6.QtCore import QTimer
+
+from heddle.build.graph import Graph
+from heddle.build.results import BuildResult, StageResult
+from heddle.cancel import CancelToken
+from heddle.errors import HeddleError
+from heddle.ui.pipeline.pane import PipelinePane
+from heddle.ui.tasks import Task
+from heddle.ui.workbench import Workbench
+
+_PLAN_DELAY_MS = 100
+
+
+class BoundPipelinePane(PipelinePane):
+    def __init__(self, workbench: Workbench, missed: Iterable[object]) -> None:
+        """`missed` are the events of the latest build."""
+        super().__init__()
+        self._workbench = workbench
+        self._planning: Task | None = None
+        self._plan_due = True
+        self._plan_timer = QTimer(self, singleShot=True, interval=_PLAN_DELAY_MS)
+        self._plan_timer.timeout.connect(self._plan)
+        for signal in (workbench.project_changed, workbench.selection_changed, workbench.devices_changed):
+            signal.connect(self._plan_again)
+        workbench.opened.connect(self._wait_for_plan)
+        workbench.job_finished.connect(self._plan_timer.start)
+        workbench.reported.connect(self._reported)
+        self._wait_for_plan()
+        for event in missed:
+            self._reported(event)
+        self._plan_again()
+
+    def _project_root(self) -> Path:
+        return self._workbench.workspace.document.root if self._workbench.workspace else Path()
+
+    def _explain(self, message: str) -> None:
+        self.show_graph(None, self._project_root())
+        self.view.clear(message)
+
+    def _wait_for_plan(self) -> None:
+        self.show_graph(None, self._project_root())
+        if self._workbench.workspace:
+            self._explain("Planning the build…")
+
+    def _reported(self, event: object) -> None:
+        if isinstance(event, Graph):
+            self._drop_plan()
+            self.show_graph(event, self._project_root())
+        elif isinstance(event, StageResult):
+            self.update_stage(event)
+        elif isinstance(event, BuildResult):
+            self.show_result(event)
+
+    def _drop_plan(self) -> None:
+        if self._planning:
+            self._planning.cancel.cancel()
+        self._planning = None
+
+    def _plan_again(self) -> None:
+        self._drop_plan()
+        self._plan_due = True
+        self._plan_timer.start()
+
+    def _plan(self) -> None:
+        workbench = self._workbench
+        workspace, selection = workbench.workspace, workbench.selection
+        if not self._plan_due or workspace is None or workbench.busy or workbench.listing is None:
+            return
+        self._plan_due = False
+        if selection.target is None:
+            self._explain("The project has no target. Choose Build > New Target.")
+            return
+
+        def work(cancel: CancelToken) -> Graph:
+            from heddle.workspace.building import plan
+
+            return plan(workspace, selection, cancel)
+
+        def ended(outcome: Graph | HeddleError) -> None:
+            if self._planning is not task:
+                return
+            if isinstance(outcome, Graph):
+                self.show_graph(outcome, workspace.document.root)
+            else:
+                self._explain(str(outcome))
+
+        task = self._planning = workbench.tasks.start(work, ended, ended)

@@ -1,0 +1,1 @@
+"""The Project pane: targets, runs and files."""

@@ -1,0 +1,105 @@
+"""What the window remembers between starts, in settings.json."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct, structs
+
+from heddle.errors import HeddleError, os_reason
+from heddle.storage import config_dir, write_atomic
+
+FORMAT = 1
+MOST_RECENT = 12
+
+ThemeName = Literal["system", "light", "dark"]
+
+
+class Visit(Struct, frozen=True, omit_defaults=True):
+    """A project or lone source, as it was left."""
+
+    path: str
+    files: list[str] = []
+    current: str | None = None
+    target: str | None = None
+    run: str | None = None
+    configuration: str | None = None
+
+
+class Settings(Struct, frozen=True):
+    format: int = FORMAT
+    theme: ThemeName = "system"
+    zoom: int = 0
+    device: str | None = None
+    tab_titles: bool = False
+    geometry: bytes = b""
+    layout: bytes = b""
+    recent: list[Visit] = []
+
+
+class _Header(Struct):
+    format: int
+
+
+class SettingsStore:
+    """Each change is merged into the file as it is then, so two windows keep each other's."""
+
+    def __init__(self) -> None:
+        self.file = config_dir() / "settings.json"
+        self.problem = ""  # for the window to say
+        self._writable = True
+        self.values = self._read() or Settings()
+
+    def update(self, **changes: Any) -> None:
+        self.values = structs.replace(self._read() or self.values, **changes)
+        if self._writable:
+            try:
+                write_atomic(self.file, msgspec.json.format(msgspec.json.encode(self.values)), durable=False)
+            except HeddleError as error:
+                self.problem = f"Settings are not being saved. {error}"
+
+    def visit(self, path: Path) -> Visit:
+        return next((each for each in self.values.recent if each.path == str(path)), Visit(str(path)))
+
+    def remember(self, visit: Visit) -> None:
+        with suppress(UnicodeEncodeError):  # JSON cannot hold a name that is not UTF-8
+            msgspec.json.encode(visit)
+            self.update(recent=[visit, *self._recent_without(visit.path)][:MOST_RECENT])
+
+    def forget(self, path: Path) -> None:
+        self.update(recent=self._recent_without(str(path)))
+
+    def _recent_without(self, path: str) -> list[Visit]:
+        return [each for each in (self._read() or self.values).recent if each.path != path]
+
+    def _read(self) -> Settings | None:
+        if not self._writable:
+            return None
+        try:
+            data = self.file.read_bytes()
+            if msgspec.json.decode(data, type=_Header).format <= FORMAT:
+                return msgspec.json.decode(data, type=Settings)
+            self._give_up("is from a newer Heddle")
+        except FileNotFoundError:
+            pass
+        except OSError as error:
+            self._give_up(f"cannot be read ({os_reason(error)})")
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            self._set_aside()
+        return None
+
+    def _give_up(self, reason: str) -> None:
+        self._writable = False
+        self.problem = f"{self.file} {reason}, so settings are neither used nor saved."
+
+    def _set_aside(self) -> None:
+        kept = self.file.with_suffix(".damaged")
+        try:
+            self.file.replace(kept)
+        except OSError:
+            self._give_up("is damaged")
+        else:
+            self.problem = f"The settings were damaged and start afresh. The old file is {kept}."

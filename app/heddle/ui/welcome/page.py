@@ -1,0 +1,119 @@
+"""Ways to start, recent projects, examples, and the devices that were found."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QAction, QPalette
+from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QLabel, QPushButton, QVBoxLayout, QWidget
+
+from heddle.project.templates import examples
+from heddle.ui.icons import application_icon
+from heddle.ui.settings import SettingsStore
+from heddle.ui.welcome.cards import Card, CardList
+from heddle.ui.workbench import Workbench
+
+_STARTS = {
+    "file.open": "Open a Source File…",
+    "project.open": "Open a Project…",
+    "project.new": "New Project…",
+}
+
+
+class WelcomePage(QWidget):
+    recent_chosen = Signal(Path)
+    example_chosen = Signal(str)
+
+    def __init__(
+        self, workbench: Workbench, settings: SettingsStore, command: Callable[[str], QAction]
+    ) -> None:
+        super().__init__()
+        self._workbench = workbench
+        self._settings = settings
+        self.setAccessibleName("Welcome")
+        self.setBackgroundRole(QPalette.ColorRole.Base)
+        self.setAutoFillBackground(True)
+        self.buttons = {name: QPushButton(text, minimumHeight=32) for name, text in _STARTS.items()}
+        for name, button in self.buttons.items():
+            button.setMinimumWidth(button.sizeHint().width() + 24)
+            button.setAutoDefault(True)
+            button.clicked.connect(command(name).trigger)
+        self.recent = CardList("Recent projects", "Projects and files that you open will be listed here.")
+        self.recent.chosen.connect(lambda path: self.recent_chosen.emit(Path(path)))
+        self.examples = CardList("Examples", "")
+        self.examples.set_cards(
+            [Card(each.name, each.title, each.description, "launch") for each in examples()]
+        )
+        self.examples.chosen.connect(self.example_chosen)
+        self.devices = _label("", muted=True)
+        self.devices.setWordWrap(True)
+        self._lay_out()
+        workbench.devices_changed.connect(self._name_devices)
+        self._name_devices()
+        self.list_recent()
+
+    def list_recent(self) -> None:
+        paths = [Path(visit.path) for visit in self._settings.values.recent]
+        self.recent.set_cards(
+            [
+                Card(str(path), path.name, _at_home(path), "source" if path.suffix else "folder")
+                for path in paths
+            ]
+        )
+
+    def _name_devices(self) -> None:
+        if (listing := self._workbench.listing) is None:
+            self.devices.setText("Looking for devices…")
+        elif listing.devices:
+            self.devices.setText(f"Devices: {', '.join(each.name for each in listing.devices)}")
+        else:
+            self.devices.setText("No device was found. View > Devices says why.")
+
+    def _lay_out(self) -> None:
+        logo = QLabel()
+        logo.setPixmap(application_icon().pixmap(64))
+        banner = QGridLayout()
+        banner.setHorizontalSpacing(16)
+        banner.setVerticalSpacing(0)
+        banner.addWidget(logo, 0, 0, 2, 1)
+        banner.addWidget(_label("Heddle", scale=2.2), 0, 1)
+        banner.addWidget(
+            _label("Open a kernel, run it on a device, and see whether it is right.", muted=True), 1, 1
+        )
+        banner.setColumnStretch(1, 1)
+        starts = QHBoxLayout()
+        for button in self.buttons.values():
+            starts.addWidget(button)
+        starts.addStretch()
+        lists = QGridLayout()
+        lists.setHorizontalSpacing(32)
+        for place, (title, cards) in enumerate(
+            (("Recent", self.recent), ("Examples, opened as copies", self.examples))
+        ):
+            lists.addWidget(_label(title, scale=1.2), 0, place)
+            lists.addWidget(cards, 1, place)
+            lists.setColumnStretch(place, 1)
+        body = QWidget(maximumWidth=980, maximumHeight=640)
+        column = QVBoxLayout(body)
+        column.setSpacing(18)
+        for part in (banner, starts, lists):
+            column.addLayout(part)
+        column.addWidget(self.devices)
+        QGridLayout(self).addWidget(body)
+
+
+def _label(text: str, *, scale: float = 1, muted: bool = False) -> QLabel:
+    label = QLabel(text, textFormat=Qt.TextFormat.PlainText)
+    font = label.font()
+    font.setPointSizeF(font.pointSizeF() * scale)
+    font.setBold(scale > 1)
+    label.setFont(font)
+    if muted:
+        label.setForegroundRole(QPalette.ColorRole.PlaceholderText)
+    return label
+
+
+def _at_home(path: Path) -> str:
+    return f"~/{path.relative_to(Path.home())}" if path.is_relative_to(Path.home()) else str(path)

@@ -1,0 +1,1 @@
+"""The main window: its commands, its panes and the glue between them."""

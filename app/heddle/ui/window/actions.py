@@ -1,0 +1,122 @@
+"""Commands as data, and the actions, menus and toolbar buttons made from them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QMenu
+
+from heddle.errors import HeddleError
+from heddle.ui.icons import icon
+
+if TYPE_CHECKING:
+    from heddle.ui.window.main_window import MainWindow
+
+MENUS = ("&File", "&Edit", "&View", "&Build", "&Run", "&Tools", "&Help")
+
+
+@dataclass(frozen=True)
+class Command:
+    """`place` is "Menu/section": a line parts the sections, and one with a capital is a submenu.
+
+    `keys` are separated by spaces. `button` is the text of a toolbar button, for those that have one.
+    """
+
+    id: str
+    text: str
+    place: str
+    run: Callable[[MainWindow], object]
+    keys: str = ""
+    enabled: Callable[[MainWindow], object] | None = None
+    checked: Callable[[MainWindow], bool] | None = None
+    icon: str = ""
+    button: str = ""
+
+    @property
+    def label(self) -> str:
+        """The name that the command palette shows."""
+        menu, _, section = self.place.partition("/")
+        return f"{section if section[:1].isupper() else menu}: {self.text.replace('&', '')}"
+
+
+def with_project(window: MainWindow) -> bool:
+    return window.workbench.workspace is not None
+
+
+def with_target(window: MainWindow) -> bool:
+    return window.workbench.selection.target is not None
+
+
+def with_editor(window: MainWindow) -> bool:
+    return window.editor.current_editor() is not None
+
+
+def can_start(window: MainWindow) -> bool:
+    return with_target(window) and not window.workbench.busy
+
+
+class Actions:
+    def __init__(self, window: MainWindow, commands: Iterable[Command]) -> None:
+        self._window = window
+        self.commands = list(commands)
+        self._actions = {command.id: self._create(command) for command in self.commands}
+        self.menus: dict[str, QMenu] = {}
+        for title in MENUS:
+            self._fill(window.menuBar().addMenu(title))
+
+    def __getitem__(self, name: str) -> QAction:
+        return self._actions[name]
+
+    def buttons(self) -> list[QAction]:
+        return [self[command.id] for command in self.commands if command.button]
+
+    def refresh(self) -> None:
+        for command in self.commands:
+            if command.enabled:
+                self[command.id].setEnabled(bool(command.enabled(self._window)))
+            if command.checked:
+                self[command.id].setChecked(command.checked(self._window))
+
+    def paint_icons(self) -> None:
+        for command in self.commands:
+            if command.icon:
+                self[command.id].setIcon(icon(command.icon))
+
+    def _create(self, command: Command) -> QAction:
+        action = QAction(command.text, self._window)
+        action.setShortcuts([QKeySequence(keys) for keys in command.keys.split()])
+        action.setCheckable(command.checked is not None)
+        if command.button:
+            action.setIconText(command.button)
+            keys = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+            action.setToolTip(command.text.replace("&", "") + (f" ({keys})" if keys else ""))
+        action.triggered.connect(partial(self._perform, command))
+        return action
+
+    def _perform(self, command: Command, _checked: bool = False) -> None:
+        try:
+            command.run(self._window)
+        except HeddleError as error:
+            self._window.notices.report(error)
+        self.refresh()
+
+    def _fill(self, menu: QMenu) -> None:
+        name = menu.title().replace("&", "")
+        self.menus[name] = menu
+        menu.aboutToShow.connect(self.refresh)
+        sections: dict[str, list[QAction]] = {}
+        for command in self.commands:
+            home, _, section = command.place.partition("/")
+            if home == name:
+                sections.setdefault(section, []).append(self[command.id])
+        for section, actions in sections.items():
+            if section[:1].isupper():
+                self.menus[section] = menu.addMenu(section)
+                self.menus[section].addActions(actions)
+            else:
+                menu.addSeparator()
+                menu.addActions(actions)

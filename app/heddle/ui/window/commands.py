@@ -1,0 +1,165 @@
+"""Every command that belongs to no pane. The menus, the toolbar and the palette are made from this."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from heddle.ui.settings import ThemeName
+from heddle.ui.window import dialogs, focus
+from heddle.ui.window.actions import Command, can_start, with_editor, with_project, with_target
+
+if TYPE_CHECKING:
+    from heddle.ui.window.main_window import MainWindow
+
+
+def _is_lone(window: MainWindow) -> bool:
+    workspace = window.workbench.workspace
+    return bool(workspace and workspace.document.lone_source)
+
+
+def _on_focus(name: str, text: str, section: str, keys: str) -> Command:
+    return Command(f"edit.{name}", text, f"Edit/{section}", lambda _: focus.perform(name), keys)
+
+
+def _on_editor(method: str, text: str, place: str, keys: str) -> Command:
+    return Command(f"editor.{method}", text, place, lambda w: getattr(w.editor, method)(), keys, with_editor)
+
+
+def _theme(name: ThemeName, text: str) -> Command:
+    return Command(
+        f"theme.{name}",
+        text,
+        "View/Theme",
+        lambda w: w.set_theme(name),
+        checked=lambda w: w.settings.values.theme == name,
+    )
+
+
+_FILE = (
+    Command("project.new", "New &Project…", "File/open", dialogs.new_project, "Ctrl+Shift+N"),
+    Command("file.new", "&New File…", "File/open", dialogs.new_file, "Ctrl+N"),
+    Command("file.open", "&Open File…", "File/open", dialogs.open_file, "Ctrl+O"),
+    Command("project.open", "Open Pro&ject…", "File/open", dialogs.open_project, "Ctrl+Shift+O"),
+    Command("recent.clear", "Clear the List", "File/Recent Projects", lambda w: w.projects.clear_recent()),
+    _on_editor("save_current", "&Save", "File/save", "Ctrl+S"),
+    _on_editor("save_as", "Save &As…", "File/save", ""),
+    _on_editor("save_all", "Save A&ll", "File/save", "Ctrl+Shift+S"),
+    Command(
+        "project.keep", "Save as P&roject", "File/save", lambda w: w.projects.save_lone(), enabled=_is_lone
+    ),
+    _on_editor("close_current", "&Close File", "File/close", "Ctrl+W Ctrl+F4"),
+    _on_editor("close_all", "Close All &Files", "File/close", "Ctrl+Shift+W"),
+    Command(
+        "project.close", "Clos&e Project", "File/close", lambda w: w.projects.close(), enabled=with_project
+    ),
+    Command("quit", "&Quit", "File/quit", lambda w: w.close(), "Ctrl+Q"),
+)
+
+_EDIT = (
+    _on_focus("undo", "&Undo", "history", "Ctrl+Z"),
+    _on_focus("redo", "&Redo", "history", "Ctrl+Shift+Z Ctrl+Y"),
+    _on_focus("cut", "Cu&t", "clipboard", "Ctrl+X"),
+    _on_focus("copy", "&Copy", "clipboard", "Ctrl+C"),
+    _on_focus("paste", "&Paste", "clipboard", "Ctrl+V"),
+    _on_focus("selectAll", "Select &All", "clipboard", "Ctrl+A"),
+    _on_editor("show_find", "&Find…", "Edit/find", "Ctrl+F"),
+    _on_editor("find_next", "Find &Next", "Edit/find", "F3"),
+    _on_editor("find_previous", "Find Pre&vious", "Edit/find", "Shift+F3"),
+    _on_editor("show_replace", "R&eplace…", "Edit/find", "Ctrl+H"),
+    _on_editor("go_to_line", "&Go to Line…", "Edit/code", "Ctrl+L Ctrl+G"),
+    _on_editor("toggle_comment", "Toggle Co&mment", "Edit/code", "Ctrl+/"),
+)
+
+_VIEW = (
+    Command("view.editor", "&Editor", "View/panes", lambda w: w.editor.setFocus(), "Alt+0", with_editor),
+    _on_editor("next_tab", "&Next File", "View/tabs", "Ctrl+Tab Ctrl+PgDown"),
+    _on_editor("previous_tab", "Pre&vious File", "View/tabs", "Ctrl+Shift+Tab Ctrl+PgUp"),
+    _on_editor("zoom_in", "Zoom &In", "View/zoom", "Ctrl++ Ctrl+="),
+    _on_editor("zoom_out", "Zoom &Out", "View/zoom", "Ctrl+-"),
+    _on_editor("zoom_reset", "Reset &Zoom", "View/zoom", "Ctrl+0"),
+    Command(
+        "view.bottom",
+        "Show or Hide the &Bottom Panes",
+        "View/layout",
+        lambda w: w.docks.toggle_bottom(),
+        "Ctrl+J",
+        with_project,
+    ),
+    Command(
+        "view.titles",
+        "Title Bars on &Tabbed Panes",
+        "View/layout",
+        lambda w: w.docks.toggle_tab_titles(),
+        checked=lambda w: w.settings.values.tab_titles,
+    ),
+    Command("view.reset", "&Reset Layout", "View/layout", lambda w: w.docks.reset(), enabled=with_project),
+    _theme("system", "Follow the &System"),
+    _theme("light", "&Light"),
+    _theme("dark", "&Dark"),
+)
+
+_BUILD = (
+    Command(
+        "build",
+        "&Build",
+        "Build/go",
+        lambda w: w.builds.start(),
+        "Ctrl+B F7",
+        can_start,
+        None,
+        "build",
+        "Build",
+    ),
+    Command("target.new", "New &Target…", "Build/target", dialogs.new_target, enabled=with_project),
+    Command("target.edit", "&Edit Target…", "Build/target", dialogs.edit_target, enabled=with_target),
+    Command("target.remove", "&Remove Target…", "Build/target", dialogs.remove_target, enabled=with_target),
+    Command(
+        "configuration.new",
+        "New &Configuration…",
+        "Build/configuration",
+        dialogs.new_configuration,
+        enabled=with_target,
+    ),
+    Command(
+        "configuration.edit",
+        "E&dit Configuration…",
+        "Build/configuration",
+        dialogs.edit_configuration,
+        enabled=lambda w: w.workbench.selection.configuration,
+    ),
+    Command(
+        "configuration.remove",
+        "Re&move Configuration…",
+        "Build/configuration",
+        dialogs.remove_configuration,
+        enabled=dialogs.has_own_configuration,
+    ),
+    Command(
+        "project.file",
+        "Open &heddle.toml",
+        "Build/file",
+        lambda w: w.projects.show_file(),
+        enabled=lambda w: with_project(w) and not _is_lone(w),
+    ),
+)
+
+_TOOLS = (
+    Command("palette", "&Command Palette…", "Tools/find", dialogs.show_palette, "Ctrl+Shift+P Ctrl+K"),
+    Command("file.go", "&Go to File…", "Tools/find", dialogs.go_to_file, "Ctrl+P", with_project),
+)
+
+BEFORE_PANES = (*_FILE, *_EDIT, *_VIEW, *_BUILD, *_TOOLS)
+
+AFTER_PANES = (
+    Command(
+        "stop",
+        "&Stop",
+        "Run/stop",
+        lambda w: w.workbench.stop(),
+        "Shift+F5 Ctrl+.",
+        lambda w: w.workbench.busy,
+        icon="stop",
+        button="Stop",
+    ),
+    Command("about", "&About Heddle", "Help/about", dialogs.about),
+)

@@ -1,0 +1,189 @@
+"""The commands that ask something first."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt, qVersion
+from PySide6.QtGui import QKeySequence
+from PySide6.QtWidgets import QDialog, QFileDialog, QMessageBox
+from shiboken6 import isValid
+
+from heddle import __version__
+from heddle.errors import InputError
+from heddle.project.document import ProjectDocument
+from heddle.project.outline import Keys
+from heddle.storage import state_dir, write_atomic
+from heddle.ui.editor import questions
+from heddle.ui.project.files import files_under
+
+if TYPE_CHECKING:
+    from heddle.ui.window.main_window import MainWindow
+
+_FILTERS = [
+    "Sources and projects (*.cl *.ocl *.clcpp *.h *.hpp *.c *.cpp *.cu *.cuh *.toml)",
+    "All files (*)",
+]
+
+
+def _ask(window: MainWindow, dialog: QDialog, accepted: Callable[[], object]) -> None:
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.accepted.connect(lambda: window.attempt(accepted))
+    dialog.open()
+
+
+def _file_dialog(window: MainWindow, title: str) -> QFileDialog:
+    editor, workspace = window.editor.current_editor(), window.workbench.workspace
+    folder = workspace.document.root if workspace else Path.cwd()
+    return QFileDialog(window, title, str(editor.path.parent if editor and editor.path else folder))
+
+
+def open_file(window: MainWindow) -> None:
+    dialog = _file_dialog(window, "Open File")
+    dialog.setFileMode(QFileDialog.FileMode.ExistingFiles)
+    dialog.setNameFilters(_FILTERS)
+    _ask(window, dialog, lambda: [window.projects.open(Path(name)) for name in dialog.selectedFiles()])
+
+
+def open_project(window: MainWindow) -> None:
+    dialog = _file_dialog(window, "Open Project Folder")
+    dialog.setFileMode(QFileDialog.FileMode.Directory)
+    _ask(window, dialog, lambda: window.projects.open(Path(dialog.selectedFiles()[0])))
+
+
+def new_file(window: MainWindow) -> None:
+    def create() -> None:
+        path = Path(dialog.selectedFiles()[0])
+        if not os.path.lexists(path):
+            write_atomic(path, b"")
+        window.projects.open(path)
+
+    dialog = _file_dialog(window, "New File")
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setOption(QFileDialog.Option.DontConfirmOverwrite)  # a file that exists is opened
+    dialog.setLabelText(QFileDialog.DialogLabel.Accept, "Create")
+    dialog.setDefaultSuffix("cl")
+    _ask(window, dialog, create)
+
+
+def new_project(window: MainWindow, example: str = "") -> None:
+    from heddle.ui.forms.new_project import NewProjectDialog
+
+    dialog = NewProjectDialog(window, example)
+    _ask(window, dialog, lambda: dialog.created and window.projects.open(dialog.created))
+
+
+def _document(window: MainWindow) -> ProjectDocument:
+    assert window.workbench.workspace
+    return window.workbench.workspace.document
+
+
+def _saved(window: MainWindow, **selection: str | None) -> None:
+    window.workbench.announce_project()
+    window.workbench.select(**selection)
+
+
+def _target_form(window: MainWindow, name: str | None) -> None:
+    from heddle.ui.forms.target import TargetDialog
+
+    dialog = TargetDialog(_document(window), name, window)
+    _ask(window, dialog, lambda: _saved(window, target=dialog.saved_name))
+
+
+def new_target(window: MainWindow) -> None:
+    _target_form(window, None)
+
+
+def edit_target(window: MainWindow) -> None:
+    _target_form(window, window.workbench.selection.target)
+
+
+def _configuration_form(window: MainWindow, name: str | None) -> None:
+    from heddle.ui.forms.configuration import ConfigurationDialog
+
+    dialog = ConfigurationDialog(_document(window), window.workbench.selection.target or "", name, window)
+    _ask(window, dialog, lambda: _saved(window, configuration=dialog.saved_name))
+
+
+def new_configuration(window: MainWindow) -> None:
+    _configuration_form(window, None)
+
+
+def edit_configuration(window: MainWindow) -> None:
+    _configuration_form(window, window.workbench.selection.configuration)
+
+
+def has_own_configuration(window: MainWindow) -> bool:
+    workspace, selection = window.workbench.workspace, window.workbench.selection
+    target = workspace.project.targets.get(selection.target or "") if workspace else None
+    return target is not None and selection.configuration in target.configurations
+
+
+def _remove(window: MainWindow, what: str, *places: Keys) -> None:
+    if questions.confirm(window, "Remove", f"Remove {what} from the project? No file is deleted.", "Remove"):
+        window.workbench.edit(dict.fromkeys(places))
+
+
+def remove_target(window: MainWindow) -> None:
+    name, project = window.workbench.selection.target or "", _document(window).project
+    if users := [other for other, target in project.targets.items() if name in target.libraries]:
+        raise InputError(f"The target '{name}' is linked by {', '.join(users)}. Take it out there first.")
+    runs = [run for run, each in project.runs.items() if each.target == name]
+    what = f"the target '{name}'" + (f" and its runs ({', '.join(runs)})" if runs else "")
+    _remove(window, what, ("targets", name), *(("runs", run) for run in runs))
+
+
+def remove_configuration(window: MainWindow) -> None:
+    target, name = window.workbench.selection.target or "", window.workbench.selection.configuration or ""
+    _remove(window, f"the configuration '{name}'", ("targets", target, "configurations", name))
+
+
+def remove_run(window: MainWindow) -> None:
+    name = window.workbench.selection.run or ""
+    _remove(window, f"the run '{name}'", ("runs", name))
+
+
+def show_palette(window: MainWindow) -> None:
+    from heddle.ui.window.palette import Entry, Palette
+
+    window.commands.refresh()
+    entries = [
+        Entry(
+            command.label, action.shortcut().toString(QKeySequence.SequenceFormat.NativeText), action.trigger
+        )
+        for command in window.commands.commands
+        if (action := window.commands[command.id]).isEnabled() and command.id != "palette"
+    ]
+    for field in ("target", "configuration", "device"):
+        if (box := getattr(window.selectors, field)).isEnabled():
+            for index in range(box.count()):
+                choose = partial(window.workbench.select, **{field: box.itemData(index)})
+                entries.append(Entry(f"Use {field}: {box.itemText(index)}", "", choose))
+    Palette(window, "Type a command", entries)
+
+
+def go_to_file(window: MainWindow) -> None:
+    from heddle.ui.window.palette import Entry, Palette
+
+    root, palette = _document(window).root, Palette(window, "Type a file's name", [])
+
+    def found(names: list[str]) -> None:
+        if isValid(palette):
+            palette.set_entries([Entry(name, "", partial(window.show_file, root / name)) for name in names])
+
+    window.workbench.tasks.start(lambda _: files_under(root), found, window.notices.report)
+
+
+def about(window: MainWindow) -> None:
+    text = (
+        f"Heddle {__version__}\n\nAn IDE for code that runs on a host and on devices.\n\n"
+        f"Qt {qVersion()}\nSettings: {window.settings.file}\nLog: {state_dir() / 'heddle.log'}"
+    )
+    box = QMessageBox(QMessageBox.Icon.NoIcon, "About Heddle", text, QMessageBox.StandardButton.Close, window)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setIconPixmap(window.windowIcon().pixmap(64))
+    _ask(window, box, lambda: None)

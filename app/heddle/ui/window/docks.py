@@ -1,0 +1,187 @@
+"""A dock for each pane, filled when first shown, and the arrangement of them all."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Generic, Literal, TypeVar, cast
+
+from PySide6.QtCore import QObject, Qt, QTimer
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabBar, QTabWidget, QVBoxLayout, QWidget
+
+if TYPE_CHECKING:
+    from heddle.ui.window.main_window import MainWindow
+
+Content = TypeVar("Content")
+Content_co = TypeVar("Content_co", covariant=True)
+_AREAS = {
+    "left": Qt.DockWidgetArea.LeftDockWidgetArea,
+    "right": Qt.DockWidgetArea.RightDockWidgetArea,
+    "bottom": Qt.DockWidgetArea.BottomDockWidgetArea,
+}
+
+
+@dataclass(frozen=True)
+class Pane(Generic[Content_co]):
+    """`preload` names a module that is slow to import: that is done in the background after start-up."""
+
+    id: str
+    title: str
+    area: Literal["left", "right", "bottom"]
+    create: Callable[[MainWindow], Content_co]
+    preload: str = ""
+
+
+class Docks(QObject):
+    def __init__(self, window: MainWindow, panes: Iterable[Pane[object]]) -> None:
+        super().__init__(window)
+        self._window = window
+        self._docks = {pane: self._create_dock(pane) for pane in panes}
+        self._contents: dict[Pane[object], QWidget] = {}
+        self._in_view: set[Pane[object]] = set()
+        self._hidden_bottom: list[QDockWidget] = []
+        self._put_away: bytes | None = window.settings.values.layout
+        self._settle = QTimer(self, singleShot=True, interval=0)
+        self._settle.timeout.connect(self._fill_next)
+        self._filling = False
+        window.setTabPosition(Qt.DockWidgetArea.AllDockWidgetAreas, QTabWidget.TabPosition.North)
+        window.setDockOptions(
+            QMainWindow.DockOption.AllowTabbedDocks | QMainWindow.DockOption.AllowNestedDocks
+        )
+        window.setDocumentMode(True)
+        for pane, dock in self._docks.items():
+            window.addDockWidget(_AREAS[pane.area], dock)
+            dock.hide()
+
+    def content(self, pane: Pane[Content]) -> Content:
+        if pane not in self._contents:
+            widget = self._contents[pane] = cast(QWidget, pane.create(self._window))
+            holder = self._docks[pane].widget()
+            cast(QVBoxLayout, holder and holder.layout()).addWidget(widget)
+            widget.show()
+        return cast(Content, self._contents[pane])
+
+    def show(self, pane: Pane[Content]) -> Content:
+        """Bring it to the front, leaving the focus where it is."""
+        if self._docks[pane] in self._hidden_bottom:
+            self.toggle_bottom()
+        self._docks[pane].show()
+        self._docks[pane].raise_()
+        return self.content(pane)
+
+    def focus(self, pane: Pane[object]) -> None:
+        content = cast(QWidget, self.show(pane))
+        content.activateWindow()
+        content.setFocus()
+
+    def in_view(self, pane: Pane[object]) -> bool:
+        return pane in self._in_view
+
+    def set_badge(self, pane: Pane[object], badge: str) -> None:
+        self._docks[pane].setWindowTitle(f"{pane.title} ({badge})" if badge else pane.title)
+
+    def start_filling(self) -> None:
+        """Until this is called, panes in view stay empty, so that the editor comes first."""
+        self._filling = True
+        self._settle.start()
+
+    def layout(self) -> bytes:
+        return bytes(self._window.saveState().data()) if self._put_away is None else self._put_away
+
+    def put_away(self) -> None:
+        """The welcome page has the window to itself."""
+        self._put_away = self.layout()
+        for dock in self._docks.values():
+            dock.hide()
+
+    def bring_back(self) -> None:
+        if (saved := self._put_away) is not None:
+            self._put_away = None
+            self.reset()  # places the panes that the saved layout does not know
+            self._window.restoreState(saved)
+
+    def reset(self) -> None:
+        window = self._window
+        self._hidden_bottom = []
+        areas: dict[str, list[QDockWidget]] = {name: [] for name in _AREAS}
+        for pane, dock in self._docks.items():
+            dock.setFloating(False)
+            window.addDockWidget(_AREAS[pane.area], dock)
+            if pane.area != "left" and areas[pane.area]:
+                window.tabifyDockWidget(areas[pane.area][-1], dock)
+            areas[pane.area].append(dock)
+            dock.show()
+        left, right, bottom = (areas[name][0] for name in _AREAS)
+        right.raise_()
+        bottom.raise_()
+        window.setCorner(Qt.Corner.BottomLeftCorner, _AREAS["left"])
+        width, height = window.width(), window.height()
+        window.resizeDocks(
+            [left, right], [max(230, width // 7), max(350, width // 4)], Qt.Orientation.Horizontal
+        )
+        window.resizeDocks([bottom], [int(height * 0.39)], Qt.Orientation.Vertical)
+        window.resizeDocks(
+            areas["left"][:2], [int(height * 0.54), int(height * 0.36)], Qt.Orientation.Vertical
+        )
+
+    def toggle_bottom(self) -> None:
+        at_bottom = [
+            dock
+            for pane, dock in sorted(self._docks.items(), key=lambda entry: entry[0] in self._in_view)
+            if self._window.dockWidgetArea(dock) == _AREAS["bottom"] and not dock.isFloating()
+        ]
+        shown = [dock for dock in at_bottom if not dock.isHidden()]
+        changing = shown or self._hidden_bottom or at_bottom[::-1]
+        for dock in changing:
+            dock.setVisible(not shown)
+        if changing and not shown:
+            changing[-1].raise_()
+        self._hidden_bottom = shown
+
+    def toggle_tab_titles(self) -> None:
+        self._window.settings.update(tab_titles=not self._window.settings.values.tab_titles)
+        self._trim_titles()
+
+    def _create_dock(self, pane: Pane[object]) -> QDockWidget:
+        dock = QDockWidget(pane.title, self._window)
+        dock.setObjectName(pane.id)
+        dock.setAccessibleName(f"{pane.title} pane")
+        holder = QWidget()
+        QVBoxLayout(holder).setContentsMargins(0, 0, 0, 0)
+        dock.setWidget(holder)
+        dock.visibilityChanged.connect(partial(self._visibility_changed, pane))
+        dock.topLevelChanged.connect(self._rearranged)
+        dock.dockLocationChanged.connect(self._rearranged)
+        return dock
+
+    def _visibility_changed(self, pane: Pane[object], visible: bool) -> None:
+        (self._in_view.add if visible else self._in_view.discard)(pane)
+        self._rearranged()
+
+    def _rearranged(self) -> None:
+        self._settle.start()
+
+    def _fill_next(self) -> None:
+        """One pane for each turn of the event loop, so that keys are heard in between."""
+        self._trim_titles()
+        waiting = [pane for pane in self._docks if pane in self._in_view and pane not in self._contents]
+        if waiting and self._filling:
+            self.content(waiting[0])
+            self._settle.start()
+
+    def _trim_titles(self) -> None:
+        """A tab already names its pane, and on a laptop every row counts."""
+        window = self._window
+        for dock in self._docks.values():
+            tabbed = any(not other.isHidden() for other in window.tabifiedDockWidgets(dock))
+            bare = tabbed and not dock.isFloating() and not window.settings.values.tab_titles
+            blank = dock.titleBarWidget()
+            if bare and not blank:
+                dock.setTitleBarWidget(QWidget())
+            elif blank and not bare:
+                dock.setTitleBarWidget(None)
+                blank.deleteLater()
+        for bar in window.findChildren(QTabBar, options=Qt.FindChildOption.FindDirectChildrenOnly):
+            bar.setAccessibleName("Panes")
+            bar.setExpanding(False)

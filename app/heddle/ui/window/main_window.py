@@ -1,0 +1,217 @@
+"""The main window. It holds the parts and wires them; the work is theirs."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QSize, Qt, QTimer
+from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QPaintEvent
+from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget, QToolBar, QVBoxLayout, QWidget
+
+from heddle.errors import HeddleError
+from heddle.ui import theme
+from heddle.ui.editor.tabs import EditorTabs
+from heddle.ui.settings import SettingsStore, ThemeName
+from heddle.ui.window import dialogs
+from heddle.ui.window.actions import Actions
+from heddle.ui.window.builds import Builds
+from heddle.ui.window.commands import AFTER_PANES, BEFORE_PANES
+from heddle.ui.window.diagnostics import DiagnosticBoard
+from heddle.ui.window.docks import Docks
+from heddle.ui.window.notices import Notices
+from heddle.ui.window.panes import PANES, PROBLEMS, pane_commands
+from heddle.ui.window.projects import Projects
+from heddle.ui.window.selectors import Selectors
+from heddle.ui.window.status import StatusBar
+from heddle.ui.workbench import Workbench
+
+if TYPE_CHECKING:
+    from heddle.ui.welcome.page import WelcomePage
+
+_FIRST_SIZE = QSize(1440, 900)
+_PRELOAD_DELAY_MS = 300
+
+
+class MainWindow(QMainWindow):
+    def __init__(self) -> None:
+        super().__init__()
+        self.settings = SettingsStore()
+        self._apply_theme()
+        self.workbench = Workbench(self)
+        self.workbench.select(device=self.settings.values.device)
+        self.editor = EditorTabs()
+        self.editor.zoom = self.settings.values.zoom
+        self.notices = Notices()
+        self.status = StatusBar(self.workbench)
+        self.selectors = Selectors(self.workbench)
+        self.diagnostics = DiagnosticBoard(self.workbench, self.editor)
+        self.docks = Docks(self, PANES)
+        self.builds = Builds(self)
+        self.projects = Projects(self)
+        self.commands = Actions(self, [*BEFORE_PANES, *pane_commands(), *AFTER_PANES])
+        self.toolbar = QToolBar("Toolbar", movable=False, objectName="toolbar", iconSize=QSize(16, 16))
+        self.welcome: WelcomePage | None = None
+        self._pages = QStackedWidget()
+        self._painted = False
+        self._lay_out()
+        self._connect()
+
+    def begin(self, path: Path | None) -> None:
+        """Open `path`, if any, take up unsaved text that a crash left, and appear."""
+        if path:
+            self.projects.open(path)
+        self.editor.recover()
+        self._refresh()
+        if self.settings.problem:
+            self.notices.say(self.settings.problem)
+        self.show()
+
+    def show_file(self, path: Path | str, line: int | None = None, column: int | None = None) -> None:
+        """What a build wrote opens read-only."""
+        path, workspace = Path(path), self.workbench.workspace
+        generated = workspace is not None and path.is_relative_to(workspace.document.work_dir)
+        self.editor.open_file(path, line, column, read_only=generated)
+
+    def attempt(self, action: Callable[[], object]) -> None:
+        try:
+            action()
+        except HeddleError as error:
+            self.notices.report(error)
+
+    def set_theme(self, name: ThemeName) -> None:
+        self.settings.update(theme=name)
+        self._apply_theme()
+
+    def createPopupMenu(self) -> QMenu:
+        menu = super().createPopupMenu()
+        menu.removeAction(self.toolbar.toggleViewAction())
+        return menu
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if not self._painted:
+            self._painted = True
+            QTimer.singleShot(0, self, self._finish_start)
+        super().paintEvent(event)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        layout = self.docks.layout()
+        if not self.projects.close():
+            event.ignore()
+            return
+        geometry, device = bytes(self.saveGeometry().data()), self.workbench.selection.device
+        self.settings.update(geometry=geometry, layout=layout, zoom=self.editor.zoom, device=device)
+        self.hide()
+        self.workbench.close()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        for url in event.mimeData().urls():
+            if url.isLocalFile():
+                self.projects.open(Path(url.toLocalFile()))
+
+    def _lay_out(self) -> None:
+        self.toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.toolbar.addWidget(self.selectors)
+        self.toolbar.addSeparator()
+        self.toolbar.addActions(self.commands.buttons())
+        self.addToolBar(self.toolbar)
+        self.commands.paint_icons()
+        self._pages.addWidget(self.editor)
+        centre = QWidget()
+        column = QVBoxLayout(centre)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(0)
+        column.addWidget(self.notices)
+        column.addWidget(self._pages, 1)
+        self.setCentralWidget(centre)
+        self.setStatusBar(self.status)
+        self.setAcceptDrops(True)
+        if not self.restoreGeometry(self.settings.values.geometry):
+            self.resize(_FIRST_SIZE.boundedTo(self.screen().availableSize()))
+
+    def _connect(self) -> None:
+        workbench, editor = self.workbench, self.editor
+        for signal in (
+            workbench.project_changed,
+            workbench.selection_changed,
+            workbench.job_started,
+            workbench.job_finished,
+            editor.count_changed,
+            editor.current_changed,
+        ):
+            signal.connect(self._refresh)
+        workbench.location_activated.connect(self.show_file)
+        editor.failed.connect(self.notices.say)
+        editor.status_changed.connect(self.status.place.setText)
+        self.notices.location_activated.connect(self.show_file)
+        self.diagnostics.changed.connect(self._count_problems)
+        self.status.problems.clicked.connect(self.commands["view.problems"].trigger)
+        self.commands.menus["Recent Projects"].aboutToShow.connect(self._list_recent)
+        theme.notifier.changed.connect(self._theme_changed)
+        QGuiApplication.styleHints().colorSchemeChanged.connect(self._apply_theme)
+
+    def _finish_start(self) -> None:
+        self.docks.start_filling()
+        self.workbench.find_devices()
+        QTimer.singleShot(_PRELOAD_DELAY_MS, self, self._preload)
+
+    def _preload(self) -> None:
+        modules = ["heddle.project.rewriting", *(pane.preload for pane in PANES if pane.preload)]
+        self.workbench.tasks.start(
+            lambda _: [importlib.import_module(name) for name in modules], lambda _: None, self.notices.report
+        )
+
+    def _refresh(self) -> None:
+        workspace, editor = self.workbench.workspace, self.editor.current_editor()
+        names = [editor.path.name] if editor and editor.path else []
+        names += [workspace.document.name] if workspace else []
+        self.setWindowTitle(" – ".join([*dict.fromkeys(names), "Heddle"]))
+        if workspace:
+            self.docks.bring_back()
+        else:
+            self.docks.put_away()
+        self.toolbar.setVisible(workspace is not None)
+        self._pages.setCurrentWidget(self.editor if workspace or editor else self._welcome_page())
+        self.commands.refresh()
+
+    def _welcome_page(self) -> QWidget:
+        if self.welcome is None:
+            from heddle.ui.welcome.page import WelcomePage
+
+            self.welcome = WelcomePage(self.workbench, self.settings, self.commands.__getitem__)
+            self.welcome.recent_chosen.connect(self.projects.open)
+            self.welcome.example_chosen.connect(partial(dialogs.new_project, self))
+            self.projects.recent_changed.connect(self.welcome.list_recent)
+            self._pages.addWidget(self.welcome)
+        return self.welcome
+
+    def _count_problems(self) -> None:
+        found = self.diagnostics.current
+        self.status.count(found)
+        self.docks.set_badge(PROBLEMS, str(sum(each.severity != "note" for each in found) or ""))
+        self.commands.refresh()
+
+    def _list_recent(self) -> None:
+        menu, clear = self.commands.menus["Recent Projects"], self.commands["recent.clear"]
+        menu.clear()
+        for visit in self.settings.values.recent:
+            action = QAction(visit.path.replace("&", "&&"), menu)
+            action.triggered.connect(lambda _=False, name=visit.path: self.projects.open(Path(name)))
+            menu.addAction(action)
+        menu.addSeparator()
+        menu.addAction(clear)
+
+    def _apply_theme(self) -> None:
+        name = self.settings.values.theme
+        if name == "system":
+            name = "dark" if QGuiApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark else "light"
+        theme.apply(name)
+
+    def _theme_changed(self) -> None:
+        self.commands.paint_icons()

@@ -1,0 +1,58 @@
+"""The strips above the editor that say what went wrong, without stopping the user."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QVBoxLayout, QWidget
+
+from heddle.errors import HeddleError
+from heddle.ui.editor.bars import NoticeBar
+
+_LONGEST = 500
+Choices = dict[str, Callable[[], object]]
+
+
+class Notices(QWidget):
+    location_activated = Signal(Path, int)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.project = NoticeBar()  # stays for as long as heddle.toml is broken
+        self.latest = NoticeBar()
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(1)
+        for bar, name in ((self.project, "Project file error"), (self.latest, "Notice")):
+            bar.setAccessibleName(name)
+            bar.label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+            column.addWidget(bar)
+
+    def say(self, text: str, choices: Choices | None = None) -> None:
+        self.latest.offer(_shortened(text), (choices or {}) | {"Dismiss": self.latest.hide})
+
+    def report(self, error: HeddleError) -> None:
+        self.say(_worded(error), self._way_to(error))
+
+    def show_project_error(self, error: HeddleError | None) -> None:
+        if error is None:
+            self.project.hide()
+        else:
+            self.project.offer(_shortened(_worded(error)), self._way_to(error))
+
+    def _way_to(self, error: HeddleError) -> Choices:
+        file, line = error.file, error.line
+        return {"Go to Line": lambda: self.location_activated.emit(Path(file), line)} if file and line else {}
+
+
+def _worded(error: HeddleError) -> str:
+    if error.file and error.line:
+        return f"{Path(error.file).name}, line {error.line}: {error.message}"
+    return str(error)
+
+
+def _shortened(text: str) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= _LONGEST else f"{text[:_LONGEST]}…"

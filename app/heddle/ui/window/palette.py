@@ -1,0 +1,98 @@
+"""A list that narrows as the user types: the command palette, and Go to File."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from PySide6.QtCore import QEvent, QObject, QPoint, Qt
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import (
+    QApplication,
+    QFrame,
+    QHeaderView,
+    QLineEdit,
+    QTreeWidget,
+    QTreeWidgetItem,
+    QVBoxLayout,
+    QWidget,
+)
+
+from heddle.ui import theme
+
+_MOST_ROWS = 200
+_MOVES = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
+
+
+@dataclass(frozen=True)
+class Entry:
+    text: str
+    note: str
+    run: Callable[[], object]
+
+
+def matching(entries: list[Entry], query: str) -> list[Entry]:
+    """Those that hold every word. A name that is or starts with the query comes first."""
+    query = query.strip().casefold()
+
+    def rank(entry: Entry) -> tuple[bool, bool]:
+        name = entry.text.casefold().rpartition(": ")[2].rpartition("/")[2].rstrip("…")
+        return name != query, not name.startswith(query)
+
+    words = query.split()
+    return sorted((each for each in entries if all(word in each.text.casefold() for word in words)), key=rank)
+
+
+class Palette(QFrame):
+    def __init__(self, window: QWidget, prompt: str, entries: list[Entry]) -> None:
+        super().__init__(window, Qt.WindowType.Popup)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setFrameShape(QFrame.Shape.StyledPanel)
+        self._shown: list[Entry] = []
+        self.field = QLineEdit(placeholderText=prompt, accessibleName=prompt)
+        self.rows = QTreeWidget(columnCount=2, headerHidden=True, rootIsDecorated=False)
+        self.rows.setAccessibleName("Matches")
+        self.rows.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.rows.setStyleSheet("QTreeView::item { padding: 3px }")
+        self.rows.header().setStretchLastSection(False)
+        self.rows.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        self.rows.header().setSectionResizeMode(1, QHeaderView.ResizeMode.ResizeToContents)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(6, 6, 6, 6)
+        column.addWidget(self.field)
+        column.addWidget(self.rows)
+        self.field.textChanged.connect(self._narrow)
+        self.field.returnPressed.connect(self._choose)
+        self.field.installEventFilter(self)
+        self.rows.itemClicked.connect(self._choose)
+        self.set_entries(entries)
+        self.resize(min(600, window.width() - 40), min(380, window.height() - 80))
+        self.move(window.mapToGlobal(QPoint((window.width() - self.width()) // 2, 56)))
+        self.show()
+        self.field.setFocus()
+
+    def set_entries(self, entries: list[Entry]) -> None:
+        self._entries = entries
+        self._narrow()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress and event.key() in _MOVES:
+            return QApplication.sendEvent(self.rows, event)
+        return False
+
+    def _narrow(self) -> None:
+        self._shown = matching(self._entries, self.field.text())[:_MOST_ROWS]
+        self.rows.clear()
+        for entry in self._shown:
+            item = QTreeWidgetItem(self.rows, [entry.text, entry.note])
+            item.setForeground(1, theme.current().color("muted"))
+        if first := self.rows.topLevelItem(0):
+            self.rows.setCurrentItem(first)
+        else:
+            QTreeWidgetItem(self.rows, ["Nothing matches."]).setDisabled(True)
+
+    def _choose(self) -> None:
+        if self._shown:
+            entry = self._shown[max(0, self.rows.currentIndex().row())]
+            self.close()  # first, so that the command finds the focus where it was
+            entry.run()

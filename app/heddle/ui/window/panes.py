@@ -1,0 +1,152 @@
+"""The registry of panes. A new pane is one entry here, with its own commands.
+
+A pane is made, and its module imported, when it is first shown or asked for.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from heddle.ui.window import dialogs
+from heddle.ui.window.actions import Command, can_start, with_target
+from heddle.ui.window.docks import Pane
+
+if TYPE_CHECKING:
+    from heddle.ui.devices.pane import DevicesPane
+    from heddle.ui.editor.problems import ProblemsPane
+    from heddle.ui.options.panel import OptionsPanel
+    from heddle.ui.pipeline.pane import PipelinePane
+    from heddle.ui.project.tree import ProjectTree
+    from heddle.ui.runner.pane import RunnerPane
+    from heddle.ui.window.main_window import MainWindow
+
+
+def _project(window: MainWindow) -> ProjectTree:
+    from heddle.ui.project.tree import ProjectTree
+
+    tree = ProjectTree(window.workbench, window.commands.__getitem__)
+    tree.file_activated.connect(window.show_file)
+    return tree
+
+
+def _devices(window: MainWindow) -> DevicesPane:
+    from heddle.ui.devices.pane import DevicesPane
+
+    return DevicesPane(window.workbench)
+
+
+def _options(window: MainWindow) -> OptionsPanel:
+    from heddle.ui.options.binding import BoundOptionsPanel
+
+    return BoundOptionsPanel(window.workbench)
+
+
+def _pipeline(window: MainWindow) -> PipelinePane:
+    from heddle.ui.pipeline.binding import BoundPipelinePane
+
+    pane = BoundPipelinePane(window.workbench, window.builds.events)
+    pane.location_activated.connect(window.show_file)
+    pane.file_activated.connect(window.show_file)
+    return pane
+
+
+def _runner(window: MainWindow) -> RunnerPane:
+    from heddle.ui.runner.pane import RunnerPane
+
+    pane = RunnerPane(window.workbench)
+    pane.diagnostics_changed.connect(lambda found: window.diagnostics.publish("run", found))
+    return pane
+
+
+def _problems(window: MainWindow) -> ProblemsPane:
+    from heddle.ui.editor.problems import ProblemsPane
+
+    pane, board = ProblemsPane(), window.diagnostics
+
+    def follow() -> None:
+        workspace = window.workbench.workspace
+        pane.set_diagnostics(board.current, workspace.document.root if workspace else None)
+        pane.set_outdated(board.outdated)
+
+    pane.location_activated.connect(window.show_file)
+    board.changed.connect(follow)
+    follow()
+    return pane
+
+
+PROJECT = Pane("project", "Project", "left", _project)
+DEVICES = Pane("devices", "Devices", "left", _devices)
+OPTIONS = Pane("options", "Options", "right", _options)
+PIPELINE = Pane("pipeline", "Pipeline", "bottom", _pipeline)
+RUNNER = Pane("runner", "Runner", "bottom", _runner, preload="heddle.ui.runner.pane")
+PROBLEMS = Pane("problems", "Problems", "bottom", _problems)
+
+# Each pane, in the order of its tab and its Alt+digit key, with its commands.
+PANES: dict[Pane[object], tuple[Command, ...]] = {
+    PROJECT: (),
+    DEVICES: (
+        Command(
+            "devices.refresh",
+            "Look for &Devices Again",
+            "Tools/devices",
+            lambda w: w.workbench.find_devices(refresh=True),
+            enabled=lambda w: not w.workbench.busy,
+        ),
+    ),
+    OPTIONS: (),
+    PIPELINE: (
+        Command(
+            "pipeline.export",
+            "E&xport Pipeline Diagram…",
+            "Build/file",
+            lambda w: w.docks.show(PIPELINE).export_dialog(),
+            enabled=with_target,
+        ),
+        Command(
+            "pipeline.fit",
+            "&Fit Pipeline to Pane",
+            "View/zoom",
+            lambda w: w.docks.show(PIPELINE).view.fit(),
+            enabled=with_target,
+        ),
+    ),
+    RUNNER: (
+        Command(
+            "run",
+            "&Run",
+            "Run/go",
+            lambda w: w.docks.show(RUNNER).run(),
+            "Ctrl+R F5",
+            can_start,
+            icon="run",
+            button="Run",
+        ),
+        Command("run.new", "&New Run…", "Run/runs", lambda w: w.docks.show(RUNNER).new_run(), "", can_start),
+        Command(
+            "run.remove",
+            "Re&move Run…",
+            "Run/runs",
+            dialogs.remove_run,
+            enabled=lambda w: w.workbench.selection.run,
+        ),
+    ),
+    PROBLEMS: (
+        Command(
+            "problems.next",
+            "&Next Problem",
+            "Build/go",
+            lambda w: w.docks.show(PROBLEMS).go_to_next(),
+            "F8",
+            lambda w: w.diagnostics.current,
+        ),
+    ),
+}
+
+
+def pane_commands() -> list[Command]:
+    def shower(number: int, pane: Pane[object]) -> Command:
+        keys = f"Alt+{number}" if number < 10 else ""
+        return Command(f"view.{pane.id}", pane.title, "View/panes", lambda w: w.docks.focus(pane), keys)
+
+    showers = [shower(number, pane) for number, pane in enumerate(PANES, 1)]
+    return [*showers, *(command for commands in PANES.values() for command in commands)]

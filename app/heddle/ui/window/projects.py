@@ -1,0 +1,230 @@
+"""Opening and closing projects, and keeping the open one in step with heddle.toml."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, Qt, Signal
+
+from heddle.diagnostics import Diagnostic
+from heddle.errors import HeddleError, InputError
+from heddle.project import discovery
+from heddle.project.document import ProjectDocument
+from heddle.project.model import FILE_NAME
+from heddle.ui.editor.watcher import FileWatcher
+from heddle.ui.settings import Visit
+from heddle.ui.window.diagnostics import PROJECT_FILE
+from heddle.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from heddle.ui.window.main_window import MainWindow
+
+_HEADERS = {".h", ".hpp", ".hh", ".hxx", ".cuh", ".clh", ".inc", ".inl"}
+
+
+def _identity(document: ProjectDocument) -> Path:
+    """The path that opens it again."""
+    return document.lone_source or (document.root if document.file.name == FILE_NAME else document.file)
+
+
+def _is_buildable(path: Path) -> bool:
+    with suppress(InputError):
+        return path.suffix.lower() not in _HEADERS and bool(discovery.model_of(path))
+    return False
+
+
+class Projects(QObject):
+    recent_changed = Signal()
+
+    def __init__(self, window: MainWindow) -> None:
+        super().__init__(window)
+        self._window = window
+        self._workbench = window.workbench
+        self._unopened: Path | None = None  # a project that will open once its file is mended
+        self._lone_sources: set[Path] = set()  # those opened since the last project: Build follows their tabs
+        self._error: HeddleError | None = None
+        self._watcher = FileWatcher(self)
+        self._watcher.check_due.connect(self.check)
+        self._workbench.before_job = self._ready_for_job
+        self._workbench.project_changed.connect(self._project_written)
+        self._workbench.job_finished.connect(self._follow_tab, Qt.ConnectionType.QueuedConnection)
+        window.editor.saved.connect(self.check)
+        window.editor.current_changed.connect(self._follow_tab, Qt.ConnectionType.QueuedConnection)
+
+    @property
+    def _document(self) -> ProjectDocument | None:
+        return self._workbench.workspace.document if self._workbench.workspace else None
+
+    def open(self, path: Path) -> None:
+        """A folder, a heddle.toml or a source opens as a project; any other file opens as text."""
+        path, current = Path(os.path.normpath(path.expanduser().absolute())), self._document
+        is_text = os.path.isfile(path) and path.name != FILE_NAME  # noqa: PTH113
+        if is_text and not (_is_buildable(path) or discovery.project_listing(path)):
+            self._window.show_file(path)
+            return
+        try:
+            document = ProjectDocument.open(path)
+        except HeddleError as error:
+            self._could_not_open(path, error)
+            return
+        if current and _identity(current) == _identity(document):
+            self._window.show_file(document.opened_source or document.file)
+        elif current and document.lone_source and not current.lone_source:
+            self._window.show_file(path)
+            self._offer_stranger(path, current)
+        else:
+            self._switch(document)
+
+    def close(self) -> bool:
+        """False when the user chose to keep unsaved text open."""
+        self.remember()
+        if not self._window.editor.close_all():
+            return False
+        self._lone_sources.clear()
+        self._adopt(None)
+        return True
+
+    def remember(self) -> None:
+        if document := self._document:
+            editor, selection = self._window.editor, self._workbench.selection
+            current = editor.current_editor()
+            files = [str(path) for path in editor.open_paths() if path not in self._lone_sources]
+            shown = str(current.path) if current and current.path else None
+            path = str(_identity(document))
+            visit = Visit(path, files, shown, selection.target, selection.run, selection.configuration)
+            self._window.settings.remember(visit)
+            self.recent_changed.emit()
+
+    def clear_recent(self) -> None:
+        self._window.settings.update(recent=[])
+        self.recent_changed.emit()
+
+    def save_lone(self) -> None:
+        if (document := self._document) and (source := document.lone_source):
+            file = document.save_as_project()
+            self._window.settings.forget(source)
+            self._lone_sources.clear()
+            self._watcher.watch([file])
+            self._workbench.announce_project()
+            self._workbench.status.emit(f"Saved {file}")
+            self.remember()
+
+    def show_file(self) -> None:
+        if document := self._document:
+            self._window.show_file(document.file)
+
+    def check(self) -> None:
+        """Take up heddle.toml as it is now. While it is broken, the last good project stays."""
+        try:
+            if self._unopened:
+                self._adopt(ProjectDocument.open(self._unopened))
+                self.remember()
+            elif self._document and self._document.reload():
+                self._workbench.announce_project()
+        except HeddleError as error:
+            self._set_error(error)
+        else:
+            self._set_error(None)
+
+    def _switch(self, document: ProjectDocument) -> None:
+        window, current = self._window, self._document
+        keeps_tabs = current is None or bool(current.lone_source and document.lone_source)
+        self.remember()
+        if not keeps_tabs:
+            if not window.editor.close_all():
+                return
+            self._lone_sources.clear()
+        visit = self._adopt(document)
+        files = [Path(name) for name in visit.files if os.path.isfile(name)]  # noqa: PTH113
+        target = document.project.targets.get(self._workbench.selection.target or "")
+        if not files and not document.opened_source and target:
+            files = [document.root / source for source in target.sources[:1]]
+        front = document.opened_source or next((each for each in files if str(each) == visit.current), None)
+        for file in (*files, *filter(None, [front])):
+            window.show_file(file)
+        self.remember()
+
+    def _adopt(self, document: ProjectDocument | None) -> Visit:
+        self._unopened = None
+        self._set_error(None)
+        self._window.notices.latest.hide()
+        self._watcher.watch([document.file] if document else [])
+        self._workbench.open(Workspace(document, self._workbench.devices) if document else None)
+        if document is None:
+            return Visit("")
+        if document.lone_source:
+            self._lone_sources.add(document.lone_source)
+        visit = self._window.settings.visit(_identity(document))
+        owners = [
+            name
+            for name, target in document.project.targets.items()
+            if document.opened_source in (document.root / source for source in target.sources)
+        ]
+        if owners and visit.target not in owners:
+            self._workbench.select(target=owners[0])
+        elif visit.target:
+            self._workbench.select(target=visit.target, run=visit.run, configuration=visit.configuration)
+        return visit
+
+    def _could_not_open(self, path: Path, error: HeddleError) -> None:
+        window, current = self._window, self._document
+        if not (error.file and error.line):
+            if not os.path.lexists(path):
+                window.settings.forget(path)
+                self.recent_changed.emit()
+            window.notices.report(error)
+            return
+        if not (current and str(current.file) == error.file):
+            if current and not self.close():
+                return
+            self._unopened = path
+            self._watcher.watch([Path(error.file)])
+        window.show_file(Path(error.file), error.line)
+        self._set_error(error)
+
+    def _offer_stranger(self, source: Path, document: ProjectDocument) -> None:
+        window, name = self._window, self._workbench.selection.target
+
+        def add() -> None:
+            if target := document.project.targets.get(name or ""):
+                sources = [*target.sources, os.path.relpath(source, document.root)]
+                self._workbench.edit({("targets", str(name), "sources"): sources})
+            window.notices.latest.hide()
+
+        choices = {
+            "Open on Its Own": lambda: window.attempt(lambda: self._switch(ProjectDocument.open(source)))
+        }
+        if name:
+            choices["Add to Target"] = lambda: window.attempt(add)
+        window.notices.say(f"{source.name} is in no target of {document.name}, so it is not built.", choices)
+
+    def _follow_tab(self) -> None:
+        editor, document = self._window.editor.current_editor(), self._document
+        path = editor.path if editor else None
+        if (
+            path in self._lone_sources
+            and document
+            and document.lone_source != path
+            and not self._workbench.busy
+        ):
+            self._window.attempt(lambda: self._adopt(ProjectDocument.open(Path(path))))
+
+    def _project_written(self) -> None:
+        self._window.editor.check_disk()
+
+    def _ready_for_job(self) -> bool:
+        if not self._window.editor.save_all():
+            return False
+        self.check()
+        if self._error:
+            self._workbench.status.emit(f"Correct {FILE_NAME} first.")
+        return self._error is None
+
+    def _set_error(self, error: HeddleError | None) -> None:
+        if str(error) != str(self._error):
+            self._error = error
+            self._window.notices.show_project_error(error)
+            self._window.diagnostics.publish(PROJECT_FILE, [Diagnostic.from_error(error)] if error else [])

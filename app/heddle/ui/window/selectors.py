@@ -1,0 +1,69 @@
+"""The toolbar's choices of target, configuration and device."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLabel, QWidget
+
+from heddle.ui.editor.marks import plain_tooltip
+from heddle.ui.workbench import Workbench
+from heddle.workspace.configuring import configurations
+
+
+class Selectors(QWidget):
+    def __init__(self, workbench: Workbench) -> None:
+        super().__init__()
+        self._workbench = workbench
+        self._row = QHBoxLayout(self)
+        self._row.setContentsMargins(4, 0, 8, 0)
+        self.target = self._add("target", 13)
+        self.configuration = self._add("configuration", 9)
+        self.device = self._add("device", 26)
+        for signal in (workbench.project_changed, workbench.selection_changed, workbench.devices_changed):
+            signal.connect(self._refresh)
+        workbench.job_started.connect(self._enable)
+        workbench.job_finished.connect(self._enable)
+        self._refresh()
+
+    def _add(self, field: str, characters: int) -> QComboBox:
+        box = QComboBox(accessibleName=field.capitalize(), minimumContentsLength=characters)
+        box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        box.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        box.activated.connect(lambda index: self._workbench.select(**{field: box.itemData(index)}))
+        label = QLabel(field.capitalize(), indent=4)
+        label.setBuddy(box)
+        self._row.addWidget(label)
+        self._row.addWidget(box)
+        return box
+
+    def _refresh(self) -> None:
+        workbench = self._workbench
+        workspace, selection, listing = workbench.workspace, workbench.selection, workbench.listing
+        targets = workspace.project.targets if workspace else {}
+        _fill(self.target, {name: name for name in targets}, selection.target, "None")
+        named: dict[str | None, str] = {}
+        if workspace and selection.target:
+            named = {None: "default"} | {name: name for name in configurations(workspace, selection.target)}
+        _fill(self.configuration, named, selection.configuration, "None")
+        devices = {each.id: f"{each.id}  {each.name}" for each in listing.devices} if listing else {}
+        _fill(self.device, devices, selection.device, "None found" if listing else "Looking…")
+        self._enable()
+
+    def _enable(self) -> None:
+        for box in (self.target, self.configuration, self.device):
+            box.setEnabled(box.count() > 0 and not self._workbench.busy)
+
+
+def _fill(
+    box: QComboBox, texts: Mapping[str, str] | Mapping[str | None, str], current: str | None, empty: str
+) -> None:
+    if [(box.itemData(index), box.itemText(index)) for index in range(box.count())] != list(texts.items()):
+        box.clear()
+        for value, text in texts.items():
+            box.addItem(text, value)
+        box.view().setMinimumWidth(box.view().sizeHintForColumn(0) + 24)
+    box.setPlaceholderText(empty)
+    box.setCurrentIndex(next((index for index, value in enumerate(texts) if value == current), -1))
+    box.setToolTip(plain_tooltip(box.currentText() or empty))

@@ -1,0 +1,49 @@
+"""The status bar: what is happening, how many problems there are, and where the cursor is."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLabel, QProgressBar, QSizePolicy, QStatusBar, QToolButton
+
+from heddle.diagnostics import Diagnostic
+from heddle.ui.workbench import Workbench
+from heddle.units import counted
+
+
+class StatusBar(QStatusBar):
+    def __init__(self, workbench: Workbench) -> None:
+        super().__init__()
+        self.setSizeGripEnabled(False)
+        self.setContentsMargins(6, 0, 6, 0)
+        self.activity = QLabel(textFormat=Qt.TextFormat.PlainText, accessibleName="Status")
+        self.activity.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.progress = QProgressBar(maximum=0, textVisible=False, accessibleName="Working")
+        self.progress.setFixedSize(90, 10)
+        self.problems = QToolButton(autoRaise=True, toolTip="Show the problems")
+        self.problems.setFixedHeight(self.fontMetrics().height() + 4)
+        self.place = QLabel(textFormat=Qt.TextFormat.PlainText, accessibleName="Cursor and encoding")
+        self.place.setMinimumHeight(self.problems.height())
+        self.addWidget(self.activity, 1)
+        for widget in (self.progress, self.problems, self.place):
+            self.addPermanentWidget(widget)
+        self.progress.hide()
+        self.problems.hide()
+        workbench.status.connect(self.say)
+        workbench.opened.connect(self.activity.clear)
+        workbench.job_started.connect(self._started)
+        workbench.job_finished.connect(self.progress.hide)
+
+    def say(self, text: str) -> None:
+        self.activity.setText(text.partition("\n")[0][:300])
+
+    def count(self, diagnostics: list[Diagnostic]) -> None:
+        counts = Counter(each.severity for each in diagnostics)
+        text = ", ".join(counted(counts[kind], kind) for kind in ("error", "warning") if counts[kind])
+        self.problems.setText(text)
+        self.problems.setVisible(bool(text))
+
+    def _started(self, title: str) -> None:
+        self.say(f"{title.rstrip('…')}…")
+        self.progress.show()

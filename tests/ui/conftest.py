@@ -1,0 +1,59 @@
+import pytest
+from PySide6.QtCore import QEvent, QTimer
+from PySide6.QtWidgets import QApplication, QMessageBox
+
+
+@pytest.fixture
+def new_window(qtbot):
+    """Start the main window at a laptop's size, on a path or on the welcome page."""
+    from heddle.ui.window.main_window import MainWindow
+
+    windows = []
+
+    def start(path=None):
+        window = MainWindow()
+        windows.append(window)
+        window.resize(1366, 768)
+        with qtbot.waitExposed(window):
+            window.begin(path)
+        with qtbot.waitActive(window):
+            window.activateWindow()
+        return window
+
+    yield start
+    for window in windows:
+        for editor in window.editor.editors():
+            editor.document().setModified(False)
+        window.close()
+        window.deleteLater()
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+
+
+@pytest.fixture
+def window(new_window):
+    """On the welcome page. `window.projects.open(path)` opens; `window.docks.show(PANE)` gives a pane."""
+    return new_window()
+
+
+@pytest.fixture
+def answer(qapp):
+    """Queue the buttons to click in the next message boxes. Returns the questions, as they are asked."""
+    waiting, asked = [], []
+
+    def click():
+        box = QApplication.activeModalWidget()
+        if isinstance(box, QMessageBox):
+            asked.append(box.text())
+            wanted = waiting.pop(0)
+            next(b for b in box.buttons() if b.text().replace("&", "") == wanted).click()
+
+    def queue(*buttons):
+        waiting.extend(buttons)
+        return asked
+
+    timer = QTimer(interval=5)
+    timer.timeout.connect(click)
+    timer.start()
+    yield queue
+    timer.stop()
+    assert not waiting
