@@ -43,7 +43,7 @@ class OptionsPanel(QWidget):
         self._selection: Selection | None = None
         self._scope = ""
         self._base: Chosen = {}
-        self._fixed: dict[str, list[str]] = {}
+        self._fixed: Chosen = {}
         self._phases: dict[str, list[str]] = {}
         self._device = Device("", None)
         self._history = History(self)
@@ -66,9 +66,9 @@ class OptionsPanel(QWidget):
         *,
         scope: str,
         base: Chosen | None = None,
-        fixed: dict[str, list[str]] | None = None,
+        fixed: Chosen | None = None,
     ) -> None:
-        """`base` shows as set but cannot be removed; `fixed` holds flags that a phase gets in any case."""
+        """`base` shows as set but cannot be removed; `fixed` is added to the flags in any case."""
         if scope != self._scope:
             self.tree.discard_typing()
             self._show_error("")
@@ -201,12 +201,10 @@ class OptionsPanel(QWidget):
 
     def _show_flags(self, selection: Selection) -> None:
         table = selection.table
-        chosen = phase_flags(table, selection.effective)
+        chosen = phase_flags(table, merge(table, selection.effective, self._fixed))
         order = list(chosen)
         first = order.index(table.phases_reached(table.default_node)[0])
-        phases = {
-            phase: [*chosen[phase], *self._fixed.get(phase, [])] for phase in order[first:] + order[:first]
-        }
+        phases = {phase: chosen[phase] for phase in order[first:] + order[:first]}
         if list(phases) != list(self._phases):
             self.copy_menu.clear()
             for phase in phases:

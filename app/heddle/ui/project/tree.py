@@ -47,6 +47,11 @@ class _Row:
         return f"{self.kind} {self.path or ''} {self.selects}"
 
 
+def _source(root: Path, name: str) -> _Row:
+    found = os.path.exists(root / name)  # noqa: PTH110 (Path.exists raises on long names)
+    return _Row("source", name if found else f"{name} (missing)", "source", root / name)
+
+
 class _Item(QTreeWidgetItem):
     def __init__(self, parent: QTreeWidgetItem, row: _Row) -> None:
         super().__init__(parent, [row.text])
@@ -96,15 +101,7 @@ class ProjectTree(QTreeWidget):
         ]
 
     def _target(self, name: str, target: Target, root: Path) -> _Row:
-        children = [
-            _Row(
-                "source",
-                source + ("" if os.path.exists(root / source) else " (missing)"),
-                "source",
-                root / source,
-            )
-            for source in target.sources
-        ]
+        children = [_source(root, source) for source in target.sources]
         children += [
             _Row("target", each, "library", selects={"target": each}, tip="Linked library")
             for each in target.libraries
