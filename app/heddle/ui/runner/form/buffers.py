@@ -40,7 +40,7 @@ def buffer_cells(draft: Draft, name: str, label: str) -> list[Cell]:
     no_shape = "from the file" if source == "file" else "shape"
     return [
         Text(f"{label} type", buffer.type, set_type, "type", 7, 0, _TYPES),
-        Text(f"{label} shape", show_list(buffer.shape), set_shape, no_shape, 8, 2),
+        Text(f"{label} shape", show_list(buffer.shape), set_shape, no_shape, 13, 0),
         Choice(f"{label} data", source, _SOURCES, partial(_set_source, draft, name), 9),
         *_source_cells(draft, name, label, source),
     ]
@@ -63,7 +63,7 @@ def _source_cells(draft: Draft, name: str, label: str, source: str) -> list[Cell
         limits = show_list(list(buffer.range or ()))
         set_range = draft.setter((*keys, "range"), _read_range)
         return [
-            Text(f"{label} range", limits, set_range, "low, high", 8, 2),
+            Text(f"{label} range", limits, set_range, "low, high", 7, 2),
             Caption("seed"),
             Text(f"{label} seed", str(buffer.seed), draft.setter((*keys, "seed"), read_number), "0", 3, 0),
         ]
@@ -76,7 +76,7 @@ def _source_cells(draft: Draft, name: str, label: str, source: str) -> list[Cell
 
         return [Text(f"{label} {source}", text, set_formula, example, stretch=4, awaited=awaited)]
     if source != "file":
-        return [Caption("written by the kernel" if source == "output" else "", long=True)]
+        return [Caption("left to the kernel" if source == "output" else "", long=True)]
     file = buffer.init if isinstance(buffer.init, DataFile) else DataFile("")
 
     def set_file(path: str) -> None:

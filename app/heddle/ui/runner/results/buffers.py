@@ -52,7 +52,7 @@ class BuffersPage(QWidget):
         column = QVBoxLayout(self)
         column.addLayout(line)
         column.addWidget(self.viewer, 1)
-        self._note.setIndent(4)
+        self._note.setContentsMargins(4, 1, 4, 1)
         pack(column, self._note)
         self._name.activated.connect(self._choose_buffer)
         self._contents.activated.connect(lambda: self._fetch())

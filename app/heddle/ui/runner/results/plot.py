@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from itertools import zip_longest
+
 import numpy as np
 import pyqtgraph
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QVBoxLayout, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
 
 from heddle.ui import theme
 from heddle.ui.runner.results.channels import Array, Channels
 from heddle.ui.runner.results.latest import Latest
-from heddle.ui.runner.widgets import pack
+from heddle.ui.runner.widgets import ShortNote, pack
 from heddle.ui.tasks import Tasks
 
 _BINS = 600
@@ -43,17 +45,23 @@ class BufferPlot(QWidget):
         self.plot.setToolTip("Scroll to zoom, drag to move, double-click to see all")
         self.plot.setMouseEnabled(x=True, y=False)
         self.plot.hideButtons()
-        self._legend = self.plot.addLegend(offset=(-4, 1), colCount=len(_COLOURS))
+        self._legend = [ShortNote(role=role) for role in _COLOURS]
         self._timer = QTimer(self, singleShot=True, interval=30)
         self._timer.timeout.connect(self._sample)
         self.plot.sigXRangeChanged.connect(lambda: self._timer.start())
         self.plot.scene().sigMouseClicked.connect(lambda click: self._show_all() if click.double() else None)
-        pack(QVBoxLayout(self), self.plot)
+        names, column = QHBoxLayout(), QVBoxLayout(self)
+        pack(names, *self._legend, spacing=4)
+        names.setContentsMargins(4, 0, 4, 0)
+        column.addLayout(names)
+        pack(column, self.plot)
         self._recolour()
         theme.notifier.changed.connect(self._recolour)
 
     def show_channels(self, channels: Channels) -> None:
         self._channels = dict(list(channels.items())[: len(_COLOURS)])
+        for note, name in zip_longest(self._legend, self._channels):
+            note.say(f"— {name}" if name else "")
         size = next((array.size for array in channels.values()), 0)
         self.plot.clear()
         if size and size != self._size:
@@ -75,18 +83,16 @@ class BufferPlot(QWidget):
 
     def _draw(self, curves: Curves) -> None:
         self.plot.clear()
-        for (name, (places, values)), role in zip(curves.items(), _COLOURS, strict=False):
+        for (places, values), role in zip(curves.values(), _COLOURS, strict=False):
             if np.isfinite(values).any():
                 colour = theme.current().color(role)
                 dots = {"symbol": "o", "symbolSize": 5, "symbolPen": None, "symbolBrush": colour}
                 style = dots if places.size <= _DOTTED else {}
-                self.plot.plot(places, values, pen=colour, name=name or None, connect="finite", **style)
+                self.plot.plot(places, values, pen=colour, connect="finite", **style)
 
     def _recolour(self) -> None:
         colours = theme.current()
         self.plot.setBackground(colours.color("base"))
-        self._legend.setLabelTextColor(colours.color("text"))
-        self._legend.setBrush(colours.color("base"))
         for side in ("left", "bottom"):
             self.plot.getAxis(side).setPen(colours.color("muted"))
             self.plot.getAxis(side).setTextPen(colours.color("muted"))

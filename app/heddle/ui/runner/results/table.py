@@ -110,7 +110,7 @@ class BufferTable(QTableView):
         if selection:
             selection.deleteLater()
         digits = max((_digits(array.dtype) for array in channels.values()), default=8)
-        self.horizontalHeader().setDefaultSectionSize(self.fontMetrics().horizontalAdvance("0") * digits + 12)
+        self.horizontalHeader().setDefaultSectionSize(self.fontMetrics().horizontalAdvance("0") * digits + 8)
         self.updateGeometries()
         same = (old.shape, old.columnCount()) == (self._model.shape, self._model.columnCount())
         if same and current.isValid():
@@ -145,4 +145,4 @@ class BufferTable(QTableView):
 
 
 def _digits(dtype: np.dtype[Any]) -> int:
-    return {1: 6, 2: 9, 4: 13}.get(dtype.itemsize, 22)
+    return {1: 6, 2: 9, 4: 12}.get(dtype.itemsize, 22)

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from importlib import import_module
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QFrame, QPlainTextEdit, QStackedWidget, QTabWidget
@@ -9,9 +12,10 @@ from PySide6.QtWidgets import QFrame, QPlainTextEdit, QStackedWidget, QTabWidget
 from heddle.errors import HeddleError
 from heddle.running.results import KernelRun, Mismatch
 from heddle.ui import theme
+from heddle.ui.runner.results.latest import Latest
 from heddle.ui.runner.results.summary import Summary
 from heddle.ui.runner.session import RunSession
-from heddle.ui.runner.widgets import named
+from heddle.ui.runner.widgets import hint, named
 from heddle.units import counted
 
 if TYPE_CHECKING:
@@ -28,8 +32,12 @@ class ResultsView(QTabWidget):
         self.setAccessibleName("Results")
         self._session = session
         self._shown: KernelRun | HeddleError | None = None
-        self._buffers: BuffersPage | None = None
+        self.buffers: BuffersPage | None = None
         self._holder = QStackedWidget()
+        waiting = hint("Loading…")
+        self._holder.addWidget(waiting)
+        self._import = Latest(session.workbench.tasks, self)
+        self._import.failed.connect(lambda error: waiting.say(f"Error: {error}", "error"))
         self.summary = Summary()
         self.summary.location_activated.connect(session.workbench.location_activated)
         self.summary.element_activated.connect(self._show_element)
@@ -45,16 +53,6 @@ class ResultsView(QTabWidget):
         self.addTab(self.output, "Output")
         self.currentChanged.connect(self._fill_buffers)
         self._show(None)
-
-    @property
-    def buffers(self) -> BuffersPage:
-        """Made when first needed, as it brings NumPy in."""
-        if self._buffers is None:
-            from heddle.ui.runner.results.buffers import BuffersPage
-
-            self._buffers = BuffersPage(self._session.workbench)
-            self._holder.addWidget(self._buffers)
-        return self._buffers
 
     def follow(self) -> None:
         if self._session.outcome is not self._shown:
@@ -73,17 +71,32 @@ class ResultsView(QTabWidget):
             self.setCurrentIndex(_SUMMARY)
         self.setTabEnabled(_BUFFERS, bool(result and result.buffers))
         self.setTabEnabled(_OUTPUT, result is not None)
-        if self._buffers and self.currentIndex() != _BUFFERS:
-            self._buffers.show_result(None)
+        if self.buffers and self.currentIndex() != _BUFFERS:
+            self.buffers.show_result(None)
         self._fill_buffers()
 
     def _fill_buffers(self) -> None:
-        if self.currentIndex() == _BUFFERS and isinstance(self._shown, KernelRun):
-            self.buffers.show_result(self._shown)
+        if self.currentIndex() == _BUFFERS:
+            self._use_buffers(lambda page: None)
 
     def _show_element(self, buffer: str, mismatch: Mismatch) -> None:
         self.setCurrentIndex(_BUFFERS)
-        self.buffers.reveal(buffer, mismatch)
+        result = self._shown
+        self._use_buffers(lambda page: page.reveal(buffer, mismatch) if self._shown is result else None)
+
+    def _use_buffers(self, then: Callable[[BuffersPage], None]) -> None:
+        """The page is made when first needed, with NumPy imported off the UI thread."""
+
+        def make(module: ModuleType) -> None:
+            self.buffers = page = module.BuffersPage(self._session.workbench)
+            self._holder.setCurrentIndex(self._holder.addWidget(page))
+            self._use_buffers(then)
+
+        if self.buffers is None:
+            self._import.start(lambda: import_module("heddle.ui.runner.results.buffers"), make)
+        elif isinstance(self._shown, KernelRun):
+            self.buffers.show_result(self._shown)
+            then(self.buffers)
 
 
 def _shortened(text: str) -> str:

@@ -1,0 +1,127 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from heddle.ui.runner.form.notation import read_value, show
+
+EVERY_KIND = """
+typedef uint count_t;
+typedef struct { char tag; float2 at; int weights[3]; } Body;
+__kernel void every(__global float *out, count_t count, float4 v, Body body, __global const Body *bodies,
+                    __constant half *halves, __local float *scratch, read_only image2d_t picture,
+                    sampler_t edge) {
+    if (get_global_id(0) || get_global_id(1)) return;
+    scratch[0] = count;
+    out[0] = scratch[0] + v.z + body.at.y + body.weights[2] + bodies[0].at.x;
+    out[1] = vload_half(0, halves);
+    out[2] = read_imagef(picture, edge, (int2)(-1, 0)).x;
+}
+"""
+TWO_STEPS = """
+__kernel void twice(__global const float *x, __global float *y) {
+    y[get_global_id(0)] = 2 * x[get_global_id(0)];
+}
+__kernel void bump(__global float *y, float by) { y[get_global_id(0)] += by; }
+"""
+TWICE = """
+[runs.twice]  # a comment to keep
+target = "main"
+buffers.x = { type = "float", shape = [4], init = "index" }
+buffers.y = { type = "float", shape = [4], init = "zeros" }
+steps = [{ kernel = "twice", global = [4] }]
+"""
+
+
+def test_every_kind_of_argument_has_a_working_default_and_reaches_the_kernel(user):
+    user.open(EVERY_KIND)
+    user.click("Run")
+    assert "Ran unchecked" in user.verdict, user.summary
+
+    for name, text in {"count": "8", "v.z": "20", "body.at.y": "300", "body.weights": "0, 0, 4000"}.items():
+        user.type(name, text)
+    user.type("scratch elements", "16")
+    for name, value in {"bodies": "0", "halves": "0.5", "picture": "0.25"}.items():
+        user.choose(f"{name} data", "Constant")
+        user.type(f"{name} constant", value)
+    user.choose("edge addressing", "Clamp to edge")
+    user.click("Run")
+    user.page("Data")
+    assert user.row()[:3] == ["4328.0", "0.5", "0.25"]
+
+    user.choose("edge addressing", "Clamp")
+    user.click("Run")
+    assert user.row()[2] == "0.0"
+
+
+def test_steps_are_added_reordered_and_removed(user):
+    user.open(TWO_STEPS, TWICE)
+    user.click("Build for the signatures")
+    user.choose("Add step", "bump")
+    user.type("Step 2 global size", "4")
+    user.type("Step 2 by", "10")
+    user.click("Run")
+    assert "2. bump" in user.summary
+    user.page("Data")
+    assert user.row() == ["10.0", "12.0", "14.0", "16.0"]
+
+    user.click("Move step 2 up")
+    user.click("Run")
+    assert user.row() == ["0.0", "2.0", "4.0", "6.0"]
+    user.click("Remove step 1")
+    assert [step["kernel"] for step in user.runs["twice"]["steps"]] == ["twice"]
+    assert "# a comment to keep" in (user.folder / "heddle.toml").read_text()
+
+
+def test_data_and_checks_come_from_files_and_python(user):
+    user.open(TWO_STEPS, TWICE)
+    (user.folder / "x.csv").write_text("5\n6\n7\n8\n")
+    np.save(user.folder / "y.npy", [10.0, 12, 14, 16])
+    (user.folder / "ref.py").write_text("def wrong(x):\n    return 2 * x + 1\n")
+    user.page("Buffers")
+    user.choose("Buffer x data", "File")
+    user.click("Run", wait=False)
+    assert user.find("Error").text() == "Error: Choose a file."
+    user.type("Buffer x file", "x.csv")
+    user.page("Checks")
+    user.choose("Check of y", "File")
+    user.type("Check of y file", "y.npy")
+    user.click("Run")
+    assert "Passed" in user.verdict, user.summary
+
+    user.choose("Check of y", "Python")
+    user.type("Check of y python", "ref.py:wrong")
+    user.click("Run")
+    assert "Failed" in user.verdict, user.summary
+    user.type("Check of y atol", "1.5")
+    user.click("Run")
+    assert "Passed" in user.verdict
+    assert user.runs["twice"]["expect"] == {"y": {"python": "ref.py:wrong", "atol": 1.5}}
+
+
+def test_the_form_follows_an_edit_made_elsewhere(user):
+    user.open(TWO_STEPS, TWICE)
+    user.workbench.edit({("runs", "twice", "steps", 0, "global"): [2, "1 + 1"]})
+    assert user.find("Step 1 global size").text() == "2, 1 + 1"
+
+
+def test_a_value_moves_ahead_of_those_that_use_it(user):
+    user.open(TWO_STEPS, TWICE)
+    user.page("Values")
+    user.type("New value", "n = 4")
+    user.type("New value", "side = 2")
+    user.type("Value n", "side * side")
+    assert list(user.runs["twice"]["values"]) == ["side", "n"]
+    user.type("Value side", "n")
+    assert "cannot depend on itself" in user.find("Error").text()
+
+
+_LEAVES = (
+    st.integers(-(2**40), 2**40)
+    | st.floats(-(2.0**99), 2.0**99, width=32)
+    | st.sampled_from(["n", "max(a, b)"])
+)
+
+
+@given(st.recursive(_LEAVES, lambda inner: st.lists(inner) | st.dictionaries(st.sampled_from("abc"), inner)))
+def test_what_a_field_shows_reads_back_the_same(value):
+    assert read_value(show(value)) == value
