@@ -50,7 +50,7 @@ def test_millions_of_elements_as_a_table_and_a_plot(user):
     user.choose("Contents", "Difference")
     user.choose("View", "Plot")
     plot = user.find("Buffer plot").plot
-    user.wait(lambda: bool(plot.listDataItems()))
+    user.wait(lambda: plot.listDataItems()[0].yData is not None)
     places, values = plot.listDataItems()[0].getOriginalDataset()
     assert len(places) < 2000
     assert values.min() == -1234572  # one wrong element among millions still shows

@@ -44,7 +44,7 @@ class RunSession(QObject):
         self._kernels: dict[str | None, dict[str, Kernel]] = {}
         self._outcome: Outcome | None = None
         self._rebuilt = False
-        self._job_target: str | None = None
+        self._job_target = workbench.selection.target
         workbench.opened.connect(self._forget)
         workbench.job_started.connect(self._note_job)
         workbench.reported.connect(self._hear)

@@ -45,6 +45,8 @@ class BufferPlot(QWidget):
         self.plot.setToolTip("Scroll to zoom, drag to move, double-click to see all")
         self.plot.setMouseEnabled(x=True, y=False)
         self.plot.hideButtons()
+        # Kept and refilled: discarded items could be collected, and so destroyed, in another thread.
+        self._items = [self.plot.plot(symbolSize=5, symbolPen=None, symbol=None) for _ in _COLOURS]
         self._legend = [ShortNote(role=role) for role in _COLOURS]
         self._timer = QTimer(self, singleShot=True, interval=30)
         self._timer.timeout.connect(self._sample)
@@ -63,7 +65,7 @@ class BufferPlot(QWidget):
         for note, name in zip_longest(self._legend, self._channels):
             note.say(f"— {name}" if name else "")
         size = next((array.size for array in channels.values()), 0)
-        self.plot.clear()
+        self._draw({})
         if size and size != self._size:
             self._size = size
             self.plot.setLimits(xMin=-0.5, xMax=size - 0.5, minXRange=1)
@@ -82,13 +84,12 @@ class BufferPlot(QWidget):
         )
 
     def _draw(self, curves: Curves) -> None:
-        self.plot.clear()
-        for (places, values), role in zip(curves.values(), _COLOURS, strict=False):
-            if np.isfinite(values).any():
-                colour = theme.current().color(role)
-                dots = {"symbol": "o", "symbolSize": 5, "symbolPen": None, "symbolBrush": colour}
-                style = dots if places.size <= _DOTTED else {}
-                self.plot.plot(places, values, pen=colour, connect="finite", **style)
+        for item, role, curve in zip_longest(self._items, _COLOURS, curves.values()):
+            if curve is None or not np.isfinite(curve[1]).any():
+                item.setData([], [])
+                continue
+            colour, dot = theme.current().color(str(role)), "o" if curve[0].size <= _DOTTED else None
+            item.setData(*curve, pen=colour, symbol=dot, symbolBrush=colour, connect="finite")
 
     def _recolour(self) -> None:
         colours = theme.current()
