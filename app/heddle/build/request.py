@@ -88,7 +88,9 @@ class BuildRequest:
     def defines(self, target: str) -> dict[str, Define]:
         """A library takes an added define only where it has one of that name."""
         own = self.project.targets[target].defines | self._configuration(target).defines
-        added = {name: value for name, value in self.added_defines.items() if target == self.target or name in own}
+        added = {
+            name: value for name, value in self.added_defines.items() if target == self.target or name in own
+        }
         return own | added
 
     def settings(self, name: str) -> Settings:

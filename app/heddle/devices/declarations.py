@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from heddle.devices.programs import Compile
 
 _TOKEN = re.compile(
-    r"""//[^\n]*|/\*.*?\*/|(?P<kept>^[ \t]*\#(?:\\\n|[^\n])*|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|\w+|\S)""",
+    r"""//[^\n]*|/\*.*?\*/|"""
+    r"""(?P<kept>^[ \t]*\#(?:\\\n|[^\n])*|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|\w+|\S)""",
     re.DOTALL | re.MULTILINE,
 )
 _CLOSERS = {"{": "}", "(": ")", "[": "]"}
@@ -38,7 +39,8 @@ def tokens(text: str) -> Iterator[str]:
 
 def without_function_bodies(text: str) -> str:
     """All that can bear on a type's layout, so that editing a kernel's body needs no new probe."""
-    kept, depth, previous = [], 0, ""
+    kept: list[str] = []
+    depth, previous = 0, ""
     for token in tokens(text):
         if depth and not token.lstrip().startswith("#"):
             depth += (token == "{") - (token == "}")

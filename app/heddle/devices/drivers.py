@@ -32,7 +32,7 @@ class Driver:
 
 
 def find_drivers(more_vendor_folders: Iterable[Path] = ()) -> list[Driver]:
-    """Each driver library once, in the order that an ICD loader would meet them, and the bundled PoCL last."""
+    """Each driver library once, in the order that an ICD loader meets them, and the bundled PoCL last."""
     vendors = os.environ.get("OCL_ICD_VENDORS") or os.environ.get("OPENCL_VENDOR_PATH") or _SYSTEM_VENDORS
     libraries = [name for name in os.environ.get("OCL_ICD_FILENAMES", "").split(os.pathsep) if name]
     for place in (Path(vendors), *more_vendor_folders):

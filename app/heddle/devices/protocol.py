@@ -37,9 +37,20 @@ class Failure(msgspec.Struct):
     fatal: bool = False  # the driver can no longer be trusted, so the worker must be replaced
 
 
+class Phase(msgspec.Struct):
+    """What the worker has moved on to. It may take `timeout` seconds, of which `spent` have gone."""
+
+    doing: str
+    timeout: float
+    spent: float = 0.0
+
+
 class Reply(msgspec.Struct):
+    """One with a `phase` is not the answer yet."""
+
     body: msgspec.Raw
     failure: Failure | None = None
+    phase: Phase | None = None
 
 
 def embed(value: object) -> msgspec.Raw:

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from heddle.devices.protocol import Call, Failure, Reply, embed, frame, read_message, unpack
+from heddle.devices.protocol import Call, Failure, Phase, Reply, embed, frame, read_message, unpack
 from heddle.errors import HeddleError, InputError
 
 MAX_PRINTED_BYTES = 2**20
@@ -49,8 +49,14 @@ class Server:
                 reply = frame(Reply(embed(handlers[kind](unpack(call.body, kind)))))
             except Exception as error:
                 reply = frame(Reply(embed(None), _failure(error)))
-            self._replies.write(reply)
-            self._replies.flush()
+            self._send(reply)
+
+    def announce(self, phase: Phase) -> None:
+        self._send(frame(Reply(embed(None), phase=phase)))
+
+    def _send(self, message: bytes) -> None:
+        self._replies.write(message)
+        self._replies.flush()
 
     def _leave_with_parent(self) -> None:
         """A hung kernel keeps the main thread from ever seeing the pipe close."""

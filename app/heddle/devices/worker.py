@@ -82,6 +82,9 @@ class Worker:
             cancel.check()
             try:
                 reply = self._exchange(message, cancel, time.monotonic() + timeout)
+                while phase := reply.phase:
+                    doing, timeout = phase.doing, phase.timeout
+                    reply = self._exchange(b"", cancel, time.monotonic() + timeout - phase.spent)
             except TimeoutError:
                 self.stop()
                 raise WorkerTimedOut(f"Timed out after {timeout:g} s while {doing}.") from None
@@ -110,7 +113,8 @@ class Worker:
         shutil.rmtree(self._scratch, ignore_errors=True)
 
     def _exchange(self, message: bytes, cancel: CancelToken, deadline: float) -> Reply:
-        if self._process is None or self._process.poll() is not None:
+        """Send the message, if there is one, and take the next reply."""
+        if self._process is None or (message and self._process.poll() is not None):
             self.stop()
             self._process = self._start()
         assert self._process.stdin and self._process.stdout
@@ -137,7 +141,9 @@ class Worker:
     def _start(self) -> subprocess.Popen[bytes]:
         package_parent = str(Path(heddle.__file__).parents[1])
         # -P keeps the project's folder off the import path: opening a project runs nothing in it.
-        bootstrap = f"import sys; sys.path.append({package_parent!r}); import {self._entry_module} as m; m.main()"
+        bootstrap = (
+            f"import sys; sys.path.append({package_parent!r}); import {self._entry_module} as m; m.main()"
+        )
         try:
             self._scratch = Path(tempfile.mkdtemp(prefix="heddle-worker-"))
             with (self._scratch / "stderr").open("ab") as errors:
@@ -150,7 +156,9 @@ class Worker:
                     start_new_session=True,
                 )
         except OSError as error:
-            raise HeddleError(f"Could not start a worker for {self.driver.name}: {os_reason(error)}.") from None
+            raise HeddleError(
+                f"Could not start a worker for {self.driver.name}: {os_reason(error)}."
+            ) from None
         assert process.stdin
         os.set_blocking(process.stdin.fileno(), False)
         return process

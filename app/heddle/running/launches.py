@@ -31,10 +31,12 @@ def find_kernel(program: Program, name: str) -> Kernel:
 
 def _can_point_at(pointee: DataType | None, held: DataType) -> bool:
     """Bytes may view anything, and scalars and vectors of one kind may view each other."""
-    if pointee is None or pointee.size == 1 == pointee.lanes and not held.scalar:
+    if pointee is None or (pointee.size == 1 == pointee.lanes and not held.scalar):
         return True
     if pointee.scalar and held.scalar:
-        return pointee.scalar == held.scalar and (pointee.lanes == held.lanes or 3 not in (pointee.lanes, held.lanes))
+        return pointee.scalar == held.scalar and (
+            pointee.lanes == held.lanes or 3 not in (pointee.lanes, held.lanes)
+        )
     return (pointee.size, pointee.fields) == (held.size, held.fields) or held.name == "uchar"
 
 
@@ -58,7 +60,10 @@ class _Step:
         global_size = scope.sizes(step.global_size, (*keys, "global"))
         local_size = scope.sizes(step.local_size, (*keys, "local")) if step.local_size else None
         if local_size and len(local_size) != len(global_size):
-            message = f"The local size {list(local_size)} needs as many dimensions as the global size {list(global_size)}."
+            message = (
+                f"The local size {list(local_size)} needs as many dimensions as the global size "
+                f"{list(global_size)}."
+            )
             raise scope.error((*keys, "local"), message)
         if local_size is None and kernel.required_work_group_size:
             local_size = kernel.required_work_group_size[: len(global_size)]
@@ -89,32 +94,42 @@ class _Step:
         if isinstance(written := name if given is None else given, str) and written in self._buffers:
             raise self._refuse(parameter, f"takes a value, but '{written}' is a buffer.")
         if given is None and name not in scope.names:
-            raise self._refuse(parameter, f"has no value. Add '{name}' to the run's values or the step's args.")
+            raise self._refuse(
+                parameter, f"has no value. Add '{name}' to the run's values or the step's args."
+            )
         if parameter.type is None:
             raise self._refuse(parameter, "has a type whose layout the driver does not tell.")
         value = scope.names[name] if given is None else scope.value(given, self._place(parameter))
         try:
             return plan.ValueArgument(pack(value, parameter.type, f"Argument '{name}'"))
         except InputError as error:
-            raise scope.error(("values", name) if given is None else self._place(parameter), error.message) from None
+            raise scope.error(
+                ("values", name) if given is None else self._place(parameter), error.message
+            ) from None
 
     def _buffer(self, parameter: Parameter, given: Any) -> plan.BufferSpec:
         name = parameter.name if given is None else given
         if not isinstance(name, str):
             raise self._refuse(parameter, "takes the name of a buffer.")
         if name not in self._buffers:
-            raise self._refuse(parameter, f"needs a buffer, and the run has no '{name}'.{suggestion(name, self._buffers)}")
+            raise self._refuse(
+                parameter, f"needs a buffer, and the run has no '{name}'.{suggestion(name, self._buffers)}"
+            )
         return self._buffers[name]
 
     def _pointer(self, parameter: Parameter, given: Any) -> plan.Argument:
         buffer = self._buffer(parameter, given)
         if not _can_point_at(parameter.type, buffer.type):
-            raise self._refuse(parameter, f"cannot take the buffer '{buffer.name}', which holds {buffer.type.name}.")
+            raise self._refuse(
+                parameter, f"cannot take the buffer '{buffer.name}', which holds {buffer.type.name}."
+            )
         return plan.BufferArgument(buffer.name, written=not parameter.read_only)
 
     def _local(self, parameter: Parameter, given: Any) -> plan.Argument:
         if not isinstance(given, dict) or given.keys() != {"local"}:
-            raise self._refuse(parameter, f"needs its number of elements: args = {{ {parameter.name} = {{ local = 64 }} }}.")
+            raise self._refuse(
+                parameter, f"needs its number of elements: args = {{ {parameter.name} = {{ local = 64 }} }}."
+            )
         count = self._scope.size(given["local"], (*self._place(parameter), "local"))
         return plan.LocalArgument(count * (parameter.type.size if parameter.type else 1))
 
@@ -129,10 +144,14 @@ class _Step:
         return defaults | given
 
     def _sampler(self, parameter: Parameter, given: Any) -> plan.Argument:
-        table = self._table(parameter, given, {"addressing": "clamp_to_edge", "filter": "nearest", "normalized": False})
+        table = self._table(
+            parameter, given, {"addressing": "clamp_to_edge", "filter": "nearest", "normalized": False}
+        )
         for key, choices in (("addressing", plan.ADDRESSING_MODES), ("filter", plan.FILTER_MODES)):
             if table[key] not in choices:
-                raise self._refuse(parameter, f"has no {key} '{table[key]}'.{suggestion(str(table[key]), choices)}")
+                raise self._refuse(
+                    parameter, f"has no {key} '{table[key]}'.{suggestion(str(table[key]), choices)}"
+                )
         if table["addressing"].endswith("repeat") and not table["normalized"]:
             raise self._refuse(parameter, "can repeat only with normalized = true.")
         return plan.SamplerArgument(**table)
@@ -142,17 +161,27 @@ class _Step:
         table = self._table(parameter, given if isinstance(given, dict) else {"image": given}, defaults)
         buffer = self._buffer(parameter, table["image"])
         if parameter.type_name not in _IMAGE_AXES:
-            raise self._refuse(parameter, f"is not among the image types that Heddle runs: {', '.join(_IMAGE_AXES)}.")
+            raise self._refuse(
+                parameter, f"is not among the image types that Heddle runs: {', '.join(_IMAGE_AXES)}."
+            )
         if len(buffer.shape) != (axes := _IMAGE_AXES[parameter.type_name]):
             shape = ", ".join(["depth", "height", "width"][-axes:])
-            raise self._refuse(parameter, f"needs the shape [{shape}], but '{buffer.name}' has {list(buffer.shape)}.")
+            raise self._refuse(
+                parameter, f"needs the shape [{shape}], but '{buffer.name}' has {list(buffer.shape)}."
+            )
         if buffer.type.lanes not in (1, 2, 4) or buffer.type.scalar in (None, "double", "long", "ulong"):
-            problem = f"needs 1, 2 or 4 channels of up to 32 bits, but '{buffer.name}' holds {buffer.type.name}."
+            problem = (
+                f"needs 1, 2 or 4 channels of up to 32 bits, but '{buffer.name}' holds {buffer.type.name}."
+            )
             raise self._refuse(parameter, problem)
-        return plan.ImageArgument(buffer.name, not parameter.read_only, "array" in parameter.type_name, table["normalized"])
+        return plan.ImageArgument(
+            buffer.name, not parameter.read_only, "array" in parameter.type_name, table["normalized"]
+        )
 
     def _uses_integer_pixels(self, parameter: Parameter) -> bool:
-        source = "\n".join(text for unit in compile_units(self._program.recipe) for text in unit.files.values())
+        source = "\n".join(
+            text for unit in compile_units(self._program.recipe) for text in unit.files.values()
+        )
         suffixes = re.findall(rf"\b(?:read|write)_image(\w+)\s*\(\s*{parameter.name}\b", source)
         suffixes = suffixes or re.findall(r"\b(?:read|write)_image(\w+)", source)
         return bool(suffixes) and all(suffix in ("i", "ui") for suffix in suffixes)

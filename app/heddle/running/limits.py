@@ -16,9 +16,15 @@ def memory_problem(problem: Problem, device: Device) -> str | None:
     for buffer in problem.buffers:
         if buffer.bytes > device.max_allocation:
             largest = format_bytes(device.max_allocation)
-            return f"Buffer '{buffer.name}' needs {format_bytes(buffer.bytes)} of memory, but the device's largest is {largest}."
+            return (
+                f"Buffer '{buffer.name}' needs {format_bytes(buffer.bytes)} of memory, "
+                f"but the device's largest is {largest}."
+            )
     if (total := sum(buffer.bytes for buffer in problem.buffers)) > device.global_memory:
-        return f"The buffers need {format_bytes(total)} of memory, but the device has {format_bytes(device.global_memory)}."
+        return (
+            f"The buffers need {format_bytes(total)} of memory, "
+            f"but the device has {format_bytes(device.global_memory)}."
+        )
     return None
 
 
@@ -33,16 +39,23 @@ def _work_group_problem(launch: Launch, kernel: Kernel, device: Device) -> str |
     if (required := kernel.required_work_group_size) and (*local, 1, 1)[:3] != required:
         return f"{subject} must equal its reqd_work_group_size, {' × '.join(map(str, required))}."
     if (items := math.prod(local)) > device.max_work_group_size:
-        return f"{subject} has {items} work-items, but the device allows at most {device.max_work_group_size}."
+        return (
+            f"{subject} has {items} work-items, but the device allows at most {device.max_work_group_size}."
+        )
     # NVIDIA reports 256 for kernels that run with more, so only a launch can tell there.
     if items > kernel.max_work_group_size and device.vendor != "nvidia":
-        return f"{subject} has {items} work-items, but this kernel allows at most {kernel.max_work_group_size}."
+        return (
+            f"{subject} has {items} work-items, but this kernel allows at most {kernel.max_work_group_size}."
+        )
     for axis, (whole, part) in enumerate(zip(launch.global_size, local, strict=True)):
         if part > (most := device.max_work_item_sizes[axis]):
             return f"{subject} is {part} in dimension {axis}, but the device allows at most {most}."
         if whole % part and not _allows_ragged_groups(launch, device):
             advice = f"Round it up to {-(-whole // part) * part} and check the bounds in the kernel."
-            return f"{subject} must divide the global size, but {whole} is not a multiple of {part} in dimension {axis}. {advice}"
+            return (
+                f"{subject} must divide the global size, "
+                f"but {whole} is not a multiple of {part} in dimension {axis}. {advice}"
+            )
     return None
 
 
@@ -53,18 +66,29 @@ def _allows_ragged_groups(launch: Launch, device: Device) -> bool:
 
 
 def _argument_problem(launch: Launch, kernel: Kernel, problem: Problem, device: Device) -> str | None:
-    local = kernel.local_memory + sum(each.bytes for each in launch.arguments if isinstance(each, LocalArgument))
+    local = kernel.local_memory + sum(
+        each.bytes for each in launch.arguments if isinstance(each, LocalArgument)
+    )
     if local > device.local_memory:
-        return f"Kernel '{kernel.name}' needs {local:,} bytes of local memory, but the device has {device.local_memory:,}."
+        return (
+            f"Kernel '{kernel.name}' needs {local:,} bytes of local memory, "
+            f"but the device has {device.local_memory:,}."
+        )
     buffers = {each.name: each for each in problem.buffers}
     for parameter, argument in zip(kernel.parameters, launch.arguments, strict=True):
         if isinstance(argument, BufferArgument) and parameter.kind == "constant":
             if (size := buffers[argument.buffer].bytes) > device.constant_memory:
-                return f"Buffer '{argument.buffer}' has {size:,} bytes, but constant memory holds {device.constant_memory:,}."
+                return (
+                    f"Buffer '{argument.buffer}' has {size:,} bytes, "
+                    f"but constant memory holds {device.constant_memory:,}."
+                )
         elif isinstance(argument, ImageArgument):
             if "images" not in device.capabilities:
                 return f"Kernel '{kernel.name}' takes an image, and the device has none."
             shape, (width, height) = buffers[argument.buffer].shape, device.max_image_2d
             if len(shape) == 2 and (shape[1] > width or shape[0] > height):
-                return f"Image '{argument.buffer}' is {shape[1]} × {shape[0]}, but the device's largest is {width} × {height}."
+                return (
+                    f"Image '{argument.buffer}' is {shape[1]} × {shape[0]}, "
+                    f"but the device's largest is {width} × {height}."
+                )
     return None

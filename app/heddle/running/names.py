@@ -37,7 +37,9 @@ def macros(request: BuildRequest) -> dict[str, Define]:
     """The target's defines, with those that are set as -D options."""
     flags = (flag for phase in request.settings(request.target).phases.values() for flag in phase)
     parts = (flag[2:].partition("=") for flag in flags if flag.startswith("-D"))
-    return {name: value if has_value else 1 for name, has_value, value in parts} | request.defines(request.target)
+    return {name: value if has_value else 1 for name, has_value, value in parts} | request.defines(
+        request.target
+    )
 
 
 def defines_for_run(request: BuildRequest, run: Run | None, overrides: Overrides) -> dict[str, Define]:
@@ -46,14 +48,18 @@ def defines_for_run(request: BuildRequest, run: Run | None, overrides: Overrides
     parameters = {name: value for name, value in _parameters(run).items() if name not in known}
     used = _mentioned(request, list(parameters))
     added = {name: value for name, value in parameters.items() if name in used}
-    return added | {name: _define_from(text) for name, text in overrides.items() if name in known or name in used}
+    return added | {
+        name: _define_from(text) for name, text in overrides.items() if name in known or name in used
+    }
 
 
 def require_known_overrides(request: BuildRequest, run: Run | None, overrides: Overrides) -> None:
     known = [*(run.values if run else ()), *macros(request), *_parameters(run)]
     for name in overrides:
         if name not in known:
-            raise InputError(f"There is no value, define or tuning parameter '{name}'.{suggestion(name, known)}")
+            raise InputError(
+                f"There is no value, define or tuning parameter '{name}'.{suggestion(name, known)}"
+            )
 
 
 class Scope:
@@ -67,7 +73,11 @@ class Scope:
             if (number := number_in(text)) is not None:
                 self.names[macro] = number
         for key, value in run.values.items():
-            self.names[key] = self._override(key, overrides[key]) if key in overrides else self.value(value, ("values", key))
+            self.names[key] = (
+                self._override(key, overrides[key])
+                if key in overrides
+                else self.value(value, ("values", key))
+            )
 
     @property
     def document(self) -> ProjectDocument:

@@ -33,7 +33,11 @@ def _buffer(scope: Scope, name: str, buffer: Buffer, named: dict[str, DataType])
     kind = builtin_type(buffer.type) or named.get(buffer.type) or named.get(f"struct {buffer.type}")
     if kind is None:
         known = ["float", "double", "half", "int", "uint", "uchar", "float4", *named]
-        advice = f" Write '{_ALIASES[buffer.type]}'." if buffer.type in _ALIASES else suggestion(buffer.type, known)
+        advice = (
+            f" Write '{_ALIASES[buffer.type]}'."
+            if buffer.type in _ALIASES
+            else suggestion(buffer.type, known)
+        )
         message = f"Buffer '{name}' has the type '{buffer.type}', which is not built in and no kernel takes."
         raise scope.error((*keys, "type"), message + advice)
     init = buffer.init
@@ -50,7 +54,10 @@ def _buffer(scope: Scope, name: str, buffer: Buffer, named: dict[str, DataType])
         raise scope.error((*keys, "shape"), f"A buffer has at most {_MAX_AXES} axes, not {len(shape)}.")
     bounds = None
     if buffer.range:
-        low, high = bounds = (scope.number(buffer.range[0], (*keys, "range")), scope.number(buffer.range[1], (*keys, "range")))
+        low, high = bounds = (
+            scope.number(buffer.range[0], (*keys, "range")),
+            scope.number(buffer.range[1], (*keys, "range")),
+        )
         if not low < high:
             raise scope.error((*keys, "range"), f"The range of '{name}' is empty: {low} is not below {high}.")
     return BufferSpec(name, kind, shape, init, bounds, buffer.seed)

@@ -38,6 +38,7 @@ class Check(Struct, frozen=True):
     rtol: float
     atol: float
     first_wrong: list[Mismatch]
+    max_ulp_error: float = 0.0
 
 
 class BufferInfo(Struct, frozen=True):
@@ -87,7 +88,9 @@ class KernelRun(Struct, frozen=True):
     @property
     def rates(self) -> list[str]:
         work = ((self.flops, "GFLOP/s"), (self.bytes, "GB/s"))
-        return [f"{amount / self.total_ms / 1e6:,.1f} {unit}" for amount, unit in work if amount and self.total_ms]
+        return [
+            f"{amount / self.total_ms / 1e6:,.1f} {unit}" for amount, unit in work if amount and self.total_ms
+        ]
 
     @property
     def summary(self) -> str:

@@ -28,7 +28,9 @@ def plan(workspace: Workspace, selection: Selection, cancel: CancelToken) -> Gra
     request = build_request(workspace, selection)
     model = request.project.targets[request.target].model
     if model != "opencl":
-        raise workspace.document.error(("targets", request.target, "model"), f"Heddle cannot build {model} yet.")
+        raise workspace.document.error(
+            ("targets", request.target, "model"), f"Heddle cannot build {model} yet."
+        )
     device = workspace.devices.choose(selection.device, cancel)
     return plan_opencl(request, device, workspace.devices.worker(device))
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from heddle.build.request import BuildRequest, Settings, configuration_names
 from heddle.errors import HeddleError
-from heddle.running.names import defines_for_run
+from heddle.running.names import defines_for_run, require_known_overrides
 from heddle.workspace.selection import Selection, complete, require_known
 from heddle.workspace.workspace import Workspace
 
@@ -30,3 +30,9 @@ def settings(workspace: Workspace, selection: Selection) -> Settings:
     """`.table`, `.chosen` (target and configuration merged), `.fixed` (-D and -I) and `.phases`."""
     request = build_request(workspace, selection)
     return request.settings(request.target)
+
+
+def check_overrides(workspace: Workspace, selection: Selection) -> None:
+    """Refuse an override that names nothing in the target or its run."""
+    run = workspace.project.runs.get(complete(workspace.project, selection).run or "")
+    require_known_overrides(build_request(workspace, selection), run, selection.overrides)

@@ -29,7 +29,9 @@ def complete(project: Project, selection: Selection) -> Selection:
     if run is not None:
         require_known("run", run, project.runs)
         if target not in (None, project.runs[run].target):
-            raise InputError(f"The run '{run}' belongs to target '{project.runs[run].target}', not '{target}'.")
+            raise InputError(
+                f"The run '{run}' belongs to target '{project.runs[run].target}', not '{target}'."
+            )
         if selection.kernel is not None:
             raise InputError("Choose a run or a kernel, not both.")
     elif selection.kernel is None:

@@ -14,7 +14,16 @@ from heddle.build.opencl.snapshot import take_snapshot
 from heddle.build.request import BuildRequest
 from heddle.cancel import CancelToken
 from heddle.devices.info import Device
-from heddle.devices.programs import BuildProgram, Built, Compile, Link, Program, Recipe, compile_units, recipe_key
+from heddle.devices.programs import (
+    BuildProgram,
+    Built,
+    Compile,
+    Link,
+    Program,
+    Recipe,
+    compile_units,
+    recipe_key,
+)
 from heddle.devices.worker import Worker
 from heddle.diagnostics import Diagnostic
 from heddle.errors import HeddleError
@@ -76,7 +85,9 @@ class _Planner:
     def _compile(self, target: str, source: Path, *, link: bool) -> Path:
         unit = compile_unit(self._request, target, source, link=link)
         shown = os.path.relpath(source, self._request.root)
-        output = self._folder / (f"{target}.program.json" if link else f"{target}/{shown}.object.json".replace("..", "__"))
+        output = self._folder / (
+            f"{target}.program.json" if link else f"{target}/{shown}.object.json".replace("..", "__")
+        )
         tool = "clBuildProgram" if link else "clCompileProgram"
         return self._add(
             Stage(
@@ -142,7 +153,9 @@ class _Planner:
         found += [Diagnostic("warning", remark) for remark in built.remarks]
         if built.dropped_flags:
             flags = " ".join(built.dropped_flags)
-            found.append(Diagnostic("note", f"The driver rejects {flags} at link, so only the compile step used it."))
+            found.append(
+                Diagnostic("note", f"The driver rejects {flags} at link, so only the compile step used it.")
+            )
         if not built.ok and not any(each.severity == "error" for each in found):
             said = next(iter(built.log.strip().splitlines()), "It gave no reason.")[:300]
             what = f"the options {' '.join(recipe.flags)}" if built.rejected_options else "the program"

@@ -58,7 +58,9 @@ class OpenCLService:
             raise HeddleError(self._load_problem or f"The driver offers no device ({error}).") from None
 
     def _list(self, request: ListDevices) -> list[Device]:
-        return [describe_device(each, f"{request.driver}:{index}") for index, each in enumerate(self._devices)]
+        return [
+            describe_device(each, f"{request.driver}:{index}") for index, each in enumerate(self._devices)
+        ]
 
     def _build(self, request: BuildProgram) -> Built:
         opened, recipe = self.open(request.device), request.recipe

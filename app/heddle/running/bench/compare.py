@@ -60,7 +60,9 @@ def compare(name: str, got: Array, expected: Array, poison: Array | None, expect
     )
 
 
-def _judge(got: Array, right: Array, rtol: float, atol: float, *, equal_nan: bool) -> tuple[Array, Array, Array]:
+def _judge(
+    got: Array, right: Array, rtol: float, atol: float, *, equal_nan: bool
+) -> tuple[Array, Array, Array]:
     """Which are wrong, the absolute errors, and the sizes of the right answers."""
     with np.errstate(all="ignore"):
         if got.dtype.kind == "f":
@@ -90,12 +92,18 @@ class _Tally:
     worst: list[float] = field(default_factory=lambda: [0.0, 0.0, 0.0])
     first: list[Mismatch] = field(default_factory=list)
 
-    def add(self, path: str, got: Array, expected: Array, poison: Array | None, expectation: Expectation) -> None:
+    def add(
+        self, path: str, got: Array, expected: Array, poison: Array | None, expectation: Expectation
+    ) -> None:
         rtol, atol = tolerances(expectation, expected)
         self.rtol, self.atol = max(self.rtol, rtol), max(self.atol, atol)
         self.compared += got.size
         shape, listed = got.shape, 0
-        got, expected, poison = got.reshape(-1), expected.reshape(-1), None if poison is None else poison.reshape(-1)
+        got, expected, poison = (
+            got.reshape(-1),
+            expected.reshape(-1),
+            None if poison is None else poison.reshape(-1),
+        )
         for start in range(0, got.size, _CHUNK):
             span = slice(start, start + _CHUNK)
             part, right = got[span], expected[span]
@@ -109,7 +117,9 @@ class _Tally:
                 self.unwritten += int(np.count_nonzero(wrong & unwritten))
                 for at in np.flatnonzero(wrong)[: _SHOWN - listed]:
                     index = tuple(map(int, np.unravel_index(start + at, shape)))
-                    self.first.append(Mismatch(index, path, part[at].item(), right[at].item(), bool(unwritten[at])))
+                    self.first.append(
+                        Mismatch(index, path, part[at].item(), right[at].item(), bool(unwritten[at]))
+                    )
                     listed += 1
 
     def _note_errors(self, error: Array, size: Array, right: Array) -> None:

@@ -66,7 +66,9 @@ class Data:
         origin = stamp(init.file) if isinstance(init, DataFile) else self._sources(init, place)
         key = self._keys[spec.name] = digest(repr((spec, origin)).encode())
         # Poison is adjusted to each check, so it is never shared.
-        self.initial[spec.name] = self._make(None if init is None else key, place, lambda: initial_bytes(spec, self._names))
+        self.initial[spec.name] = self._make(
+            None if init is None else key, place, lambda: initial_bytes(spec, self._names)
+        )
         if init is not None:
             self._inputs[spec.name] = self.typed(spec.name, self.initial[spec.name])
 
@@ -105,4 +107,6 @@ def _require_memory(problem: Problem) -> None:
     """The host holds each buffer's initial contents and result, and each expected result."""
     needed = sum(spec.bytes * (2 + (spec.name in problem.expect)) for spec in problem.buffers)
     if needed > (present := os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")):
-        raise HeddleError(f"The run needs {format_bytes(needed)} of host memory; there is {format_bytes(present)}.")
+        raise HeddleError(
+            f"The run needs {format_bytes(needed)} of host memory; there is {format_bytes(present)}."
+        )

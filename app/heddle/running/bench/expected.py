@@ -88,9 +88,13 @@ def _user_code(file: Path) -> Iterator[None]:
     except MemoryError:
         raise
     except (Exception, SystemExit) as error:
-        lines = [each.lineno for each in traceback.extract_tb(error.__traceback__) if each.filename == str(file)]
+        lines = [
+            each.lineno for each in traceback.extract_tb(error.__traceback__) if each.filename == str(file)
+        ]
         line = lines[-1] if lines else getattr(error, "lineno", None)
-        raise InputError(f"The reference raised {type(error).__name__}: {error}", file=file, line=line) from None
+        raise InputError(
+            f"The reference raised {type(error).__name__}: {error}", file=file, line=line
+        ) from None
     finally:
         sys.path.remove(folder)
         for name in set(sys.modules) - loaded:

@@ -58,7 +58,7 @@ def bits(array: Array) -> Array:
 
 
 def paired_leaves(array: Array, values: Array) -> list[tuple[Array, Array]]:
-    """Each part of `array` with its part of `values`, which must have its shape or be one number or vector."""
+    """Each part of `array` with its part of `values`, which has its shape or is one number or vector."""
     targets, sources = dict(leaves(array)), dict(leaves(values))
     if values.ndim == 0 and not values.dtype.names:
         sources = dict.fromkeys(targets, values)
@@ -86,8 +86,11 @@ def _random(generator: np.random.Generator, like: Array, bounds: tuple[float, fl
         low, high = bounds or (0, 1)
         with np.errstate(all="ignore"):
             top = np.nextafter(like.dtype.type(high), like.dtype.type(low))
-            unit = generator.random(like.shape, np.float64 if like.itemsize == 8 else np.float32)
-            values: Array = np.minimum((unit * (high - low) + low if bounds else unit).astype(like.dtype), top)
+            precision: Any = np.float64 if like.itemsize == 8 else np.float32
+            unit: Array = generator.random(like.shape, precision)
+            values: Array = np.minimum(
+                (unit * (high - low) + low if bounds else unit).astype(like.dtype), top
+            )
         if bounds and not np.isfinite(values).all():
             raise InputError(f"The range [{low}, {high}] does not fit the type {like.dtype.name}.")
         return values

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pyopencl as cl
@@ -65,7 +66,8 @@ class Memory:
         region = self._data.specs[argument.buffer].shape[::-1]
         pair = (self.buffer(argument.buffer), self.image(argument))
         target, source = pair if back else pair[::-1]
-        cl.enqueue_copy(self._queue, target, source, offset=0, origin=(0,) * len(region), region=region)
+        copy: Any = cl.enqueue_copy  # its type hints omit `offset`
+        copy(self._queue, target, source, offset=0, origin=(0,) * len(region), region=region)
 
     def _upload(self, name: str) -> cl.Buffer:
         buffer = cl.Buffer(self._queue.context, cl.mem_flags.READ_WRITE, self._data.specs[name].bytes)
@@ -76,13 +78,10 @@ class Memory:
         spec = self._data.specs[argument.buffer]
         order, channel = _ORDERS[spec.type.lanes], _CHANNELS[spec.type.scalar or ""][argument.normalized]
         pixel = cl.ImageFormat(getattr(cl.channel_order, order), getattr(cl.channel_type, channel))
-        description, sizes = cl.ImageDescriptor(), spec.shape[::-1]
-        if argument.layered:
-            *plane, description.array_size = sizes
-            sizes = tuple(plane)
-        description.shape = sizes
-        description.image_type = getattr(cl.mem_object_type, f"IMAGE{len(sizes)}D{'_ARRAY' * argument.layered}")
+        context, flags = self._queue.context, cl.mem_flags.READ_WRITE
         try:
-            return cl.Image._custom_init and _new_image(self._queue.context, pixel, description)
+            return cl.create_image(context, flags, pixel, spec.shape[::-1], is_array=argument.layered)
         except cl.Error as error:
-            raise HeddleError(f"The device cannot make the {order} {channel} image '{spec.name}' ({error}).") from None
+            raise HeddleError(
+                f"The device cannot make the {order} {channel} image '{spec.name}' ({error})."
+            ) from None

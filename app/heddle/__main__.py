@@ -1,0 +1,7 @@
+"""`python -m heddle`."""
+
+import sys
+
+from heddle.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,71 @@
+"""The arguments that choose a project and a part of it."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from heddle.build.results import StageResult
+from heddle.cli.report import terminal
+from heddle.errors import InputError
+from heddle.workspace.events import Event, Listener, Progress, ignore
+from heddle.workspace.selection import Selection
+from heddle.workspace.workspace import Workspace, device_pool
+
+
+def add_selection(parser: argparse.ArgumentParser) -> None:
+    help_path = "a project folder, its heddle.toml or a source file (default: this folder)"
+    parser.add_argument("path", nargs="?", type=Path, default=Path(), metavar="PATH", help=help_path)
+    parser.add_argument("--target", metavar="NAME")
+    parser.add_argument("--run", metavar="NAME")
+    parser.add_argument("--configuration", "--config", metavar="NAME", help="debug, release or your own")
+    parser.add_argument(
+        "--device", metavar="ID", help="an id from 'heddle devices', cpu, gpu or part of a name"
+    )
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="override a value, define or tuning parameter",
+    )
+
+
+def selection_from(args: argparse.Namespace) -> Selection:
+    overrides = {}
+    for entry in args.set:
+        name, has_value, value = entry.partition("=")
+        if not (has_value and name.strip() and value.strip()):
+            raise InputError(f"--set takes NAME=VALUE, not '{entry}'.")
+        overrides[name.strip()] = value.strip()
+    return Selection(
+        args.target, args.run, args.configuration, args.device, getattr(args, "kernel", None), overrides
+    )
+
+
+@contextmanager
+def opened(args: argparse.Namespace) -> Iterator[Workspace]:
+    with closing(device_pool()) as devices:
+        yield Workspace.open(args.path, devices)
+
+
+@contextmanager
+def progress(args: argparse.Namespace) -> Iterator[Listener]:
+    """A line on a terminal that says what is going on."""
+    if args.json or not sys.stderr.isatty():
+        yield ignore
+        return
+    from rich.text import Text
+
+    with terminal(stderr=True).status("Starting") as line:
+
+        def listen(event: Event) -> None:
+            if isinstance(event, Progress):
+                line.update(Text(event.text))
+            elif isinstance(event, StageResult) and event.state == "running":
+                line.update(Text(f"{event.stage.title} {event.stage.group}"))
+
+        yield listen

@@ -1,0 +1,47 @@
+"""List the devices that can run kernels. The first is the default."""
+
+from __future__ import annotations
+
+import argparse
+from contextlib import closing
+from typing import TYPE_CHECKING
+
+from heddle.cancel import CancelToken
+from heddle.cli.report import Report, print_table
+from heddle.units import format_bytes
+from heddle.workspace.workspace import device_pool
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--verbose", "-v", action="store_true", help="show every property and limit")
+
+
+def execute(args: argparse.Namespace) -> Report:
+    with closing(device_pool()) as pool:
+        listing = pool.listing(CancelToken())
+
+    def show(console: Console) -> None:
+        rows = [
+            (
+                each.id,
+                each.name,
+                each.type,
+                each.compute_units,
+                format_bytes(each.global_memory),
+                each.driver_version,
+            )
+            for each in listing.devices
+        ]
+        print_table(console, ("Id", "Name", "Type", "Units", "Memory", "Driver"), rows)
+        for device in listing.devices if args.verbose else ():
+            console.print()
+            print_table(console, (device.id, device.name), device.properties().items())
+        for problem in listing.problems:
+            console.print(problem, style="yellow")
+        if not rows:
+            console.print("No device was found. Install an OpenCL driver, such as Debian's pocl-opencl-icd.")
+
+    return Report({"devices": listing.devices, "problems": listing.problems}, show)

@@ -1,0 +1,88 @@
+"""The `heddle` command: choose a command or open the window, and report as the user asked."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+import heddle
+from heddle.cli.report import Report
+from heddle.errors import Cancelled, HeddleError, InputError, suggestion
+
+# Each is a module beside this one, imported only when it is used.
+COMMANDS = {
+    "new": "create a project",
+    "devices": "list the devices",
+    "options": "show the flags of each phase",
+    "build": "build a target",
+    "run": "build, run, check and time",
+}
+_INTERRUPTED = 130
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message[:1].upper()}{message[1:]}. See '{self.prog} --help'.")
+
+
+def main(argv: list[str] | None = None) -> int:
+    arguments = sys.argv[1:] if argv is None else argv
+    as_json = "--json" in arguments[: arguments.index("--") if "--" in arguments else None]
+    if arguments[:1] == ["--json"]:
+        arguments = [*arguments[1:2], "--json", *arguments[2:]]
+    try:
+        if not arguments or arguments[0] not in COMMANDS:
+            return _open_window(arguments)
+        report = _execute(arguments[0], arguments[1:])
+    except HeddleError as error:
+        report = Report.of(error)
+    except KeyboardInterrupt:
+        report = Report(error=Cancelled().message, status=_INTERRUPTED)
+    except Exception as error:
+        if os.environ.get("HEDDLE_DEBUG"):
+            raise
+        report = Report.of(HeddleError.unexpected(error))
+    try:
+        report.print(as_json=as_json)
+    except BrokenPipeError:  # as in `heddle devices | head -1`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return report.status if report.error else 0
+
+
+def _execute(name: str, arguments: list[str]) -> Report:
+    command = importlib.import_module(f"heddle.cli.{name}")
+    parser = _Parser(prog=f"heddle {name}", description=command.__doc__, allow_abbrev=False)
+    command.configure(parser)
+    parser.add_argument("--json", action="store_true", help="print one JSON document")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that children are stopped too
+    report: Report = command.execute(parser.parse_args(arguments))
+    return report
+
+
+def _open_window(arguments: list[str]) -> int:
+    listing = "\n".join(f"  {name:<11}{summary}" for name, summary in COMMANDS.items())
+    parser = _Parser(
+        prog="heddle",
+        usage="heddle [PATH]\n       heddle COMMAND [--json] ...",
+        description="Open the window, or run a command without it.",
+        epilog=f"commands:\n{listing}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("path", nargs="?", type=Path, metavar="PATH", help="a project or a source file")
+    parser.add_argument("--version", action="version", version=f"Heddle {heddle.__version__}")
+    if arguments and arguments[0].isalpha() and not os.path.lexists(arguments[0]):
+        raise InputError(f"There is no command or file '{arguments[0]}'.{suggestion(arguments[0], COMMANDS)}")
+    path = parser.parse_args(arguments).path
+    try:
+        from heddle.ui.app import launch
+
+        return launch(path)
+    except ModuleNotFoundError as error:
+        raise HeddleError(
+            f"The window needs the Python package {error.name}. The commands work without it."
+        ) from None

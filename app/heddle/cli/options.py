@@ -1,0 +1,52 @@
+"""Show the exact flags of each phase. With --device, also those that the device cannot take."""
+
+from __future__ import annotations
+
+import argparse
+import shlex
+from typing import TYPE_CHECKING
+
+from heddle.cancel import CancelToken
+from heddle.cli.common import add_selection, opened, selection_from
+from heddle.cli.report import Report, print_table
+from heddle.options import unsupported_reason
+from heddle.workspace.configuring import build_request, check_overrides
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_selection(parser)
+    parser.add_argument("--list", action="store_true", help="also list every option of the target's model")
+
+
+def execute(args: argparse.Namespace) -> Report:
+    selection, cancel = selection_from(args), CancelToken()
+    with opened(args) as workspace:
+        check_overrides(workspace, selection)
+        request = build_request(workspace, selection)
+        settings = request.settings(request.target)
+        table, phases, unsupported = settings.table, settings.phases, {}
+        if selection.device:
+            traits = workspace.devices.traits(workspace.devices.choose(selection.device, cancel), cancel)
+            reasons = {
+                flag: unsupported_reason(table, flag, traits) for flags in phases.values() for flag in flags
+            }
+            unsupported = {flag: reason for flag, reason in reasons.items() if reason}
+
+    def show(console: Console) -> None:
+        for phase, flags in phases.items():
+            console.print(f"{phase}: {shlex.join(flags)}".rstrip())
+        for flag, reason in unsupported.items():
+            console.print(f"{flag}: {reason}", style="yellow")
+        if args.list:
+            console.print()
+            print_table(
+                console,
+                ("Option", "Node", "Meaning"),
+                [(each.name, each.node, each.title) for each in table.options],
+            )
+
+    listed = {"options": table.options} if args.list else {}
+    return Report({"target": request.target, "phases": phases, "unsupported": unsupported, **listed}, show)

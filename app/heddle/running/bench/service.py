@@ -1,0 +1,116 @@
+"""A worker's answers about runs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyopencl as cl
+
+from heddle.devices.opencl.service import OpenCLService, OpenDevice
+from heddle.devices.protocol import Phase
+from heddle.devices.server import DriverFault, Handlers, captured_printf
+from heddle.errors import HeddleError
+from heddle.running import plan
+from heddle.running.bench.data import BadData, Data
+from heddle.running.bench.launcher import Announce, Bound, run_once, time_steps
+from heddle.running.bench.memory import Memory
+from heddle.running.datafiles.fitting import Array
+from heddle.running.results import Check
+
+_COPY_SECONDS = 600
+_OUT_OF_MEMORY = (cl.status_code.MEM_OBJECT_ALLOCATION_FAILURE, cl.status_code.OUT_OF_HOST_MEMORY)
+
+
+@dataclass
+class Bench:
+    name: str
+    device: OpenDevice
+    data: Data
+    memory: Memory
+    pass_ms: float = 0.0
+
+    def bind(self, launches: list[plan.Launch]) -> list[Bound]:
+        return [Bound(self.device, self.memory, launch) for launch in launches]
+
+
+@contextmanager
+def driver_faults() -> Iterator[None]:
+    try:
+        yield
+    except cl.Error as error:
+        if error.code in _OUT_OF_MEMORY:
+            raise DriverFault(f"The device ran out of memory ({error}).") from None
+        raise DriverFault(
+            f"The device crashed, most often from an access outside a buffer ({error})."
+        ) from None
+
+
+class RunService:
+    def __init__(self, opencl: OpenCLService, scratch: Path, announce: Announce) -> None:
+        self._opencl, self._scratch, self._announce = opencl, scratch, announce
+        self._bench: Bench | None = None
+        self._reusable: dict[str, Array] = {}
+
+    def handlers(self) -> Handlers:
+        return {
+            plan.Prepare: self._prepare,
+            plan.Execute: self._execute,
+            plan.CheckResults: self._check,
+            plan.Time: self._time,
+            plan.Fetch: self._fetch,
+        }
+
+    def bench(self, name: str) -> Bench:
+        if self._bench is None or self._bench.name != name:
+            raise HeddleError("The device no longer holds this run's buffers. Run it again.")
+        return self._bench
+
+    def _prepare(self, request: plan.Prepare) -> plan.DataProblem | None:
+        self._bench = None
+        device = self._opencl.open(request.device)
+        device.require_linker()
+        try:
+            data = Data(request.problem, self._reusable)
+        except BadData as bad:
+            return bad.problem
+        self._reusable = dict(data.made)
+        self._bench = Bench(request.bench, device, data, Memory(device.queue, data))
+        return None
+
+    def _execute(self, request: plan.Execute) -> str:
+        bench = self.bench(request.bench)
+        with driver_faults():
+            bench.memory.reset()
+            bench.data.results.clear()
+            steps = bench.bind(request.launches)
+            with captured_printf(self._scratch) as printed:
+                bench.pass_ms = sum(run_once(bench.device, steps, request.timeout, self._announce))
+            self._announce(Phase("reading the results", _COPY_SECONDS))
+            for name in {name for launch in request.launches for name in launch.written} | {
+                *bench.data.expected
+            }:
+                bench.memory.download(name)
+        return "".join(printed)
+
+    def _check(self, request: plan.CheckResults) -> list[Check]:
+        return self.bench(request.bench).data.checks()
+
+    def _time(self, request: plan.Time) -> list[list[float]]:
+        bench = self.bench(request.bench)
+        with driver_faults():
+            steps = bench.bind(request.launches)
+            return time_steps(bench.device, bench.memory, steps, request, bench.pass_ms, self._announce)
+
+    def _fetch(self, request: plan.Fetch) -> bytes:
+        data, name = self.bench(request.bench).data, request.buffer
+        held = {
+            "result": data.result(name),
+            "initial": data.initial[name],
+            "expected": data.expected.get(name),
+        }
+        if (raw := held[request.contents]) is None:
+            raise HeddleError(f"The run expects nothing of '{name}'.")
+        return raw[request.start : request.stop].tobytes()

@@ -1,0 +1,161 @@
+"""A working run for a kernel, guessed from its signature and its body."""
+
+from __future__ import annotations
+
+import math
+import re
+from typing import Any
+
+from msgspec.structs import replace
+
+from heddle.devices.declarations import tokens
+from heddle.devices.programs import Program, compile_units
+from heddle.devices.signatures import DataType, Kernel, Parameter
+from heddle.project.model import Buffer, Expression, Run, Step
+
+_LENGTH = 4096
+_SIDES = {2: 128, 3: 32}
+_SIZE_NAME = re.compile(
+    r"[nmkwh]|[nd][xyz]|ld[a-z]|n_?(items|elems|elements|points)|num\w*|\w*(size|count|len|length|width|height|depth"
+    r"|rows|cols|columns|dim|pitch|elements)",
+    re.IGNORECASE,
+)
+_WINDOW_NAME = re.compile(r"(filter|kernel|mask|window|tile|block|radius)", re.IGNORECASE)
+_START_NAME = re.compile(r"offset|start|begin|first|base|pad", re.IGNORECASE)
+
+
+def with_step(run: Run, program: Program, kernel: Kernel) -> Run:
+    """`run` with a step for the kernel. Buffers and values that it already has are shared by name."""
+    return _Proposal(run, kernel, _body(program, kernel.name)).run()
+
+
+def _body(program: Program, name: str) -> str:
+    """The kernel's body as tokens between spaces, or all the code if a macro hides it."""
+    code = " ".join(
+        token
+        for unit in compile_units(program.recipe)
+        for text in unit.files.values()
+        for token in tokens(text)
+    )
+    if not (start := re.search(rf"\b{name} \( [^;{{]*\{{", code)):
+        return code
+    depth = 1
+    for brace in re.finditer(r"[{}]", code[start.end() :]):
+        depth += 1 if brace[0] == "{" else -1
+        if not depth:
+            return code[start.end() : start.end() + brace.start()]
+    return code
+
+
+class _Proposal:
+    def __init__(self, run: Run, kernel: Kernel, body: str) -> None:
+        self._run, self._kernel, self._body = run, kernel, body
+        self._values, self._buffers = dict(run.values), dict(run.buffers)
+        self._args: dict[str, Any] = {}
+        asked = [int(axis) + 1 for axis in re.findall(r"get_(?:global|local|group)_id \( ([012])", body)]
+        required = kernel.required_work_group_size or ()
+        self._dimensions = max([1, *asked, *(axis + 1 for axis, size in enumerate(required) if size > 1)])
+        sizes = [each.name for each in kernel.parameters if _is_size(each)]
+        # Several sizes in one dimension are the sides of a matrix.
+        self._axes = max(self._dimensions, min(len(sizes), 2))
+        multiple = math.lcm(*required)
+        self._side = -(-_SIDES.get(self._axes, _LENGTH) // multiple) * multiple
+        self._extents = self._name_extents(sizes)
+        for name in self._extents:  # first, as other values may name them
+            self._values.setdefault(name, self._side)
+
+    def run(self) -> Run:
+        for parameter in self._kernel.parameters:
+            self._supply(parameter)
+        step = Step(
+            self._kernel.name, list(self._extents[: self._dimensions]), self._local_size(), self._args
+        )
+        return replace(self._run, values=self._values, buffers=self._buffers, steps=[*self._run.steps, step])
+
+    def _name_extents(self, sizes: list[str]) -> list[str]:
+        """The names of the problem's sides, x first."""
+        sides = [name for side in ("width", "height", "depth") for name in sizes if name.lower() == side]
+        if len(sides) >= self._axes:
+            return sides[: self._axes]
+        if len(sizes) == 1:
+            return sizes * self._axes
+        taken = {each.name for each in self._kernel.parameters} | self._buffers.keys()
+        name = next(each for each in ("n", "side", "extent", "problem_size") if each not in taken)
+        return [name] * self._axes
+
+    def _local_size(self) -> list[Expression] | None:
+        if required := self._kernel.required_work_group_size:
+            return list(required[: self._dimensions])
+        if self._kernel.local_memory or any(each.kind == "local" for each in self._kernel.parameters):
+            # Left to the driver, a group could be larger than the kernel's local arrays.
+            return [{1: 64, 2: 8, 3: 4}[self._dimensions]] * self._dimensions
+        return None
+
+    def _supply(self, parameter: Parameter) -> None:
+        name = parameter.name
+        if parameter.kind == "local":
+            self._args[name] = {"local": 256}
+        elif parameter.kind == "sampler":
+            self._args[name] = {"addressing": "clamp_to_edge", "filter": "nearest", "normalized": False}
+        elif parameter.takes_buffer:
+            self._add(name, self._buffers, self._values, self._buffer(parameter))
+        else:
+            self._add(name, self._values, self._buffers, self._value(name, parameter.type))
+
+    def _add(self, name: str, home: dict[str, Any], other: dict[str, Any], entry: Any) -> None:
+        held = home.get(name)
+        if name in other or (isinstance(held, Buffer) and held.type != entry.type):
+            self._args[name] = name = f"{name}_{len(self._run.steps) + 1}"
+        home.setdefault(name, entry)
+
+    def _buffer(self, parameter: Parameter) -> Buffer:
+        shape: list[Expression] = list(self._extents[::-1])
+        if parameter.kind == "image":
+            axes = int(parameter.type_name[5]) + ("array" in parameter.type_name)
+            pixels = re.search(rf"_image(u?i) \( {parameter.name}\b", self._body)
+            kind = {"i": "int4", "ui": "uint4"}[pixels[1]] if pixels else "float4"
+            shape = shape if len(shape) == axes else [min(self._side, 128)] * axes
+            return Buffer(kind, shape, None if parameter.write_only else "random")
+        kind = parameter.type_name if parameter.type else "uchar"
+        if parameter.kind == "constant" and parameter.type:
+            shape = [min(_LENGTH, 2**16 // parameter.type.size)]
+        elif lanes := re.search(rf"v(?:load|store)(?:_half)?(\d+) \([^;]*\b{parameter.name}\b", self._body):
+            shape.append(int(lanes[1]))
+        return Buffer(kind, shape, self._init(parameter))
+
+    def _init(self, parameter: Parameter) -> str | None:
+        name, body = re.escape(parameter.name), self._body
+        if parameter.read_only:
+            return "random"
+        if re.search(rf"\batom\w+ \( [&( ]*{name}\b", body):
+            return "zeros"
+        uses = len(re.findall(rf"(?<![.>] )\b{name}\b", body))
+        stores = len(re.findall(rf"\b{name} \[(?:[^][]|\[[^][]*\])*\] = (?!=)|\* {name} = (?!=)", body))
+        return None if uses == stores else "random"
+
+    def _value(self, name: str, kind: DataType | None) -> Any:
+        if kind is None:
+            return 0
+        if kind.fields:
+            return {field.name: self._value(field.name, field.type) for field in kind.fields}
+        if kind.is_float:
+            value: Any = 1.0
+        elif _WINDOW_NAME.search(name):
+            value = 1
+        elif _SIZE_NAME.fullmatch(name) and kind.size > kind.stored_lanes:
+            value = self._extents[0]
+        else:
+            value = 0 if _START_NAME.search(name) or not kind.scalar else 1
+        return [value] * kind.lanes if kind.lanes > 1 else value
+
+
+def _is_size(parameter: Parameter) -> bool:
+    kind = parameter.type
+    whole = (
+        parameter.kind == "value"
+        and kind
+        and kind.scalar
+        and not kind.is_float
+        and kind.lanes == 1 < kind.size
+    )
+    return bool(whole and _SIZE_NAME.fullmatch(parameter.name) and not _WINDOW_NAME.search(parameter.name))

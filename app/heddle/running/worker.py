@@ -1,0 +1,22 @@
+"""The program that a worker process runs. Its arguments are a driver's library and a scratch folder."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+
+from heddle.devices.opencl.loader import load_only
+from heddle.devices.server import Server
+
+
+def main() -> None:
+    library, scratch = sys.argv[1], Path(sys.argv[2])
+    server = Server(scratch)
+    load_problem = load_only(library, scratch)
+
+    # These import pyopencl, so they must follow the driver.
+    from heddle.devices.opencl.service import OpenCLService
+    from heddle.running.bench.service import RunService
+
+    opencl = OpenCLService(scratch, load_problem)
+    server.serve({**opencl.handlers(), **RunService(opencl, scratch, server.announce).handlers()})

@@ -1,0 +1,98 @@
+"""Running a project's runs, making new ones, and getting at their buffers."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from heddle.build.opencl.planner import compile_unit, read_program
+from heddle.build.results import BuildResult
+from heddle.cancel import CancelToken
+from heddle.devices.programs import Link, Program
+from heddle.devices.signatures import Kernel
+from heddle.diagnostics import Diagnostic
+from heddle.errors import InputError
+from heddle.project.model import Run
+from heddle.running.kernels import Job, fetch_buffer, run_kernels
+from heddle.running.launches import find_kernel
+from heddle.running.names import Scope, require_known_overrides
+from heddle.running.proposals import with_step
+from heddle.running.results import Contents, KernelRun
+from heddle.workspace.building import built
+from heddle.workspace.configuring import build_request
+from heddle.workspace.events import Listener, Progress, ignore
+from heddle.workspace.selection import Selection, complete
+from heddle.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from heddle.running.datafiles.fitting import Array
+
+MAX_REPEATS = 100_000
+
+
+def run(
+    workspace: Workspace,
+    selection: Selection,
+    cancel: CancelToken,
+    listener: Listener = ignore,
+    *,
+    repeats: int | None = None,
+) -> KernelRun:
+    """Build, run, check and time. A target with no run gets one made from a kernel's signature."""
+    if repeats is not None and not 1 <= repeats <= MAX_REPEATS:
+        raise InputError(f"The number of repeats must be from 1 to {MAX_REPEATS:,}, not {repeats}.")
+    job, diagnostics = kernel_job(workspace, selection, built(workspace, selection, cancel, listener))
+    device = workspace.devices.choose(selection.device, cancel)
+    worker = workspace.devices.worker(device)
+    return run_kernels(
+        job, device, worker, cancel, lambda text: listener(Progress(text)), diagnostics, repeats
+    )
+
+
+def kernel_job(
+    workspace: Workspace, selection: Selection, build: BuildResult
+) -> tuple[Job, list[Diagnostic]]:
+    """The selected run on what was built, and all that there is to say of it so far."""
+    request = build_request(workspace, selection)
+    name = complete(request.project, selection).run
+    program, diagnostics = read_program(build.graph.output), build.diagnostics
+    if request.project.targets[request.target].effective_kind == "library":
+        raise InputError(f"Target '{request.target}' is a library. Run a program that links it.")
+    if name is not None:
+        chosen = request.project.runs[name]
+    elif not program.kernels:
+        raise InputError(f"Target '{request.target}' has no kernel to run.")
+    else:
+        kernel = find_kernel(program, selection.kernel) if selection.kernel else program.kernels[0]
+        name, chosen = kernel.name, with_step(Run(request.target), program, kernel)
+        if selection.kernel is None and (others := ", ".join(each.name for each in program.kernels[1:])):
+            diagnostics.append(
+                Diagnostic("note", f"Ran the kernel '{name}'. The program also has: {others}.")
+            )
+    require_known_overrides(request, chosen, selection.overrides)
+    return Job.resolve(Scope(request, name, chosen, selection.overrides), program), diagnostics
+
+
+def propose_run(workspace: Workspace, selection: Selection, kernel: Kernel) -> Run:
+    """A run of one step, with working defaults for every argument."""
+    return propose_step(workspace, selection, Run(build_request(workspace, selection).target), kernel)
+
+
+def propose_step(workspace: Workspace, selection: Selection, run: Run, kernel: Kernel) -> Run:
+    """`run` with one more step, and the values and buffers that it needs."""
+    request = build_request(workspace, Selection(run.target, configuration=selection.configuration))
+    units = [compile_unit(request, run.target, source, link=False) for source in request.sources(run.target)]
+    return with_step(run, Program(Link([*units], [], []), [kernel]), kernel)
+
+
+def fetch(
+    workspace: Workspace, result: KernelRun, name: str, cancel: CancelToken, contents: Contents = "result"
+) -> Array:
+    return fetch_buffer(result, name, contents, workspace.devices.worker(result.device), cancel)
+
+
+def save(workspace: Workspace, result: KernelRun, name: str, path: Path, cancel: CancelToken) -> None:
+    """The file's suffix chooses the format."""
+    from heddle.running.datafiles import write_array
+
+    write_array(path, fetch(workspace, result, name, cancel))
