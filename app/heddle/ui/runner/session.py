@@ -130,6 +130,16 @@ class RunSession(QObject):
         self.workbench.edit({("runs", name): run})
         self.workbench.select(run=name)
 
+    def take_signatures(self, target: str | None, build: BuildResult) -> None:
+        from heddle.workspace.building import kernels_of
+
+        if build.ok:
+            try:
+                self._kernels[target] = {each.name: each for each in kernels_of(build)}
+            except (HeddleError, OSError):  # the output is gone already; the next build brings it back
+                self._kernels.pop(target, None)
+        self.changed.emit()
+
     def fail(self, error: HeddleError) -> None:
         self._record(Outcome(self.workbench.selection, self._settings(), error))
 
@@ -160,16 +170,9 @@ class RunSession(QObject):
 
     def _hear(self, event: object) -> None:
         if isinstance(event, BuildResult):
-            from heddle.workspace.building import kernels_of
-
             if self._outcome and self._outcome.selection.target == self._job_target:
                 self._rebuilt |= any(stage.state != "cached" for stage in event.stages)
-            if event.ok:
-                try:
-                    self._kernels[self._job_target] = {each.name: each for each in kernels_of(event)}
-                except (HeddleError, OSError):  # the output is gone already; the next build brings it back
-                    self._kernels.pop(self._job_target, None)
-            self.changed.emit()
+            self.take_signatures(self._job_target, event)
         elif isinstance(event, Progress) and self.progress:
             self.progress = event.text
             self.changed.emit()

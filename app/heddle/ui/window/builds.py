@@ -32,9 +32,11 @@ class Builds(QObject):
         super().__init__(window)
         self._window = window
         self.events: list[Event] = []  # those of the latest build, for a pane that is made after it
+        self.last: tuple[str | None, BuildResult] | None = None  # with its target
+        self._target: str | None = None
         self._failed = False
         workbench = window.workbench
-        workbench.opened.connect(self.events.clear)
+        workbench.opened.connect(self._forget)
         workbench.job_started.connect(self._started)
         workbench.reported.connect(self._reported)
         workbench.failed.connect(self._show_failure)
@@ -44,7 +46,12 @@ class Builds(QObject):
         if self._window.workbench.start("Building", _build) and not docks.in_view(PROBLEMS):
             docks.show(PIPELINE)
 
+    def _forget(self) -> None:
+        self.events.clear()
+        self.last = None
+
     def _started(self) -> None:
+        self._target = self._window.workbench.selection.target
         self._failed = False
         self._window.notices.latest.hide()
 
@@ -57,6 +64,7 @@ class Builds(QObject):
         if isinstance(event, Graph | StageResult | BuildResult):
             self.events.append(event)
         if isinstance(event, BuildResult):
+            self.last = (self._target, event)
             self._failed = not event.ok
             window.status.say(event.summary)
             window.diagnostics.publish("build", event.diagnostics)

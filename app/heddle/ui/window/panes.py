@@ -54,6 +54,8 @@ def _runner(window: MainWindow) -> RunnerPane:
     from heddle.ui.runner.pane import RunnerPane
 
     pane = RunnerPane(window.workbench)
+    if window.builds.last:
+        pane.session.take_signatures(*window.builds.last)
     pane.diagnostics_changed.connect(lambda found: window.diagnostics.publish("run", found))
     return pane
 
