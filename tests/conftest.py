@@ -1,7 +1,10 @@
 import os
+from contextlib import closing
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from heddle.workspace.workspace import Workspace, device_pool
 
 os.environ.setdefault("QT_QPA_PLATFORM", "xcb" if os.environ.get("DISPLAY") else "offscreen")
 
@@ -29,3 +32,15 @@ def private_settings(tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("XDG_CONFIG_HOME", str(home / "config"))
     monkeypatch.setenv("XDG_STATE_HOME", str(home / "state"))
+
+
+@pytest.fixture(scope="session")
+def pool(shared_cache):
+    """Warm workers for the whole session."""
+    with closing(device_pool()) as devices:
+        yield devices
+
+
+@pytest.fixture
+def open_workspace(pool):
+    return lambda path: Workspace.open(path, pool)

@@ -1,0 +1,40 @@
+"""Projects on disk, and the command line, for tests."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+OCLGRIND = "/usr/lib/oclgrind/liboclgrind-rt-icd.so"
+TARGET = 'format = 1\n[targets.k]\nmodel = "opencl"\nsources = ["k.cl"]\n'
+
+
+def write_files(folder, files):
+    for name, content in files.items():
+        path = Path(folder, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return Path(folder)
+
+
+def kernel_project(folder, source, run="", *, steps='kernel = "k"\nglobal = [8]', target="", files=None):
+    """One target `k` from k.cl and, if `run` is given, one run `r` of it."""
+    runs = f'[runs.r]\ntarget = "k"\n{run}\n[[runs.r.steps]]\n{steps}\n' if run else ""
+    return write_files(folder, {"k.cl": source, "heddle.toml": f"{TARGET}{target}\n{runs}", **(files or {})})
+
+
+def heddle(*arguments, env=None, cwd=None):
+    command = [sys.executable, "-m", "heddle", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, env=os.environ | (env or {}), cwd=cwd)
+
+
+def heddle_json(*arguments, **options):
+    """The exit status and the document, which must be strict JSON."""
+    done = heddle(*arguments, "--json", **options)
+    assert "Traceback" not in done.stderr
+
+    def refuse(constant):
+        raise AssertionError(f"{constant} is not JSON")
+
+    return done.returncode, json.loads(done.stdout, parse_constant=refuse)
