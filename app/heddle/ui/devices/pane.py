@@ -13,6 +13,7 @@ from heddle.ui.icons import icon
 from heddle.ui.workbench import Workbench
 
 _LISTS = ("Languages", "Capabilities", "Extensions")  # too long for one row
+_BESIDE = 10  # characters; a longer value gets a row of its own
 _ID = Qt.ItemDataRole.UserRole
 
 
@@ -26,8 +27,8 @@ class DevicesPane(QWidget):
         self.tree.setFrameShape(QFrame.Shape.NoFrame)
         self.tree.setExpandsOnDoubleClick(False)
         self.tree.header().setSectionResizeMode(0, QHeaderView.ResizeMode.ResizeToContents)
-        self.tree.header().setMinimumSectionSize(20)
-        self.tree.header().setDefaultSectionSize(20)
+        self.tree.header().setSectionResizeMode(1, QHeaderView.ResizeMode.Stretch)
+        self.tree.header().setStretchLastSection(False)
         self.tree.itemActivated.connect(self._use)
         self.tree.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         for text, slot in (("Use This Device", self._use), ("Copy Properties", self._copy)):
@@ -72,7 +73,14 @@ class DevicesPane(QWidget):
         top.setFirstColumnSpanned(True)
         for name, value in {"Name": device.name, **device.properties()}.items():
             entries = value.replace(",", " ").split() if name in _LISTS else []
-            row = QTreeWidgetItem(top, [name, str(len(entries)) if name in _LISTS else value])
+            beside = str(len(entries)) if name in _LISTS else value if len(value) <= _BESIDE else ""
+            row = QTreeWidgetItem(top, [name, beside])
+            if not beside:
+                below = QTreeWidgetItem(top, [value])
+                below.setFirstColumnSpanned(True)
+                below.setTextAlignment(0, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+                below.setToolTip(0, plain_tooltip(value))
+            row.setTextAlignment(1, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
             row.setForeground(0, theme.current().color("muted"))
             for column in (0, 1):
                 row.setToolTip(column, plain_tooltip(f"{name}: {value}"))

@@ -29,6 +29,7 @@ class ConfigurationDialog(FormDialog):
         self.add_row("&Name", self.name_edit)
         self.add_row("&Defines", self.defines)
         self.form.addRow("", note)
+        self.name_edit.setFocus()
         self.resize(460, 320)
 
     def save(self) -> None:

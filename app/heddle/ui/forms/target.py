@@ -59,6 +59,7 @@ class TargetDialog(FormDialog):
         self.libraries.setMaximumHeight(self.libraries.minimumSizeHint().height())
         self._follow_model()
         self.model_box.currentIndexChanged.connect(self._follow_model)
+        self.name_edit.setFocus()
         self.resize(560, 560)
 
     def save(self) -> None:

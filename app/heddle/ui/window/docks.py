@@ -118,7 +118,7 @@ class Docks(QObject):
         window.setCorner(Qt.Corner.BottomLeftCorner, _AREAS["left"])
         width, height = window.width(), window.height()
         window.resizeDocks(
-            [left, right], [max(230, width // 7), max(350, width // 4)], Qt.Orientation.Horizontal
+            [left, right], [max(240, width // 7), max(350, width // 4)], Qt.Orientation.Horizontal
         )
         window.resizeDocks([bottom], [int(height * 0.39)], Qt.Orientation.Vertical)
         window.resizeDocks(
