@@ -1,8 +1,10 @@
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
+from PySide6.QtWidgets import QWidget
 
 from heddle.ui.runner.form.notation import read_value, show
+from heddle.ui.window.panes import RUNNER
 
 EVERY_KIND = """
 typedef uint count_t;
@@ -96,6 +98,18 @@ def test_data_and_checks_come_from_files_and_python(user):
     user.click("Run")
     assert "Passed" in user.verdict
     assert user.runs["twice"]["expect"] == {"y": {"python": "ref.py:wrong", "atol": 1.5}}
+
+
+def test_a_pane_opened_after_a_build_has_its_signatures_and_fits_the_window(user, new_window):
+    user.open(TWO_STEPS, TWICE.replace('"index"', '"random"'))
+    window = new_window(user.folder)
+    user.qtbot.waitUntil(lambda: window.workbench.workspace is not None)
+    window.builds.start()
+    user.qtbot.waitUntil(lambda: window.workbench.tasks.idle, timeout=120_000)
+    pane = window.docks.show(RUNNER)
+    assert "x seed" in [each.accessibleName() for each in pane.findChildren(QWidget)]
+    sheet = pane.form.currentWidget()
+    user.qtbot.waitUntil(lambda: sheet.widget().minimumSizeHint().width() <= sheet.viewport().width())
 
 
 def test_the_form_follows_an_edit_made_elsewhere(user):

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QPalette
+from PySide6.QtGui import QPalette, QResizeEvent
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QScrollArea, QVBoxLayout, QWidget
 
 from heddle.errors import HeddleError
@@ -41,7 +41,7 @@ class _RowWidget(QWidget):
         self._error.hide()
         self.setBackgroundRole(QPalette.ColorRole.Window)
 
-    def follow(self, row: Row, label_width: int) -> None:
+    def follow(self, row: Row) -> None:
         if row.heading != self.autoFillBackground():
             self.setAutoFillBackground(row.heading)
             font = self._title.font()
@@ -51,9 +51,9 @@ class _RowWidget(QWidget):
         self._detail.setText(row.detail)
         self._label.setToolTip(plain_tip(f"{row.title}  {row.detail}"))
         self._label_layout.setContentsMargins(row.indent * _INDENT, 0, 0, 0)
-        self._label.setFixedWidth(self._title.sizeHint().width() + 8 if row.heading else label_width)
+        if row.heading:
+            self._label.setFixedWidth(self._title.sizeHint().width() + 8)
         self._label.setVisible(bool(row.title))
-        self._error.setIndent(label_width + _GAP if row.title else 0)
 
         cells = {(type(cell), cell.name): cell for cell in row.cells}
         for key in self.controls.keys() - cells.keys():
@@ -70,6 +70,15 @@ class _RowWidget(QWidget):
             if not isinstance(cell, Caption):
                 self.controls[key].follow(cell)
         self.controls = {key: self.controls[key] for key in cells}
+
+    @property
+    def cells_width(self) -> int:
+        """The least that the row needs beside its label."""
+        return self._line.minimumSize().width() - self._label.minimumWidth() + 10
+
+    def set_label_width(self, width: int) -> None:
+        self._label.setFixedWidth(width)
+        self._error.setIndent(width + _GAP)
 
     def _attempt(self, name: str, change: Callable[[], object]) -> bool:
         try:
@@ -100,6 +109,7 @@ class Sheet(QScrollArea):
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._rows: dict[str, _RowWidget] = {}
         self._order: list[QWidget] = []
+        self._labelled: list[Row] = []
         self._body = QWidget()
         self._body.setBackgroundRole(QPalette.ColorRole.Base)
         self._column = QVBoxLayout(self._body)
@@ -112,15 +122,16 @@ class Sheet(QScrollArea):
         for key in self._rows.keys() - wanted.keys():
             self._column.removeWidget(self._rows[key])
             _retire(self._rows.pop(key))
-        width = self._label_width(rows)
         for position, (key, row) in enumerate(wanted.items()):
             widget = self._rows.pop(key) if key in self._rows else _RowWidget(self._body)
             self._rows[key] = widget
             if self._column.indexOf(widget) != position:
                 self._column.removeWidget(widget)
                 self._column.insertWidget(position, widget)
-            widget.follow(row, width)
+            widget.follow(row)
             widget.show()
+        self._labelled = [row for row in rows if row.title and not row.heading]
+        self._fit_labels()
         order = [each for each in self._controls() if not isinstance(each, Note)]
         if order != self._order:
             self._order = order
@@ -134,14 +145,24 @@ class Sheet(QScrollArea):
                 return control
         return None
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit_labels()
+        super().resizeEvent(event)
+
     def _controls(self) -> list[QWidget]:
         return [control for row in self._rows.values() for control in row.controls.values()]
 
-    def _label_width(self, rows: Sequence[Row]) -> int:
-        measure = self.fontMetrics().horizontalAdvance
+    def _fit_labels(self) -> None:
+        """In a narrow pane the types beside the names give way to the fields."""
+        if not (rows := self._labelled):
+            return
+        measure, widgets = self.fontMetrics().horizontalAdvance, [self._rows[row.key] for row in rows]
         titles = [measure(row.title) + row.indent * _INDENT + 10 for row in rows]
-        wholes = [title + measure(row.detail) for title, row in zip(titles, rows, strict=True)]
-        return max([*titles, min(max(wholes, default=0), measure("0") * 28)])
+        whole = max(title + measure(row.detail) for title, row in zip(titles, rows, strict=True))
+        room = self.width() - self.verticalScrollBar().sizeHint().width()
+        room -= max(widget.cells_width for widget in widgets)
+        for widget in widgets:
+            widget.set_label_width(max(*titles, min(whole, measure("0") * 28, room)))
 
 
 def _retire(widget: QWidget) -> None:
