@@ -12,6 +12,9 @@ from heddle.diagnostics import Diagnostic
 
 Side = Literal["host", "device"]
 
+# A fingerprint key for inputs that were read while planning. The files themselves explain a change of it.
+INPUT_TEXT = "input text"
+
 
 @dataclass(frozen=True)
 class Outcome:

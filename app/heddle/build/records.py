@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from heddle.build.graph import Stage
+from heddle.build.graph import INPUT_TEXT, Stage
 from heddle.build.hashes import ABSENT
 from heddle.diagnostics import Diagnostic
 
@@ -43,7 +43,7 @@ def explain(stage: Stage, last: Record | None, files: Mapping[str, str]) -> str:
     causes = [
         f"{key} changed"
         for key in {**last.fingerprint, **stage.fingerprint}
-        if last.fingerprint.get(key) != stage.fingerprint.get(key)
+        if key != INPUT_TEXT and last.fingerprint.get(key) != stage.fingerprint.get(key)
     ]
     if last.command != stage.command:
         causes.append(f"the command changed: {_command_change(last.command, stage.command)}")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from heddle.build.graph import Graph, Outcome, Stage
+from heddle.build.graph import INPUT_TEXT, Graph, Outcome, Stage
 from heddle.build.logs import parse_log
 from heddle.build.opencl.snapshot import take_snapshot
 from heddle.build.request import BuildRequest
@@ -99,7 +99,7 @@ class _Planner:
                 inputs=tuple(map(Path, unit.files)),
                 outputs=self._outputs(output, is_program=link),
                 action=self._action(lambda: unit),
-                fingerprint={"the device": self._device.identity, "the text compiled": recipe_key(unit)},
+                fingerprint={"the device": self._device.identity, INPUT_TEXT: recipe_key(unit)},
                 group=shown,
             )
         )
