@@ -86,6 +86,9 @@ def measure(script, *arguments):
 def main(folder):
     for kind in ("CONFIG", "STATE"):
         os.environ[f"XDG_{kind}_HOME"] = str(folder / kind)
+    # Both sides get bytecode, as when installed; the first round, which writes it, is dropped.
+    os.environ["PYTHONPYCACHEPREFIX"] = str(folder / "bytecode")
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     project = create_project(folder / "saxpy", example="saxpy")
     rounds = [(measure(BARE), measure(HEDDLE, project)) for _ in range(ROUNDS + 1)][1:]
     bare, ours = (

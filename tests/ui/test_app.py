@@ -14,7 +14,9 @@ from heddle.ui.window.main_window import MainWindow
 def begin(window, path, usual=MainWindow.begin):
     def look():
         if window.notices.latest.isVisible():
-            print(window.windowTitle(), window.notices.latest.label.text(), "pyopencl" in sys.modules, sep="\\n")
+            print(window.windowTitle())
+            print(window.notices.latest.label.text())
+            print("pyopencl" in sys.modules)
             window.close()
 
     usual(window, path)

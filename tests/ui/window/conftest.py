@@ -64,6 +64,7 @@ class User:
     def command(self, words):
         self.press("Ctrl+Shift+P")
         self.type(f"{words}\n")
+        QApplication.processEvents()
 
     def finish(self):
         self.wait(lambda: not self.workbench.busy)

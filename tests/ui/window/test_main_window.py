@@ -25,7 +25,7 @@ def test_the_palette_offers_only_what_can_be_done(sit_down):
     user.press("Ctrl+A")
     user.type("theme")
     user.press("Down", "Down", "Return")
-    assert theme.current().name == "dark"
+    user.wait(lambda: theme.current().name == "dark")
     user.command("theme light")
     assert theme.current().name == "light"
 
@@ -33,7 +33,7 @@ def test_the_palette_offers_only_what_can_be_done(sit_down):
 def test_panes_are_made_when_shown_and_all_fit_a_laptop(sit_down, saxpy):
     user = sit_down(saxpy)
     window = user.window
-    holder = window.findChild(QDockWidget, RUNNER.id).widget()
+    holder = window.findChild(QDockWidget, PROBLEMS.id).widget()
     assert holder.layout().count() == 0
     for number, pane in enumerate(PANES, 1):
         user.press(f"Alt+{number}")

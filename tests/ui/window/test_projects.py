@@ -98,7 +98,7 @@ def test_the_tree_and_go_to_file_open_files(sit_down, library):
     user.type("note")
     user.wait(lambda: QApplication.activePopupWidget().rows.topLevelItem(0).text(0) == "notes.txt")
     user.press("Return")
-    assert user.editor.toPlainText() == "hello"
+    user.wait(lambda: user.editor.toPlainText() == "hello")
 
     pipeline = user.window.docks.content(PIPELINE)
     user.wait(lambda: pipeline.summary.text() == "4 stages")

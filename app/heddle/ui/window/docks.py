@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 from typing import TYPE_CHECKING, Generic, Literal, TypeVar, cast
 
 from PySide6.QtCore import QObject, Qt, QTimer
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
 
 Content = TypeVar("Content")
 Content_co = TypeVar("Content_co", covariant=True)
+_PRELOAD_DELAY_MS = 300
+_SLOW_MODULES = ("heddle.project.rewriting", "heddle.workspace.building")  # the first edit, the first build
 _AREAS = {
     "left": Qt.DockWidgetArea.LeftDockWidgetArea,
     "right": Qt.DockWidgetArea.RightDockWidgetArea,
@@ -24,13 +27,13 @@ _AREAS = {
 
 @dataclass(frozen=True)
 class Pane(Generic[Content_co]):
-    """`preload` names a module that is slow to import: that is done in the background after start-up."""
+    """With `preload`, those modules are imported in the background after start-up, and the pane is made."""
 
     id: str
     title: str
     area: Literal["left", "right", "bottom"]
     create: Callable[[MainWindow], Content_co]
-    preload: str = ""
+    preload: tuple[str, ...] = ()
 
 
 class Docks(QObject):
@@ -40,6 +43,7 @@ class Docks(QObject):
         self._docks = {pane: self._create_dock(pane) for pane in panes}
         self._contents: dict[Pane[object], QWidget] = {}
         self._in_view: set[Pane[object]] = set()
+        self._preloaded: set[Pane[object]] = set()
         self._hidden_bottom: list[QDockWidget] = []
         self._put_away: bytes | None = window.settings.values.layout
         self._settle = QTimer(self, singleShot=True, interval=0)
@@ -85,6 +89,7 @@ class Docks(QObject):
         """Until this is called, panes in view stay empty, so that the editor comes first."""
         self._filling = True
         self._settle.start()
+        QTimer.singleShot(_PRELOAD_DELAY_MS, self, self._preload)
 
     def layout(self) -> bytes:
         return bytes(self._window.saveState().data()) if self._put_away is None else self._put_away
@@ -162,10 +167,23 @@ class Docks(QObject):
     def _rearranged(self) -> None:
         self._settle.start()
 
+    def _preload(self) -> None:
+        panes = {pane for pane in self._docks if pane.preload}
+        modules = [*_SLOW_MODULES, *(name for pane in panes for name in pane.preload)]
+
+        def loaded(_: object) -> None:
+            self._preloaded = panes
+            self._settle.start()
+
+        self._window.workbench.tasks.start(
+            lambda _: [import_module(name) for name in modules], loaded, self._window.notices.report
+        )
+
     def _fill_next(self) -> None:
         """One pane for each turn of the event loop, so that keys are heard in between."""
         self._trim_titles()
-        waiting = [pane for pane in self._docks if pane in self._in_view and pane not in self._contents]
+        wanted = self._in_view | self._preloaded
+        waiting = [pane for pane in self._docks if pane in wanted and pane not in self._contents]
         if waiting and self._filling:
             self.content(waiting[0])
             self._settle.start()

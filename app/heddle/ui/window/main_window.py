@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -33,7 +32,6 @@ if TYPE_CHECKING:
     from heddle.ui.welcome.page import WelcomePage
 
 _FIRST_SIZE = QSize(1440, 900)
-_PRELOAD_DELAY_MS = 300
 
 
 class MainWindow(QMainWindow):
@@ -159,13 +157,6 @@ class MainWindow(QMainWindow):
     def _finish_start(self) -> None:
         self.docks.start_filling()
         self.workbench.find_devices()
-        QTimer.singleShot(_PRELOAD_DELAY_MS, self, self._preload)
-
-    def _preload(self) -> None:
-        modules = ["heddle.project.rewriting", *(pane.preload for pane in PANES if pane.preload)]
-        self.workbench.tasks.start(
-            lambda _: [importlib.import_module(name) for name in modules], lambda _: None, self.notices.report
-        )
 
     def _refresh(self) -> None:
         workspace, editor = self.workbench.workspace, self.editor.current_editor()

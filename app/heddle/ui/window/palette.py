@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from PySide6.QtCore import QEvent, QObject, QPoint, Qt
+from PySide6.QtCore import QEvent, QObject, QPoint, Qt, QTimer
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import (
     QApplication,
@@ -94,5 +94,6 @@ class Palette(QFrame):
     def _choose(self) -> None:
         if self._shown:
             entry = self._shown[max(0, self.rows.currentIndex().row())]
-            self.close()  # first, so that the command finds the focus where it was
-            entry.run()
+            self.close()
+            # Later: the command must find the focus where it was, and this popup gone.
+            QTimer.singleShot(0, self.parent(), lambda: entry.run())

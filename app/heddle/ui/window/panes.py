@@ -80,7 +80,9 @@ PROJECT = Pane("project", "Project", "left", _project)
 DEVICES = Pane("devices", "Devices", "left", _devices)
 OPTIONS = Pane("options", "Options", "right", _options)
 PIPELINE = Pane("pipeline", "Pipeline", "bottom", _pipeline)
-RUNNER = Pane("runner", "Runner", "bottom", _runner, preload="heddle.ui.runner.pane")
+RUNNER = Pane(
+    "runner", "Runner", "bottom", _runner, preload=("heddle.ui.runner.pane", "heddle.workspace.runs")
+)
 PROBLEMS = Pane("problems", "Problems", "bottom", _problems)
 
 # Each pane, in the order of its tab and its Alt+digit key, with its commands.
