@@ -1,0 +1,1 @@
+"""What can be learnt from sources and from what a build made."""
