@@ -1,0 +1,1 @@
+"""Watching an unmodified executable: its kernels, transfers and allocations."""
