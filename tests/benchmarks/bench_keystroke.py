@@ -3,6 +3,7 @@
 Run: xvfb-run -a .venv/bin/python tests/benchmarks/bench_keystroke.py
 """
 
+import gc
 import os
 import sys
 import tempfile
@@ -22,6 +23,7 @@ from heddle.ui.editor.tabs import EditorTabs
 
 LINES = 50_000
 TARGET = 8
+ROUNDS = 3
 KERNEL = """\
 /* Kernel {n}: scales a row,
    then clamps it. */
@@ -57,8 +59,11 @@ def longest_pause(seconds):
     return longest
 
 
-def key_times(editor, line, text):
-    editor.setTextCursor(QTextCursor(editor.document().findBlockByNumber(line)))
+def key_times(editor, kernel, text):
+    editor.setTextCursor(editor.document().find(f"get_global_id(0) + {kernel};"))
+    editor.moveCursor(QTextCursor.MoveOperation.StartOfBlock)
+    editor.moveCursor(QTextCursor.MoveOperation.NextBlock)
+    editor.moveCursor(QTextCursor.MoveOperation.NextBlock)
     editor.centerCursor()
     editor.window().raise_()
     editor.activateWindow()
@@ -89,10 +94,14 @@ def main(folder):
     jump = timed(editor.go_to, LINES)
     print(f"jump to the end: longest pause {max(jump, longest_pause(1.5)):.0f} ms")
 
+    gc.freeze()  # as the application does once it has started
     worst = 0.0
     for number, (name, text) in enumerate(SCENARIOS.items()):
-        line = 25_006 + 1000 * number
-        theirs, ours = key_times(plain, line, text), key_times(editor, line, text)
+        theirs, ours = [], []
+        for turn in range(ROUNDS):  # in turns, so that both meet the same load on the machine
+            kernel = 2500 + 100 * number + 10 * turn
+            for times, widget in ((theirs, plain), (ours, editor)):
+                times += key_times(widget, kernel, text)
         ratio = sum(ours) / sum(theirs)
         worst = max(worst, ratio, median(ours) / median(theirs))
         print(

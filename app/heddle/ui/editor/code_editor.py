@@ -57,6 +57,7 @@ class CodeEditor(QPlainTextEdit):
         self.updateRequest.connect(self._update_gutters)
         self.cursorPositionChanged.connect(self._follow_cursor)
         self.textChanged.connect(self._follow_cursor)
+        self.textChanged.connect(self._review_marks)
         self.highlighter.caught_up.connect(self._repaint_all)
         theme.notifier.changed.connect(self._repaint_all)
 
@@ -230,6 +231,13 @@ class CodeEditor(QPlainTextEdit):
         for widget in (self.viewport(), *self.gutters):
             widget.update()
 
+    def _review_marks(self) -> None:
+        """An edit withdraws the marks of its line, and undoing it brings them back."""
+        if self.marks.diagnostics and self.marks.any_in(block := self.textCursor().block()):
+            row = self._box_of(block).toAlignedRect()
+            for gutter in self.gutters:
+                gutter.update(0, row.top(), gutter.width(), row.height())
+
     def _follow_cursor(self) -> None:
         line, column = line_and_column(self.textCursor())
         positions = self._brackets_at(line, column)
@@ -238,10 +246,12 @@ class CodeEditor(QPlainTextEdit):
         # Lines, unlike positions, stay put while the user types within one.
         lines = {line, *(self.document().findBlock(position).blockNumber() for position in positions)}
         top = self.firstVisibleBlock().blockNumber()
+        end = min(top + self._rows(), self.blockCount())
+        gutters = self.gutters if line != self.current_line else []
         for number in lines | self._decorated_lines:
-            if top <= number < min(top + self._rows(), self.blockCount()):
+            if top <= number < end:
                 row = self._box_of(self.document().findBlockByNumber(number)).toAlignedRect()
-                for widget in (self.viewport(), *self.gutters):
+                for widget in (self.viewport(), *gutters):
                     widget.update(0, row.top(), widget.width(), row.height())
         self.current_line, self.bracket_positions, self._decorated_lines = line, positions, lines
 

@@ -29,6 +29,7 @@ class Gutter(QWidget):
         super().__init__(editor)
         self.editor = editor
         self.setAccessibleName(name)
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
 
     def wanted_width(self) -> int:
         raise NotImplementedError

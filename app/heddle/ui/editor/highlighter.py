@@ -94,11 +94,11 @@ class Highlighter(QObject):
     def _apply(
         self, block: QTextBlock, text: str, spans: Sequence[Span], formats: dict[str, QTextCharFormat]
     ) -> None:
-        ranges = []
+        ranges, narrow = [], text.isascii()
         for start, end, role in spans:
             item = QTextLayout.FormatRange()
-            item.start = utf16_length(text[:start])
-            item.length = utf16_length(text[start:end])
+            item.start = start if narrow else utf16_length(text[:start])
+            item.length = end - start if narrow else utf16_length(text[start:end])
             item.format = formats[role]
             ranges.append(item)
         # Qt would answer new formats by repainting the whole viewport. Colours move nothing,

@@ -7,6 +7,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice, takewhile
 
 from msgspec.structs import replace
 from PySide6.QtCore import QPointF, QRectF, Qt
@@ -54,11 +55,18 @@ class Marks:
                 moved[old] = replace(old, line=place[0] + 1, column=old.column and place[1] + 1)
         return moved
 
+    def any_in(self, block: QTextBlock) -> bool:
+        """Standing or not."""
+        return bool(self._between(block, block))
+
+    def _between(self, first: QTextBlock, last: QTextBlock) -> list[Mark]:
+        start = bisect_left(self._marks, first.position(), key=_start)
+        end = last.position() + last.length()
+        return list(takewhile(lambda mark: _start(mark) < end, islice(self._marks, start, None)))
+
     def in_blocks(self, first: QTextBlock, last: QTextBlock) -> list[Mark]:
         """The gravest first."""
-        start = bisect_left(self._marks, first.position(), key=_start)
-        stop = bisect_left(self._marks, last.position() + last.length(), start, key=_start)
-        standing = (mark for mark in self._marks[start:stop] if mark.stands)
+        standing = (mark for mark in self._between(first, last) if mark.stands)
         return sorted(standing, key=lambda mark: SEVERITY_ORDER[mark.diagnostic.severity])
 
 
