@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from heddle.workspace.workspace import Workspace, device_pool
+from support.toolchains import check_needs
 
 os.environ.setdefault("QT_QPA_PLATFORM", "xcb" if os.environ.get("DISPLAY") else "offscreen")
 
@@ -17,6 +18,11 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    check_needs(item)
 
 
 @pytest.fixture(scope="session", autouse=True)

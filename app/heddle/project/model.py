@@ -36,6 +36,7 @@ class Target(Table, frozen=True):
     options: dict[str, list[str]] = {}
     configurations: dict[str, Configuration] = {}
     offload: list[str] = []
+    toolchain: str | None = None  # a name from `heddle toolchain list`, or a family
     separate: bool = False  # compile and link apart, even where one clBuildProgram would do
 
     @property

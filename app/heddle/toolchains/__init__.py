@@ -1,0 +1,1 @@
+"""Finding, probing and installing compilers."""

@@ -1,0 +1,62 @@
+"""What can be installed, read from resources/toolchains.toml."""
+
+from __future__ import annotations
+
+import os
+import tomllib
+from functools import cache
+
+import msgspec
+from msgspec import Struct
+
+from heddle.errors import InputError, suggestion
+from heddle.storage import resource
+from heddle.units import format_bytes
+
+
+class Terms(Struct, frozen=True, forbid_unknown_fields=True):
+    url: str
+    notice: str
+
+
+class Entry(Struct, frozen=True, forbid_unknown_fields=True):
+    name: str
+    title: str
+    version: str
+    summary: str
+    models: tuple[str, ...] = ()
+    conda: tuple[str, ...] = ()
+    wheels: tuple[str, ...] = ()
+    system: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    machines: tuple[str, ...] = ()
+    download_mib: int = 0
+    disk_mib: int = 0
+    license: str = ""
+    terms: Terms | None = None
+
+    @property
+    def fetchable(self) -> bool:
+        """Whether Heddle can install it without root."""
+        return bool(self.conda or self.wheels)
+
+    @property
+    def size(self) -> str:
+        download, disk = (format_bytes(mib * 2**20) for mib in (self.download_mib, self.disk_mib))
+        return f"{download} to download, {disk} on disk" if self.fetchable else ""
+
+    @property
+    def system_command(self) -> str:
+        return f"{'sudo ' if os.geteuid() else ''}apt-get install {' '.join(self.system)}"
+
+
+@cache
+def catalog() -> dict[str, Entry]:
+    tables = tomllib.loads(resource("toolchains.toml").read_text(encoding="utf-8"))
+    return {name: msgspec.convert({"name": name, **table}, Entry) for name, table in tables.items()}
+
+
+def entry_named(name: str) -> Entry:
+    if name not in catalog():
+        raise InputError(f"There is no toolchain '{name}' to install.{suggestion(name, catalog())}")
+    return catalog()[name]
