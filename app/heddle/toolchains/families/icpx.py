@@ -47,8 +47,8 @@ def offload_problem(toolchain: Toolchain, model: str, target: str) -> str | None
 
 def _run_env(libraries: Path) -> dict[str, str]:
     """Its own driver for the processor, beside those that the system has."""
-    driver = libraries / "libintelocl.so"
-    if not driver.exists():
+    places = (libraries / "intel-ocl-cpu/libintelocl.so", libraries / "libintelocl.so")
+    if not (driver := next(filter(Path.exists, places), None)):
         return {}
     others = os.environ.get("OCL_ICD_FILENAMES", "").split(os.pathsep)
     return {"OCL_ICD_FILENAMES": os.pathsep.join(dict.fromkeys(filter(None, [str(driver), *others])))}
