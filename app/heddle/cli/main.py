@@ -21,6 +21,7 @@ COMMANDS = {
     "options": "show the flags of each phase",
     "build": "build a target",
     "run": "build, run, check and time",
+    "inspect": "list and extract the images of a fat binary",
 }
 _INTERRUPTED = 130
 

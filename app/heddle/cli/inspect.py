@@ -1,0 +1,69 @@
+"""List the device images in an executable, object, library or archive, whoever built it."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from heddle.analysis.binaries import Image, Inspection, extract_images, inspect_binary
+from heddle.cancel import CancelToken
+from heddle.cli.report import Report, print_table
+from heddle.errors import HeddleError
+from heddle.units import counted
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("binary", type=Path, metavar="BINARY")
+    parser.add_argument("--extract", type=Path, metavar="DIR", help="write each image, decompressed, to DIR")
+
+
+def execute(args: argparse.Namespace) -> Report:
+    cancel = CancelToken()
+    try:
+        found = inspect_binary(args.binary, cancel)
+        files = extract_images(found, args.extract.absolute(), cancel) if args.extract else []
+    except HeddleError as error:
+        return Report.of(error, {"images": []})
+
+    def show(console: Console) -> None:
+        if found.images:
+            headings = ["#", "Kind", "Triple", "Arch", "Bytes", "Member", "Kernels"]
+            rows = [_row(found, image) for image in found.images]
+            kept = [index for index in range(len(headings)) if any(row[index] for row in rows)]
+            print_table(console, [headings[i] for i in kept], ([row[i] for i in kept] for row in rows))
+        for note in dict.fromkeys(image.note for image in found.images if image.note):
+            numbers = ", ".join(str(image.number) for image in found.images if image.note == note)
+            console.print(f"Image {numbers}: {note}", style="dim")
+        console.print(found.summary)
+        if files:
+            console.print(f"Wrote {counted(len(files), 'file')} to {args.extract}")
+
+    images = [_fields(found, image, files[image.number - 1] if files else None) for image in found.images]
+    return Report({"images": images}, show)
+
+
+def _row(found: Inspection, image: Image) -> list[str]:
+    kind = f"{image.kind} ({image.entry.compression})" if image.entry.compression else image.kind
+    kernels = "\n".join(map(found.readable, image.kernels))
+    return [str(image.number), kind, image.triple, image.arch, f"{image.size:,}", image.entry.member, kernels]
+
+
+def _fields(found: Inspection, image: Image, file: Path | None) -> dict[str, object]:
+    return {
+        "kind": image.kind,
+        "triple": image.triple,
+        "arch": image.arch,
+        "bytes": image.size,
+        "kernels": image.kernels,
+        "demangled": [found.readable(name) for name in image.kernels],
+        "container": image.entry.container,
+        "compression": image.entry.compression,
+        "stored_bytes": len(image.entry.stored),
+        "member": image.entry.member or None,
+        "note": image.note or None,
+        "file": file,
+    }
