@@ -39,7 +39,7 @@ def status(result: StageResult | None) -> tuple[str, str]:
 
 
 def group_status(results: Sequence[StageResult | None]) -> tuple[str, str]:
-    counts = Counter(result.state for result in results if result)
+    counts: Counter[str] = Counter(result.state for result in results if result)
     for state, (glyph, tone) in _LOOKS.items():
         if state in counts:
             seconds = sum(result.seconds for result in results if result and result.state == "ran")
@@ -121,7 +121,9 @@ class Diagram:
         stage, result, home = stages[0], results.get(stages[0].id), self._homes[name]
         text, tone = status(result)
         tip = "\n".join(
-            filter(None, (stage.group, result and result.reason, strong and "on the critical path"))
+            filter(
+                None, (stage.group, result.reason if result else "", "on the critical path" if strong else "")
+            )
         )
         return Node(name, stage.title, "box", stage.tool, text, tone, strong, tip, home[-1] if home else "")
 

@@ -22,7 +22,10 @@ class DevicesPane(QWidget):
         super().__init__()
         self._workbench = workbench
         self._items: dict[str, tuple[Device, QTreeWidgetItem]] = {}
-        self.tree = QTreeWidget(columnCount=2, headerHidden=True, indentation=10, uniformRowHeights=True)
+        self.tree = QTreeWidget(columnCount=2)
+        self.tree.setHeaderHidden(True)
+        self.tree.setIndentation(10)
+        self.tree.setUniformRowHeights(True)
         self.tree.setAccessibleName("Devices")
         self.tree.setFrameShape(QFrame.Shape.NoFrame)
         self.tree.setExpandsOnDoubleClick(False)

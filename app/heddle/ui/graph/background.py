@@ -11,6 +11,11 @@ from heddle.cancel import CancelToken
 from heddle.errors import HeddleError
 
 
+def _cancel_all(tokens: list[CancelToken]) -> None:
+    while tokens:
+        tokens.pop().cancel()
+
+
 class Latest(QObject):
     """The thread never touches this object, so its owner may be deleted at any time."""
 
@@ -24,7 +29,7 @@ class Latest(QObject):
         self._poll = QTimer(self, interval=10)
         self._poll.timeout.connect(self._deliver)
         tokens = self._tokens
-        self.destroyed.connect(lambda: [token.cancel() for token in tokens])
+        self.destroyed.connect(lambda: _cancel_all(tokens))
 
     @property
     def busy(self) -> bool:
@@ -39,8 +44,7 @@ class Latest(QObject):
         self._poll.start()
 
     def stop(self) -> None:
-        while self._tokens:
-            self._tokens.pop().cancel()
+        _cancel_all(self._tokens)
         self._future = None
         self._poll.stop()
 

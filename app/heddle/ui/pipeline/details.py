@@ -124,7 +124,8 @@ class Details(QWidget):
         self.problems.setWordWrap(True)
         self.problems.setTextElideMode(Qt.TextElideMode.ElideNone)
         self.log.setPlaceholderText("The tool has printed nothing.")
-        self.tabs = QTabWidget(documentMode=True, accessibleName="Stage details")
+        self.tabs = QTabWidget(documentMode=True)
+        self.tabs.setAccessibleName("Stage details")
         for page, name in (
             (self.command, "Command"),
             (self.log, "Log"),
@@ -132,7 +133,9 @@ class Details(QWidget):
             (self.problems, "Problems"),
         ):
             self.tabs.addTab(page, name)
-        self.copy = QToolButton(text="Copy", autoRaise=True, accessibleName="Copy the command or log")
+        self.copy = QToolButton(autoRaise=True)
+        self.copy.setText("Copy")
+        self.copy.setAccessibleName("Copy the command or log")
         self.copy.clicked.connect(self._copy)
         self.tabs.setCornerWidget(self.copy)
         self.tabs.currentChanged.connect(self._enable_copy)

@@ -62,7 +62,10 @@ class ProjectTree(QTreeWidget):
     file_activated = Signal(Path)
 
     def __init__(self, workbench: Workbench, command: Callable[[str], QAction]) -> None:
-        super().__init__(headerHidden=True, indentation=14, uniformRowHeights=True)
+        super().__init__()
+        self.setHeaderHidden(True)
+        self.setIndentation(14)
+        self.setUniformRowHeights(True)
         self._workbench = workbench
         self._command = command
         self._rows: list[_Row] | None = None

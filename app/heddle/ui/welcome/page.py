@@ -35,9 +35,9 @@ class WelcomePage(QWidget):
         self.setAccessibleName("Welcome")
         self.setBackgroundRole(QPalette.ColorRole.Base)
         self.setAutoFillBackground(True)
-        self.buttons = {name: QPushButton(text, minimumHeight=32) for name, text in _STARTS.items()}
+        self.buttons = {name: QPushButton(text) for name, text in _STARTS.items()}
         for name, button in self.buttons.items():
-            button.setMinimumWidth(button.sizeHint().width() + 24)
+            button.setMinimumSize(button.sizeHint().width() + 24, 32)
             button.setAutoDefault(True)
             button.clicked.connect(command(name).trigger)
         self.recent = CardList("Recent projects", "Projects and files that you open will be listed here.")

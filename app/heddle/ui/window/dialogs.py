@@ -43,10 +43,14 @@ def _file_dialog(window: MainWindow, title: str) -> QFileDialog:
 
 
 def open_file(window: MainWindow) -> None:
+    def open_all() -> None:
+        for name in dialog.selectedFiles():
+            window.projects.open(Path(name))
+
     dialog = _file_dialog(window, "Open File")
     dialog.setFileMode(QFileDialog.FileMode.ExistingFiles)
     dialog.setNameFilters(_FILTERS)
-    _ask(window, dialog, lambda: [window.projects.open(Path(name)) for name in dialog.selectedFiles()])
+    _ask(window, dialog, open_all)
 
 
 def open_project(window: MainWindow) -> None:
@@ -74,7 +78,7 @@ def new_project(window: MainWindow, example: str = "") -> None:
     from heddle.ui.forms.new_project import NewProjectDialog
 
     dialog = NewProjectDialog(window, example)
-    _ask(window, dialog, lambda: dialog.created and window.projects.open(dialog.created))
+    _ask(window, dialog, lambda: window.projects.open(dialog.created) if dialog.created else None)
 
 
 def _document(window: MainWindow) -> ProjectDocument:

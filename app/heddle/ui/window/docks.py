@@ -198,7 +198,7 @@ class Docks(QObject):
             if bare and not blank:
                 dock.setTitleBarWidget(QWidget())
             elif blank and not bare:
-                dock.setTitleBarWidget(None)
+                dock.setTitleBarWidget(None)  # type: ignore[arg-type]
                 blank.deleteLater()
         for bar in window.findChildren(QTabBar, options=Qt.FindChildOption.FindDirectChildrenOnly):
             bar.setAccessibleName("Panes")

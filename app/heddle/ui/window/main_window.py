@@ -35,6 +35,15 @@ _FIRST_SIZE = QSize(1440, 900)
 
 
 class MainWindow(QMainWindow):
+    # Declared, because commands and panes that this module imports refer to them.
+    settings: SettingsStore
+    workbench: Workbench
+    editor: EditorTabs
+    diagnostics: DiagnosticBoard
+    docks: Docks
+    builds: Builds
+    projects: Projects
+
     def __init__(self) -> None:
         super().__init__()
         self.settings = SettingsStore()
@@ -51,7 +60,7 @@ class MainWindow(QMainWindow):
         self.builds = Builds(self)
         self.projects = Projects(self)
         self.commands = Actions(self, [*BEFORE_PANES, *pane_commands(), *AFTER_PANES])
-        self.toolbar = QToolBar("Toolbar", movable=False, objectName="toolbar", iconSize=QSize(16, 16))
+        self.toolbar = QToolBar("Toolbar", movable=False, iconSize=QSize(16, 16))
         self.welcome: WelcomePage | None = None
         self._pages = QStackedWidget()
         self._painted = False
@@ -85,7 +94,7 @@ class MainWindow(QMainWindow):
         self._apply_theme()
 
     def createPopupMenu(self) -> QMenu:
-        menu = super().createPopupMenu()
+        menu = super().createPopupMenu() or QMenu(self)
         menu.removeAction(self.toolbar.toggleViewAction())
         return menu
 
@@ -114,6 +123,7 @@ class MainWindow(QMainWindow):
                 self.projects.open(Path(url.toLocalFile()))
 
     def _lay_out(self) -> None:
+        self.toolbar.setObjectName("toolbar")
         self.toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.toolbar.addWidget(self.selectors)
         self.toolbar.addSeparator()

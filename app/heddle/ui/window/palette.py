@@ -48,9 +48,13 @@ class Palette(QFrame):
         super().__init__(window, Qt.WindowType.Popup)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setFrameShape(QFrame.Shape.StyledPanel)
+        self._window = window
         self._shown: list[Entry] = []
-        self.field = QLineEdit(placeholderText=prompt, accessibleName=prompt)
-        self.rows = QTreeWidget(columnCount=2, headerHidden=True, rootIsDecorated=False)
+        self.field = QLineEdit(placeholderText=prompt)
+        self.field.setAccessibleName(prompt)
+        self.rows = QTreeWidget(columnCount=2)
+        self.rows.setHeaderHidden(True)
+        self.rows.setRootIsDecorated(False)
         self.rows.setAccessibleName("Matches")
         self.rows.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.rows.setStyleSheet("QTreeView::item { padding: 3px }")
@@ -96,4 +100,4 @@ class Palette(QFrame):
             entry = self._shown[max(0, self.rows.currentIndex().row())]
             self.close()
             # Later: the command must find the focus where it was, and this popup gone.
-            QTimer.singleShot(0, self.parent(), lambda: entry.run())
+            QTimer.singleShot(0, self._window, lambda: entry.run())

@@ -17,6 +17,7 @@ from heddle.project.model import FILE_NAME
 from heddle.ui.editor.watcher import FileWatcher
 from heddle.ui.settings import Visit
 from heddle.ui.window.diagnostics import PROJECT_FILE
+from heddle.ui.window.notices import Choices
 from heddle.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -161,7 +162,7 @@ class Projects(QObject):
         owners = [
             name
             for name, target in document.project.targets.items()
-            if document.opened_source in (document.root / source for source in target.sources)
+            if document.opened_source in [document.root / source for source in target.sources]
         ]
         if owners and visit.target not in owners:
             self._workbench.select(target=owners[0])
@@ -194,7 +195,7 @@ class Projects(QObject):
                 self._workbench.edit({("targets", str(name), "sources"): sources})
             window.notices.latest.hide()
 
-        choices = {
+        choices: Choices = {
             "Open on Its Own": lambda: window.attempt(lambda: self._switch(ProjectDocument.open(source)))
         }
         if name:

@@ -28,7 +28,8 @@ class Selectors(QWidget):
         self._refresh()
 
     def _add(self, field: str, characters: int) -> QComboBox:
-        box = QComboBox(accessibleName=field.capitalize(), minimumContentsLength=characters)
+        box = QComboBox(minimumContentsLength=characters)
+        box.setAccessibleName(field.capitalize())
         box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         box.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         box.activated.connect(lambda index: self._workbench.select(**{field: box.itemData(index)}))
