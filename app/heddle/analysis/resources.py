@@ -70,3 +70,32 @@ def _from_remarks(log: str) -> Iterator[KernelResources]:
 
 def _number(pattern: str, text: str) -> int | None:
     return int(match[1]) if (match := re.search(pattern, text)) else None
+
+
+class _AmdKernel(msgspec.Struct, rename=lambda name: f".{name}"):
+    name: str
+    vgpr_count: int
+    group_segment_fixed_size: int
+    private_segment_fixed_size: int
+    vgpr_spill_count: int = 0
+
+
+class _AmdMetadata(msgspec.Struct, rename=lambda name: f"amdhsa.{name}"):
+    kernels: list[_AmdKernel] = []
+    target: str = ""
+
+
+def from_amd_metadata(note: bytes) -> list[KernelResources]:
+    """Read the note that describes an AMD code object's kernels. Raises msgspec.DecodeError."""
+    metadata = msgspec.msgpack.decode(note, type=_AmdMetadata)
+    return [
+        KernelResources(
+            each.name,
+            metadata.target.partition("--")[2] or None,
+            registers=each.vgpr_count,
+            spill_bytes=each.vgpr_spill_count * _AMD_REGISTER_BYTES,
+            local_bytes=each.group_segment_fixed_size,
+            stack_bytes=each.private_segment_fixed_size,
+        )
+        for each in metadata.kernels
+    ]

@@ -20,6 +20,7 @@ COMMANDS = {
     "devices": "list the devices",
     "options": "show the flags of each phase",
     "build": "build a target",
+    "show": "list, print and compare a build's intermediates",
     "run": "build, run, check and time",
     "inspect": "list and extract the images of a fat binary",
 }

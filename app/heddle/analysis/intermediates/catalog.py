@@ -1,0 +1,55 @@
+"""The files that a build's stages wrote."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from heddle.analysis.intermediates.kinds import Kind, kind_of
+from heddle.build.graph import Stage
+from heddle.build.hashes import walk
+from heddle.build.results import BuildResult
+from heddle.errors import InputError, suggestion
+
+
+@dataclass(frozen=True)
+class Intermediate:
+    """`name` is the path within the build's folder, so it is the same in every configuration."""
+
+    name: str
+    path: Path
+    kind: Kind
+    stage: Stage
+    bytes: int
+
+
+def list_intermediates(result: BuildResult, folder: Path) -> list[Intermediate]:
+    """In the graph's order. What a failed or skipped stage left from an earlier build is not among them."""
+    found = []
+    for stage in (each.stage for each in result.stages if each.state in ("ran", "cached")):
+        for output in stage.outputs:
+            with suppress(OSError):
+                for path in filter(Path.is_file, walk(output)):
+                    name = os.path.relpath(path, folder)
+                    found.append(Intermediate(name, path, kind_of(path), stage, path.stat().st_size))
+    return found
+
+
+def choose(intermediates: list[Intermediate], wanted: str) -> Intermediate:
+    """By name or path, else by a part of the name or of the kind's title that fits only one."""
+    path, lowered = Path(wanted).absolute(), wanted.lower()
+    matches = (
+        [each for each in intermediates if wanted == each.name or path == each.path]
+        or [each for each in intermediates if each.name.endswith(wanted)]
+        or [each for each in intermediates if lowered == each.kind.title.lower()]
+        or [each for each in intermediates if wanted in each.name]
+    )
+    if not matches:
+        names = [each.name for each in intermediates]
+        raise InputError(f"The build made no file '{wanted}'.{suggestion(wanted, names)}")
+    if len(matches) > 1:
+        listed = ", ".join(each.name for each in matches[:12]) + (", …" if len(matches) > 12 else "")
+        raise InputError(f"'{wanted}' fits several files: {listed}.")
+    return matches[0]

@@ -1,0 +1,128 @@
+"""Looking into a build: its intermediates, their source lines and its kernels' resources."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cached_property
+
+from heddle.analysis.intermediates import kinds
+from heddle.analysis.intermediates.catalog import Intermediate, list_intermediates
+from heddle.analysis.intermediates.decoders import MAX_BYTES, Decoders, Undecoded
+from heddle.analysis.intermediates.diffing import diff_listings
+from heddle.analysis.intermediates.kernels import BuiltKernel, built_kernels
+from heddle.analysis.intermediates.listing import Listing, Sources
+from heddle.analysis.intermediates.reading import make_listing
+from heddle.build.results import BuildResult
+from heddle.cancel import CancelToken
+from heddle.errors import InputError
+from heddle.toolchains import store
+from heddle.units import format_bytes
+from heddle.workspace.building import built
+from heddle.workspace.configuring import build_request
+from heddle.workspace.events import Listener, ignore
+from heddle.workspace.selection import Selection
+from heddle.workspace.workspace import Workspace
+
+DEFAULT = "default"  # what the user calls having no configuration
+_TOOLCHAINS_WITH_DECODERS = ("llvm", "cuda", "pocl")
+_NO_LINES = "No line of it is linked to your sources. To get line information, {}."
+_LINE_OPTIONS = {"cuda": "-lineinfo", "opencl": "-g"}
+
+
+class Inspection:
+    """One build, which need not have succeeded. Any method may take seconds."""
+
+    def __init__(self, workspace: Workspace, selection: Selection, result: BuildResult) -> None:
+        self.workspace, self.selection, self.result = workspace, selection, result
+        self.configuration = selection.configuration or DEFAULT
+        self._request = request = build_request(workspace, selection)
+        self._target = request.project.targets[request.target]
+        self._kernels: list[BuiltKernel] | None = None
+        prefixes = filter(None, map(store.installed_prefix, _TOOLCHAINS_WITH_DECODERS))
+        self._decoders = Decoders(result.graph, [prefix / "bin" for prefix in prefixes])
+
+    @cached_property
+    def intermediates(self) -> list[Intermediate]:
+        return list_intermediates(self.result, self._request.folder)
+
+    def listing(self, item: Intermediate, cancel: CancelToken, *, whole: bool = False) -> Listing:
+        """A file that may not or cannot be decoded is `undecoded`, with a note that says why."""
+        try:
+            text, tool = self._decoders.text(item, cancel)
+        except Undecoded as why:
+            return Listing(item.kind.title, notes=(why.message,), undecoded=True)
+        listing = make_listing(text, item.kind, self._sources(), cancel, whole=whole)
+        notes = list(listing.notes)
+        if len(text) >= MAX_BYTES:
+            notes.append(f"Only {format_bytes(MAX_BYTES)} of its text are shown.")
+        if item.kind.compiled and listing.lines and not any(listing.origins):
+            notes.append(_NO_LINES.format(self._way_to_lines(item)))
+        return replace(listing, notes=tuple(notes), tool=tool)
+
+    def diff(
+        self, item: Intermediate, other: Inspection, cancel: CancelToken, *, whole: bool = False
+    ) -> Listing:
+        """From the file of that name in `other` to `item`."""
+        if (twin := next((each for each in other.intermediates if each.name == item.name), None)) is None:
+            raise InputError(f"The configuration '{other.configuration}' does not make {item.name}.")
+        old, new = other.listing(twin, cancel, whole=whole), self.listing(item, cancel, whole=whole)
+        if new.undecoded or old.undecoded:
+            return new if new.undecoded else old
+        names = other.configuration, self.configuration
+        return diff_listings(old, new, names, [other._request.folder, self._request.folder], cancel)
+
+    def kernels(self, cancel: CancelToken) -> list[BuiltKernel]:
+        if self._kernels is None:
+            self._kernels = built_kernels(self.result, self.intermediates, self._request.root, cancel)
+        return self._kernels
+
+    def why_no_kernels(self) -> str:
+        if self._target.model == "opencl" and not self._target.offload:
+            return (
+                "This driver reports no registers. NVIDIA's does with the option -cl-nv-verbose; without "
+                "such a card, add an NVIDIA or AMD architecture to the target's offload list."
+            )
+        return "No compiler of this build reported registers. Those for NVIDIA and AMD architectures do."
+
+    def changed(self, files: list[str]) -> set[str]:
+        """Those of `files` that are no longer as the build read them."""
+        cache = self.workspace.cache
+        records = filter(None, map(cache.last, self.result.graph.stages))
+        return {
+            file
+            for record in records
+            for file in files
+            if (read := record.inputs.get(file) or record.dependencies.get(file))
+            and read != cache.hashes.of(file)
+        }
+
+    def _sources(self) -> Sources:
+        request = self._request
+        targets = [
+            request.project.targets[name] for name in (request.target, *request.libraries(request.target))
+        ]
+        folders = [request.path(source).parent for target in targets for source in target.sources]
+        folders += [request.path(folder) for target in targets for folder in target.include_dirs]
+        return Sources(request.root, folders, request.document.work_dir)
+
+    def _way_to_lines(self, item: Intermediate) -> str:
+        if self._target.model == "opencl" and not self._target.offload:
+            return "add an architecture to the target's offload list and the option -g"
+        option = _LINE_OPTIONS.get(self._target.model, "-gline-tables-only")
+        if item.stage.side == "host" or item.kind is kinds.OBJECT:
+            option = "-g"
+        return f"turn on {option} in Options, or choose the debug configuration"
+
+
+def inspect_build(
+    workspace: Workspace, selection: Selection, cancel: CancelToken, listener: Listener = ignore
+) -> Inspection:
+    """Builds what is out of date. Raises BuildFailed."""
+    return Inspection(workspace, selection, built(workspace, selection, cancel, listener))
+
+
+def in_configuration(workspace: Workspace, selection: Selection, name: str) -> Selection:
+    """`name` may be "default"."""
+    target = workspace.project.targets[build_request(workspace, selection).target]
+    plain = name == DEFAULT and name not in target.configurations
+    return replace(selection, configuration=None if plain else name)
