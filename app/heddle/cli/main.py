@@ -22,6 +22,7 @@ COMMANDS = {
     "build": "build a target",
     "show": "list, print and compare a build's intermediates",
     "run": "build, run, check and time",
+    "toolchain": "list, install, add or remove compilers",
     "inspect": "list and extract the images of a fat binary",
 }
 _INTERRUPTED = 130

@@ -29,14 +29,24 @@ _FAMILIES = {
 class Driver:
     name: str
     library: str
+    extra: bool = False  # Heddle installed it: it follows the machine's own, and is never the default
 
 
 def find_drivers(more_vendor_folders: Iterable[Path] = ()) -> list[Driver]:
-    """Each driver library once, in the order that an ICD loader meets them, and the bundled PoCL last."""
-    vendors = os.environ.get("OCL_ICD_VENDORS") or os.environ.get("OPENCL_VENDOR_PATH") or _SYSTEM_VENDORS
+    """Each driver library once, in the order that an ICD loader meets them, then the bundled PoCL.
+
+    Those of `more_vendor_folders` come last, unless the user has said in a variable where to look.
+    """
+    chosen = os.environ.get("OCL_ICD_VENDORS") or os.environ.get("OPENCL_VENDOR_PATH")
     libraries = [name for name in os.environ.get("OCL_ICD_FILENAMES", "").split(os.pathsep) if name]
-    for place in (Path(vendors), *more_vendor_folders):
-        libraries += _libraries_in(place)
+    drivers = [*_drivers([*libraries, *_libraries_in(Path(chosen or _SYSTEM_VENDORS))]), *_bundled()]
+    more = [] if chosen else [library for folder in more_vendor_folders for library in _libraries_in(folder)]
+    known = {driver.library for driver in drivers}
+    extras = (each for each in _drivers(more) if each.library not in known)
+    return [*drivers, *(Driver(f"{each.name}-heddle", each.library, extra=True) for each in extras)]
+
+
+def _drivers(libraries: list[str]) -> list[Driver]:
     drivers: dict[str, Driver] = {}
     for library in dict.fromkeys(os.path.realpath(name) if "/" in name else name for name in libraries):
         name = family = _family(library)
@@ -45,7 +55,7 @@ def find_drivers(more_vendor_folders: Iterable[Path] = ()) -> list[Driver]:
             copies += 1
             name = f"{family}-{copies}"
         drivers[name] = Driver(name, library)
-    return [*drivers.values(), *_bundled()]
+    return list(drivers.values())
 
 
 def _libraries_in(place: Path) -> Iterator[str]:

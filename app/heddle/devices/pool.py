@@ -36,19 +36,25 @@ class DevicePool:
         self._entry_module = entry_module
         self._find_drivers = drivers
         self._workers: dict[str, Worker] = {}
+        self._own: Listing | None = None
         self._listing: Listing | None = None
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
 
     def listing(self, cancel: CancelToken, *, refresh: bool = False) -> Listing:
         with self._lock:
-            if self._listing is None or refresh:
-                self.close()
-                self._workers = {each.name: Worker(each, self._entry_module) for each in self._find_drivers()}
-                self._listing = self._discover(cancel)
+            if refresh:
+                self._own = self._listing = None
+            if self._listing is None:
+                own = self._own_listing(cancel)
+                extras = [worker for worker in self._workers.values() if worker.driver.extra]
+                self._listing = _discover(extras, own, cancel)
             return self._listing
 
     def choose(self, wanted: str | None, cancel: CancelToken) -> Device:
         """By id, driver, type or part of the name. With none of those, the best."""
+        for each in self._own_listing(cancel).devices:  # these need no worker for the extra drivers
+            if wanted in (None, each.id, each.driver, each.type):
+                return each
         listing = self.listing(cancel)
         if not listing.devices:
             advice = "Install an OpenCL driver, such as Debian's pocl-opencl-icd."
@@ -86,30 +92,43 @@ class DevicePool:
         for worker in self._workers.values():
             worker.stop()
 
-    def _discover(self, cancel: CancelToken) -> Listing:
-        problems: list[str] = []
+    def _own_listing(self, cancel: CancelToken) -> Listing:
+        """The devices of the machine's own drivers, and of the bundled PoCL if there is no other."""
+        with self._lock:
+            if self._own is None:
+                self.close()
+                self._workers = {each.name: Worker(each, self._entry_module) for each in self._find_drivers()}
+                own = [
+                    each for name, each in self._workers.items() if name != BUNDLED and not each.driver.extra
+                ]
+                found = _discover(own, Listing([], []), cancel)
+                if BUNDLED in self._workers and not any(each.vendor == "pocl" for each in found.devices):
+                    found = _discover([self._workers[BUNDLED]], found, cancel)
+                found.devices.sort(key=lambda device: (device.vendor == "oclgrind", device.type != "gpu"))
+                self._own = found
+            return self._own
 
-        def ask(worker: Worker) -> list[Device]:
-            request = ListDevices(worker.driver.name)
-            try:
-                return worker.call(request, cancel, doing="listing its devices", timeout=_LIST_SECONDS)
-            except Cancelled:
-                raise
-            except HeddleError as error:
-                problems.append(f"{worker.driver.name}: {error}")
-                return []
 
-        installed = [worker for name, worker in self._workers.items() if name != BUNDLED]
-        with ThreadPoolExecutor() as threads:
-            answers = list(threads.map(ask, installed))
-        devices: list[Device] = []
-        for worker, answer in zip(installed, answers, strict=True):
-            seen = {device.identity for device in devices}
-            fresh = [device for device in answer if device.identity not in seen]
-            devices += fresh
-            if not fresh:
-                worker.stop()
-        if BUNDLED in self._workers and not any(device.vendor == "pocl" for device in devices):
-            devices += ask(self._workers[BUNDLED])
-        devices.sort(key=lambda device: (device.vendor == "oclgrind", device.type != "gpu"))
-        return Listing(devices, problems)
+def _discover(workers: list[Worker], known: Listing, cancel: CancelToken) -> Listing:
+    """`known`, followed by what these workers add to it."""
+    devices, problems = list(known.devices), list(known.problems)
+
+    def ask(worker: Worker) -> list[Device]:
+        request = ListDevices(worker.driver.name)
+        try:
+            return worker.call(request, cancel, doing="listing its devices", timeout=_LIST_SECONDS)
+        except Cancelled:
+            raise
+        except HeddleError as error:
+            problems.append(f"{worker.driver.name}: {error}")
+            return []
+
+    with ThreadPoolExecutor() as threads:
+        answers = list(threads.map(ask, workers))
+    for worker, answer in zip(workers, answers, strict=True):
+        seen = {device.identity for device in devices}
+        fresh = [device for device in answer if device.identity not in seen]
+        devices += fresh
+        if not fresh or worker.driver.extra:  # an extra driver starts again if it is ever chosen
+            worker.stop()
+    return Listing(devices, problems)

@@ -5,12 +5,14 @@ from __future__ import annotations
 import os
 import tomllib
 from functools import cache
+from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
 from heddle.errors import InputError, suggestion
 from heddle.storage import resource
+from heddle.toolchains import store
 from heddle.units import format_bytes
 
 
@@ -24,9 +26,11 @@ class Entry(Struct, frozen=True, forbid_unknown_fields=True):
     title: str
     version: str
     summary: str
+    family: str = ""
     models: tuple[str, ...] = ()
     conda: tuple[str, ...] = ()
     wheels: tuple[str, ...] = ()
+    overlay: tuple[str, ...] = ()
     system: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
     machines: tuple[str, ...] = ()
@@ -39,6 +43,12 @@ class Entry(Struct, frozen=True, forbid_unknown_fields=True):
     def fetchable(self) -> bool:
         """Whether Heddle can install it without root."""
         return bool(self.conda or self.wheels)
+
+    @property
+    def installed(self) -> bool:
+        if self.fetchable:
+            return store.installed_prefix(self.name) is not None
+        return all(any(Path("/").glob(pattern.lstrip("/"))) for pattern in self.files)
 
     @property
     def size(self) -> str:

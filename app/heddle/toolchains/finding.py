@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import platform
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -51,28 +52,31 @@ def require(
 
     `wanted` is a toolchain's name or a family. For "opencl" this is the offline compiler.
     """
-    names, problems = [], []
+    if model == "openmp" and not offload and not wanted:
+        offload = [f"{platform.machine()}-pc-linux-gnu"]  # the default, which icpx cannot build
+    problems: dict[str, str] = {}
+    names = []
     for found in _examine(Prober(cancel)):
         if isinstance(found, Refusal):
-            if wanted and wanted == found.name:
-                problems.append(f"{found.path}: {found.reason}")
+            if found.name:
+                problems[found.name] = f"{found.path}: {found.reason}"
             continue
         names.append(found.name)
         if wanted in (None, found.name, found.family):
             if not (problem := _problem(found, model, offload)):
                 return found
-            problems.append(problem)
-    install = _INSTALL_FOR[model]
-    if model == "openmp" and any(target.startswith("spir64") for target in offload):
-        install = "dpcpp"
+            problems.setdefault(wanted or found.name, problem)
+    for_intel = wanted in ("icpx", "dpcpp") or any(target.startswith("spir64") for target in offload)
+    entry = catalog()["dpcpp" if model == "openmp" and for_intel else _INSTALL_FOR[model]]
     title = MODEL_TITLES[model]
-    if wanted and problems:
-        raise InputError(f"{title} cannot be built with the toolchain '{wanted}'. {problems[0]}")
-    if wanted and wanted not in catalog() and wanted not in FAMILIES:
-        raise InputError(f"There is no toolchain '{wanted}' on this machine.{suggestion(wanted, names)}")
-    entry = catalog()[wanted if wanted in catalog() else install]
+    if wanted in problems:
+        raise InputError(f"{title} cannot be built with the toolchain '{wanted}'. {problems[wanted]}")
+    if wanted not in (None, entry.family, entry.name if entry.fetchable else None):
+        raise InputError(f"There is no toolchain '{wanted}' on this machine.{suggestion(str(wanted), names)}")
+    if entry.name in problems:
+        raise MissingToolchain(f"{entry.title} cannot build this target. {problems[entry.name]}", entry.name)
     command = f"heddle toolchain install {entry.name}" if entry.fetchable else entry.system_command
-    raise MissingToolchain(f"{title} needs {entry.title}, which is not installed. Run: {command}", entry.name)
+    raise MissingToolchain(f"{title} needs {entry.title}, which is not installed.", entry.name, command)
 
 
 def find_tool(name: str, cancel: CancelToken) -> Path | None:

@@ -13,7 +13,7 @@ import platform
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -67,7 +67,10 @@ def install(
         prefix = work / "prefix"
         packages = _fetch_conda(entry, work, final, cancel, on_progress) if entry.conda else {}
         if entry.wheels:
-            packages |= _fetch_wheels(entry, prefix, cancel, on_progress)
+            packages |= _fetch_wheels(entry.wheels, prefix, cancel, on_progress)
+        if entry.overlay:
+            options = ("--no-deps", "--prefix", str(prefix))
+            packages |= _fetch_wheels(entry.overlay, work / "pip", cancel, on_progress, options)
         # A link may point at the final place, so it need not lead anywhere yet.
         if missing := [name for name in entry.files if not os.path.lexists(prefix / name)]:
             raise HeddleError(
@@ -173,10 +176,25 @@ def _progress_of(report: Report) -> InstallProgress:
     return InstallProgress(f"Unpacking: {report.unpacked} of {count} packages", fraction)
 
 
-def _fetch_wheels(entry: Entry, prefix: Path, cancel: CancelToken, on_progress: OnProgress) -> dict[str, str]:
-    on_progress(InstallProgress(f"Installing {', '.join(entry.wheels)}"))
-    processes.run([sys.executable, "-Im", "venv", prefix], cancel=cancel).check()
-    pip = [str(prefix / "bin/python"), "-Im", "pip", "--disable-pip-version-check", "--no-input"]
-    processes.run([*pip, "install", "--quiet", "--only-binary=:all:", *entry.wheels], cancel=cancel).check()
-    frozen = processes.run([*pip, "freeze"], cancel=cancel).check().stdout
-    return {name: version for name, _, version in (line.partition("==") for line in frozen.splitlines())}
+def _fetch_wheels(
+    wheels: Sequence[str],
+    venv: Path,
+    cancel: CancelToken,
+    on_progress: OnProgress,
+    options: Sequence[str] = (),
+) -> dict[str, str]:
+    on_progress(InstallProgress(f"Downloading {', '.join(wheels)}"))
+    processes.run([sys.executable, "-Im", "venv", venv], cancel=cancel).check()
+    pip = [
+        str(venv / "bin/python"),
+        "-Im",
+        "pip",
+        "--disable-pip-version-check",
+        "--no-input",
+        "--no-cache-dir",
+    ]
+    command = [*pip, "install", "--only-binary=:all:", *options, *wheels]
+    # Its downloads go beside the install, so that a stopped one leaves none behind.
+    said = processes.run(command, cancel=cancel, env={"TMPDIR": str(venv.parent)}).check().stdout
+    installed = said.partition("Successfully installed ")[2].partition("\n")[0].split()
+    return {name: version for name, _, version in (each.rpartition("-") for each in installed)}

@@ -17,10 +17,11 @@ MODEL_TITLES = {"opencl": "Offline OpenCL", "sycl": "SYCL", "openmp": "OpenMP of
 
 
 class MissingToolchain(HeddleError):
-    """`install` names the catalog entry that would help."""
+    """`install` names the catalog entry that would help. `sentence` is the message without the command."""
 
-    def __init__(self, message: str, install: str) -> None:
-        super().__init__(message)
+    def __init__(self, sentence: str, install: str, command: str = "") -> None:
+        super().__init__(f"{sentence} Run: {command}" if command else sentence)
+        self.sentence = sentence
         self.install = install
 
 

@@ -5,14 +5,16 @@ from __future__ import annotations
 from pathlib import Path
 
 from heddle.build.cache import Cache
+from heddle.devices.drivers import find_drivers
 from heddle.devices.pool import DevicePool
 from heddle.project.document import ProjectDocument
 from heddle.project.model import Project
+from heddle.toolchains.store import vendor_folders
 
 
 def device_pool() -> DevicePool:
     """Close it when done. One pool serves every project that a process opens."""
-    return DevicePool("heddle.running.worker")
+    return DevicePool("heddle.running.worker", lambda: find_drivers(vendor_folders()))
 
 
 class Workspace:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from heddle.toolchains.families.clang import installed_dir
@@ -35,7 +36,7 @@ def recognise(compiler: Path, banner: str, prober: Prober) -> Toolchain | None:
         lacking=lacking,
         tool_dirs=(inner, tools),
         library_dirs=(libraries,),
-        run_env=_run_env(libraries),
+        run_env=_driver_env(libraries) | _openmp_env(),
     )
 
 
@@ -45,7 +46,19 @@ def offload_problem(toolchain: Toolchain, model: str, target: str) -> str | None
     return None
 
 
-def _run_env(libraries: Path) -> dict[str, str]:
+def _openmp_env() -> dict[str, str]:
+    """Intel's OpenMP runtime looks only for a GPU of Intel's, and without one stays on the host."""
+    with suppress(OSError):
+        if any(
+            b"0x8086" in vendor.read_bytes()
+            for vendor in Path("/sys/class/drm").glob("render*/device/vendor")
+        ):
+            return {}
+    wanted = {"LIBOMPTARGET_PLUGIN": "opencl", "LIBOMPTARGET_DEVICETYPE": "cpu"}
+    return {name: os.environ.get(name, value) for name, value in wanted.items()}
+
+
+def _driver_env(libraries: Path) -> dict[str, str]:
     """Its own driver for the processor, beside those that the system has."""
     places = (libraries / "intel-ocl-cpu/libintelocl.so", libraries / "libintelocl.so")
     if not (driver := next(filter(Path.exists, places), None)):
