@@ -1,0 +1,198 @@
+/* Traces CUDA through CUPTI, the library HEDDLE_CUPTI. The driver loads it from CUDA_INJECTION64_PATH.
+ *
+ * CUPTI hands records over in buffers. A thread asks for them regularly, and once more on a fatal signal. */
+#include "log.h"
+
+#include "cupti_api.h"
+#include <semaphore.h>
+#include <signal.h>
+
+enum { BUFFER_BYTES = 256 * 1024, FIRST_PERIOD_MS = 20, PERIOD_MS = 200, LAST_WORDS_MS = 2000 };
+
+static int (*flush_all)(uint32_t);
+static int (*next_record)(uint8_t *, size_t, uint32_t **);
+static int (*dropped_records)(void *, uint32_t, size_t *);
+static uint64_t offset; /* our clock minus CUPTI's */
+static pid_t owner;
+static pthread_mutex_t flushing = PTHREAD_MUTEX_INITIALIZER;
+static sem_t wake;
+static int exiting, crashing, saved;
+
+static uint64_t device_text(uint32_t device) {
+    char text[32];
+    snprintf(text, sizeof text, "CUDA device %u", device);
+    return intern(text);
+}
+
+/* The driver may not be called from CUPTI's callbacks, nor before it has started, so names come later. */
+static int name_devices(void) {
+    void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    int (*get_count)(int *) = driver ? dlsym(driver, "cuDeviceGetCount") : NULL;
+    int (*get_name)(char *, int, int) = driver ? dlsym(driver, "cuDeviceGetName") : NULL;
+    int count = 0;
+    if (!get_count || !get_name || get_count(&count))
+        return 0;
+    for (int device = 0; device < count; device++) {
+        char name[256] = "";
+        if (get_name(name, sizeof name - 16, device))
+            continue;
+        if (count > 1)
+            snprintf(name + strlen(name), 16, " #%d", device);
+        define_text(device_text((uint32_t)device), name);
+    }
+    return 1;
+}
+
+static void finish(struct record record, uint32_t device, uint32_t stream, uint64_t start, uint64_t end) {
+    if (!start || end < start) {
+        COUNT(counters->unfinished, 1);
+        return;
+    }
+    record.source = CUDA;
+    record.device = device_text(device);
+    record.queue = stream;
+    record.start = start + offset;
+    record.end = end + offset;
+    emit(record);
+}
+
+static void record_memory(const struct memory_activity *activity) {
+    static const char *const names[] = {[NOWHERE] = "copy on host", [TO] = "copy to device",
+                                        [FROM] = "copy from device", [WITHIN] = "copy on device"};
+    struct record record = {.kind = FILL, .bytes = activity->bytes};
+    if (activity->kind != ACTIVITY_FILL) {
+        int way = activity->copy_kind;
+        record.kind = TRANSFER;
+        record.direction = way == COPY_TO_DEVICE || way == COPY_TO_ARRAY   ? TO
+                           : way == COPY_TO_HOST || way == COPY_FROM_ARRAY ? FROM
+                           : way == COPY_ON_HOST                           ? NOWHERE
+                                                                           : WITHIN;
+    }
+    record.name = intern(record.kind == FILL ? "memset" : names[record.direction]);
+    finish(record, activity->device, activity->stream, activity->start, activity->end);
+}
+
+static void give_buffer(uint8_t **buffer, size_t *size, size_t *max_records) {
+    *buffer = malloc(BUFFER_BYTES);
+    *size = *buffer ? BUFFER_BYTES : 0;
+    *max_records = 0;
+}
+
+static void take_buffer(void *context, uint32_t stream, uint8_t *buffer, size_t size, size_t used) {
+    uint32_t *kind = NULL;
+    while (used && !next_record(buffer, used, &kind)) {
+        if (*kind == ACTIVITY_KERNEL) {
+            const struct kernel_activity *kernel = (void *)kind;
+            struct record record = {.kind = KERNEL, .name = intern(kernel->name ? kernel->name : "kernel")};
+            finish(record, kernel->device, kernel->stream, kernel->start, kernel->end);
+        } else if (*kind == ACTIVITY_COPY || *kind == ACTIVITY_PEER_COPY || *kind == ACTIVITY_FILL) {
+            record_memory((void *)kind);
+        }
+    }
+    size_t dropped = 0;
+    if (!dropped_records(context, stream, &dropped))
+        COUNT(counters->unwritten, (int64_t)dropped);
+    free(buffer);
+}
+
+static void *flush_regularly(void *unused) {
+    for (int named = 0, last = 0; !last;) {
+        struct timespec until;
+        clock_gettime(CLOCK_REALTIME, &until);
+        until.tv_nsec += (named ? PERIOD_MS : FIRST_PERIOD_MS) * 1000000L;
+        until.tv_sec += until.tv_nsec / 1000000000L;
+        until.tv_nsec %= 1000000000L;
+        sem_timedwait(&wake, &until);
+        int crashed = __atomic_load_n(&crashing, __ATOMIC_SEQ_CST);
+        /* Not under the lock: this waits for the driver to start, which may end in exit(). */
+        named = named || (!crashed && name_devices());
+        pthread_mutex_lock(&flushing);
+        if (!exiting && (named || crashed))
+            flush_all(crashed ? FLUSH_FORCED : FLUSH_FINISHED);
+        last = exiting || crashed;
+        pthread_mutex_unlock(&flushing);
+    }
+    __atomic_store_n(&saved, 1, __ATOMIC_SEQ_CST);
+    return NULL;
+}
+
+static void flush_at_exit(void) {
+    if (getpid() != owner)
+        return;
+    pthread_mutex_lock(&flushing);
+    exiting = 1;
+    flush_all(FLUSH_FORCED);
+    pthread_mutex_unlock(&flushing);
+}
+
+/* CUPTI is not safe in a handler, so the thread flushes while this waits, though not for ever. */
+static void on_fatal_signal(int number) {
+    __atomic_store_n(&crashing, 1, __ATOMIC_SEQ_CST);
+    sem_post(&wake);
+    for (int waited = 0; getpid() == owner && waited < LAST_WORDS_MS; waited++) {
+        if (__atomic_load_n(&saved, __ATOMIC_SEQ_CST))
+            break;
+        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+    }
+    raise(number);
+}
+
+static void watch_for_the_end(void) {
+    static const int fatal[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTERM};
+    owner = getpid();
+    sem_init(&wake, 0, 0);
+    atexit(flush_at_exit);
+    pthread_t thread;
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before); /* the program's signals are not for our thread */
+    int failure = pthread_create(&thread, NULL, flush_regularly, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    for (size_t index = 0; !failure && index < sizeof fatal / sizeof *fatal; index++) {
+        struct sigaction theirs, ours = {.sa_handler = on_fatal_signal, .sa_flags = SA_RESETHAND};
+        if (!sigaction(fatal[index], NULL, &theirs) && theirs.sa_handler == SIG_DFL)
+            sigaction(fatal[index], &ours, NULL);
+    }
+}
+
+static int give_up(const char *reason) {
+    char text[512];
+    snprintf(text, sizeof text, "CUDA could not be traced: %s.", reason ? reason : "CUPTI did not start");
+    emit((struct record){.kind = BLIND, .name = intern(text)});
+    return 1; /* the program runs all the same */
+}
+
+EXPORT int InitializeInjection(void) {
+    static int started;
+    if (__atomic_exchange_n(&started, 1, __ATOMIC_SEQ_CST))
+        return 1;
+    open_log();
+    const char *path = getenv("HEDDLE_CUPTI");
+    if (!path)
+        return give_up("CUPTI was not found. It comes with the CUDA toolkit, and in the nvidia-cuda-cupti wheel");
+    void *cupti = dlopen(path, RTLD_NOW);
+    if (!cupti)
+        return give_up(dlerror());
+    int (*set_callbacks)(void *, void *) = dlsym(cupti, "cuptiActivityRegisterCallbacks");
+    int (*enable)(int) = dlsym(cupti, "cuptiActivityEnable");
+    int (*timestamp)(uint64_t *) = dlsym(cupti, "cuptiGetTimestamp");
+    int (*explain)(int, const char **) = dlsym(cupti, "cuptiGetResultString");
+    flush_all = dlsym(cupti, "cuptiActivityFlushAll");
+    next_record = dlsym(cupti, "cuptiActivityGetNextRecord");
+    dropped_records = dlsym(cupti, "cuptiActivityGetNumDroppedRecords");
+    if (!set_callbacks || !enable || !timestamp || !explain || !flush_all || !next_record || !dropped_records)
+        return give_up("this CUPTI lacks the activity interface");
+    static const int kinds[] = {ACTIVITY_KERNEL, ACTIVITY_COPY, ACTIVITY_FILL, ACTIVITY_PEER_COPY};
+    uint64_t theirs = 0;
+    int failure = set_callbacks(give_buffer, take_buffer);
+    for (size_t index = 0; !failure && index < sizeof kinds / sizeof *kinds; index++)
+        failure = enable(kinds[index]);
+    if (failure || (failure = timestamp(&theirs))) {
+        const char *reason = NULL;
+        explain(failure, &reason);
+        return give_up(reason);
+    }
+    offset = now() - theirs;
+    watch_for_the_end();
+    return 1;
+}

@@ -1,0 +1,24 @@
+/* The starts of CUPTI's activity records, which new releases have only ever extended (CUDA 9 to 13).
+ * With them the tracer builds without the toolkit's headers; a test compares them with those. */
+#pragma once
+#include <stdint.h>
+
+enum { ACTIVITY_COPY = 1, ACTIVITY_FILL = 2, ACTIVITY_KERNEL = 10, ACTIVITY_PEER_COPY = 22 };
+enum { COPY_TO_DEVICE = 1, COPY_TO_HOST = 2, COPY_TO_ARRAY = 3, COPY_FROM_ARRAY = 4, COPY_ON_HOST = 9 };
+enum { FLUSH_FINISHED = 0, FLUSH_FORCED = 1 };
+
+/* Copies and fills. */
+struct memory_activity {
+    uint32_t kind;
+    uint8_t copy_kind, unused[3];
+    uint64_t bytes, start, end;
+    uint32_t device, context, stream;
+};
+
+struct kernel_activity {
+    uint32_t kind, configuration[3];
+    uint64_t start, end, completed;
+    uint32_t device, context, stream, sizes[11];
+    int64_t grid;
+    const char *name;
+};

@@ -1,0 +1,134 @@
+/* The log that all tracers append to, in the folder HEDDLE_TRACE_DIR. running/tracing/log.py reads it.
+ *
+ * Each record is one write to a file opened with O_APPEND, and texts are named by their hash. So threads
+ * and processes need no lock between them, and what was written outlives a crash. */
+#pragma once
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <time.h>
+#include <unistd.h>
+
+#define EXPORT __attribute__((visibility("default")))
+#define COUNT(counter, by) __atomic_add_fetch(&(counter), (by), __ATOMIC_RELAXED)
+
+enum kind { KERNEL, TRANSFER, FILL, ALLOCATION, DELETION, CONSTRUCT, NOTE = 100, FALLBACK, BLIND };
+enum direction { NOWHERE, TO, FROM, WITHIN };
+enum source { OPENCL, OPENCL_HOST, OMPT, OPENMP_CALLS, CUDA };
+
+struct record {
+    uint8_t kind, direction, source, unused;
+    uint32_t process, queue, construct;
+    uint64_t name, device, place; /* hashes of texts, or 0 */
+    uint64_t start, end;          /* nanoseconds of CLOCK_MONOTONIC */
+    uint64_t bytes, host_address, device_address;
+};
+
+/* Shared by every traced process. Heddle sets the limit. */
+struct counters {
+    int64_t limit, events, unfinished, untimed, unwritten;
+};
+
+static struct counters no_counters, *counters = &no_counters;
+static struct log_file {
+    int descriptor;
+    struct stat identity;
+} events_file = {.descriptor = -1}, texts_file = {.descriptor = -1};
+
+static inline uint64_t now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (uint64_t)time.tv_sec * 1000000000u + (uint64_t)time.tv_nsec;
+}
+
+static inline uint32_t thread_number(void) {
+    static uint32_t threads;
+    static __thread uint32_t number;
+    return number ? number : (number = COUNT(threads, 1));
+}
+
+static inline void open_file(struct log_file *file, const char *name, int flags) {
+    const char *folder = getenv("HEDDLE_TRACE_DIR");
+    char path[4096];
+    if (folder && snprintf(path, sizeof path, "%s/%s", folder, name) < (int)sizeof path)
+        file->descriptor = open(path, flags | O_CLOEXEC);
+    fstat(file->descriptor, &file->identity);
+}
+
+static inline void open_files(void) {
+    struct log_file shared = {.descriptor = -1};
+    open_file(&events_file, "events", O_WRONLY | O_APPEND);
+    open_file(&texts_file, "texts", O_WRONLY | O_APPEND);
+    open_file(&shared, "counters", O_RDWR);
+    void *mapped = mmap(NULL, sizeof *counters, PROT_READ | PROT_WRITE, MAP_SHARED, shared.descriptor, 0);
+    if (mapped != MAP_FAILED)
+        counters = mapped;
+    close(shared.descriptor);
+}
+
+static inline void open_log(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, open_files);
+}
+
+static inline void append(const struct log_file *file, const struct iovec *parts, int count) {
+    int saved = errno;
+    ssize_t size = 0;
+    for (int part = 0; part < count; part++)
+        size += (ssize_t)parts[part].iov_len;
+    /* A program that closes all descriptors may have opened a file of its own under our number. */
+    struct stat found;
+    int ours = !fstat(file->descriptor, &found) && found.st_ino == file->identity.st_ino &&
+               found.st_dev == file->identity.st_dev;
+    if (!ours || writev(file->descriptor, parts, count) != size)
+        COUNT(counters->unwritten, 1);
+    errno = saved;
+}
+
+static inline uint64_t hash_of(const char *text) {
+    uint64_t hash = 0xcbf29ce484222325u;
+    while (*text)
+        hash = (hash ^ (unsigned char)*text++) * 0x100000001b3u;
+    return hash;
+}
+
+/* The last definition of a hash holds. */
+static inline void define_text(uint64_t hash, const char *text) {
+    uint64_t head[2] = {hash, strlen(text)};
+    open_log();
+    append(&texts_file, (struct iovec[]){{head, sizeof head}, {(void *)text, head[1]}}, 2);
+}
+
+static inline uint64_t intern(const char *text) {
+    static uint64_t written[4096];
+    uint64_t hash = hash_of(text), *slot = &written[(hash >> 32) % 4096];
+    if (__atomic_load_n(slot, __ATOMIC_RELAXED) != hash) {
+        define_text(hash, text);
+        __atomic_store_n(slot, hash, __ATOMIC_RELAXED);
+    }
+    return hash;
+}
+
+static inline void emit(struct record record) {
+    open_log();
+    if (record.kind != NOTE && record.kind != BLIND && COUNT(counters->events, 1) > counters->limit)
+        return;
+    record.process = (uint32_t)getpid();
+    append(&events_file, &(struct iovec){&record, sizeof record}, 1);
+}
+
+#define NOTE_ONCE(text)                                               \
+    do {                                                              \
+        static int said;                                              \
+        if (!__atomic_exchange_n(&said, 1, __ATOMIC_RELAXED))         \
+            emit((struct record){.kind = NOTE, .name = intern(text)}); \
+    } while (0)

@@ -1,0 +1,48 @@
+/* Unified shared memory, part of opencl.c. Its functions bypass the loader: programs ask the platform for them. */
+#pragma once
+
+static int on_device(struct queue *known, void *pointer) {
+    uint32_t type = 0;
+    if (known->usm_info)
+        known->usm_info(known->context, pointer, CL_MEM_ALLOC_TYPE_INTEL, sizeof type, &type, NULL);
+    return type == CL_MEM_TYPE_DEVICE_INTEL || type == CL_MEM_TYPE_SHARED_INTEL;
+}
+
+static int usm_copy(handle queue, uint32_t block, void *to, void *from, size_t size, WAITS) {
+    struct queue *known = find_queue(queue);
+    if (!known || !known->usm_copy)
+        return CL_INVALID_OPERATION;
+    ENQUEUE(known->usm_copy, block,
+            pointer_copy("USM copy", to, on_device(known, to), from, on_device(known, from), size), block, to, from, size);
+}
+
+static int usm_fill(handle queue, void *start, void *pattern, size_t width, size_t size, WAITS) {
+    struct queue *known = find_queue(queue);
+    if (!known || !known->usm_fill)
+        return CL_INVALID_OPERATION;
+    ENQUEUE(known->usm_fill, 0, work(FILL, "USM fill", NOWHERE, size, NULL), start, pattern, width, size);
+}
+
+static int usm_set(handle queue, void *start, int value, size_t size, WAITS) {
+    struct queue *known = find_queue(queue);
+    if (!known || !known->usm_set)
+        return CL_INVALID_OPERATION;
+    ENQUEUE(known->usm_set, 0, work(FILL, "USM fill", NOWHERE, size, NULL), start, value, size);
+}
+
+HOOK void *clGetExtensionFunctionAddressForPlatform(handle platform, const char *name) {
+    void *function = next.clGetExtensionFunctionAddressForPlatform(platform, name);
+    if (!function)
+        return NULL;
+    if (!strcmp(name, "clEnqueueMemcpyINTEL"))
+        return usm_copy;
+    if (!strcmp(name, "clEnqueueMemFillINTEL"))
+        return usm_fill;
+    if (!strcmp(name, "clEnqueueMemsetINTEL"))
+        return usm_set;
+    if (!strcmp(name, "clSharedMemAllocINTEL"))
+        NOTE_ONCE("The driver moves shared USM by itself, and does not report those moves.");
+    if (!strcmp(name, "clEnqueueCommandBufferKHR"))
+        NOTE_ONCE("Work inside OpenCL command buffers is not traced.");
+    return function;
+}
