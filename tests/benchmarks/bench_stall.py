@@ -17,15 +17,21 @@ from heddle.ui import app
 TARGET_MS = 50
 
 
+def clocks():
+    """Seconds: on the wall, of this thread's own work, and that it has waited for a free core."""
+    queued = int(Path("/proc/thread-self/schedstat").read_text().split()[1]) / 1e9
+    return perf_counter(), thread_time(), queued
+
+
 def longest_stall(window, action, at_least=0.5):
-    """The longest gap between ticks of a 1 ms timer, and the most processor time that one gap took."""
+    """The longest gap between ticks of a 1 ms timer, in milliseconds by each of the clocks."""
     loop, timer = QEventLoop(), QTimer(interval=1, timerType=Qt.TimerType.PreciseTimer)
-    last, worst, quiet = (perf_counter(), thread_time()), (0, 0), perf_counter()
+    last, worst, quiet = clocks(), (0, 0, 0), perf_counter()
 
     def tick():
         nonlocal last, worst, quiet
-        now = perf_counter(), thread_time()
-        worst = tuple(max(most, (new - old) * 1000) for most, new, old in zip(worst, now, last, strict=True))
+        now = clocks()
+        worst = max(worst, tuple((new - old) * 1000 for new, old in zip(now, last, strict=True)))
         last = now
         if not window.workbench.tasks.idle:
             quiet = now[0]
@@ -47,10 +53,10 @@ def main(folder):
 
     def job(title, command, expected):
         nonlocal worst
-        stall, work = longest_stall(window, window.commands[command].trigger)
+        stall, work, queued = longest_stall(window, window.commands[command].trigger)
         status = window.status.activity.text()
         assert status.startswith(expected), status
-        print(f"{title}: {stall:.0f} ms ({work:.0f} ms of the UI thread's own work)")
+        print(f"{title}: {stall:.0f} ms ({work:.0f} working, {queued:.0f} waiting for a core)")
         worst = max(worst, stall)
 
     for example in ("library", "blur", "reduction"):
@@ -64,7 +70,7 @@ def main(folder):
         editor.undo()
         editor.insertPlainText("// edited\n")
         job(f"{example}, edit and run", "run", "Passed")
-    floor, _ = longest_stall(window, lambda: None, 3)
+    floor, *_ = longest_stall(window, lambda: None, 3)
     window.close()
     print(f"idle: {floor:.0f} ms")
     print(f"longest stall {worst:.0f} ms, target {TARGET_MS} ms: {'met' if worst <= TARGET_MS else 'MISSED'}")

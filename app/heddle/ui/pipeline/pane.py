@@ -141,7 +141,7 @@ class PipelinePane(QWidget):
         splitter.addWidget(self.details)
         splitter.setCollapsible(0, False)
         splitter.setStretchFactor(0, 1)
-        splitter.setSizes([1000, 360])
+        splitter.setSizes([1000, 310])
         whole = QVBoxLayout(self)
         whole.addWidget(splitter)
         for layout in (column, whole):

@@ -165,6 +165,8 @@ class MainWindow(QMainWindow):
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._apply_theme)
 
     def _finish_start(self) -> None:
+        if QGuiApplication.focusWindow() is None:
+            self.activateWindow()  # with no window manager, as under plain VNC, shortcuts would be dead
         self.docks.start_filling()
         self.workbench.find_devices()
 
