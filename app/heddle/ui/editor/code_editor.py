@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, QMimeData, QPoint, QRect, QRectF, QRegularExpression, Qt, Signal
 from PySide6.QtGui import (
+    QColor,
     QFontMetricsF,
     QHelpEvent,
     QKeyEvent,
@@ -45,6 +46,7 @@ class CodeEditor(QPlainTextEdit):
         self.search_pattern: QRegularExpression | None = None
         self.bracket_positions: tuple[int, ...] = ()  # a pair, or one that has no partner
         self.current_line = 0
+        self.line_tint: Callable[[int], QColor | None] | None = None  # by line, from 0
         self.gutters: list[Gutter] = [DiagnosticGutter(self), LineNumbers(self)]
         self._decorated_lines = {0}
         self._wheel_travel = 0

@@ -32,6 +32,9 @@ def paint_under_text(editor: CodeEditor, area: QRect) -> None:
             if block.blockNumber() == editor.current_line:
                 row = QRectF(area.left(), box.top(), area.width(), block.layout().boundingRect().height())
                 painter.fillRect(row, colors.color("current_line"))
+            if editor.line_tint and (tint := editor.line_tint(block.blockNumber())):
+                height = block.layout().boundingRect().height()
+                painter.fillRect(QRectF(area.left(), box.top(), area.width(), height), tint)
             if editor.search_pattern is not None:
                 matches = editor.search_pattern.globalMatch(block.text())
                 for _ in range(_MOST_MATCHES_PER_LINE):
