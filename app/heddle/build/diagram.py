@@ -80,6 +80,9 @@ class Diagram:
     def label(self, cluster: str) -> str:
         return self._clusters[cluster].label
 
+    def is_output(self, path: Path) -> bool:
+        return self._order.writer(path) is not None
+
     def folded_at_first(self) -> set[str]:
         return set(self.folds.values()) if len(self.graph.stages) > _MAX_OPEN_STAGES else set()
 

@@ -45,7 +45,7 @@ def execute(args: argparse.Namespace) -> Report:
         if compared:
             build_request(workspace, compared)  # refuses an unknown name before anything is built
         inspection = Inspection(workspace, selection, build(workspace, selection, cancel, listener))
-        other = compared and inspect_build(workspace, compared, cancel, listener)
+        other = inspect_build(workspace, compared, cancel, listener) if compared else None
         if args.file:
             return _file(args, inspection, other, cancel)
         report = _resources(inspection, other, cancel) if args.resources else _catalog(inspection)

@@ -41,6 +41,11 @@ class Inspection:
         prefixes = filter(None, map(store.installed_prefix, _TOOLCHAINS_WITH_DECODERS))
         self._decoders = Decoders(result.graph, [prefix / "bin" for prefix in prefixes])
 
+    @property
+    def fits_selection(self) -> bool:
+        """Whether the build is one of the selected target and configuration."""
+        return self.result.graph.output.is_relative_to(self._request.folder)
+
     @cached_property
     def intermediates(self) -> list[Intermediate]:
         return list_intermediates(self.result, self._request.folder)

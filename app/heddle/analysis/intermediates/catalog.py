@@ -7,11 +7,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from heddle.analysis.intermediates import kinds
 from heddle.analysis.intermediates.kinds import Kind, kind_of
 from heddle.build.graph import Stage
 from heddle.build.hashes import walk
 from heddle.build.results import BuildResult
 from heddle.errors import InputError, suggestion
+
+_MOST_READ = (kinds.PTX, kinds.ASSEMBLY, kinds.SPIRV, kinds.LLVM_TEXT, kinds.BITCODE)
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,16 @@ def list_intermediates(result: BuildResult, folder: Path) -> list[Intermediate]:
                     name = os.path.relpath(path, folder)
                     found.append(Intermediate(name, path, kind_of(path), stage, path.stat().st_size))
     return found
+
+
+def most_telling(intermediates: list[Intermediate]) -> Intermediate | None:
+    """The one to show first: device code, in the form that people most often read."""
+    ranks = {kind: rank for rank, kind in enumerate(_MOST_READ)}
+    return min(
+        intermediates,
+        key=lambda each: (each.stage.side == "host", ranks.get(each.kind, len(ranks))),
+        default=None,
+    )
 
 
 def choose(intermediates: list[Intermediate], wanted: str) -> Intermediate:

@@ -12,6 +12,7 @@ import msgspec
 from heddle import processes
 from heddle.analysis.intermediates import kinds
 from heddle.analysis.intermediates.catalog import Intermediate
+from heddle.analysis.intermediates.listing import Listing
 from heddle.analysis.resources import KernelResources, from_amd_metadata, parse_resources
 from heddle.build.graph import Stage
 from heddle.build.results import BuildResult
@@ -64,6 +65,20 @@ def table_rows(kernels: list[BuiltKernel], before: list[BuiltKernel]) -> list[li
     return rows
 
 
+def first_row(kernel: BuiltKernel, listing: Listing) -> int:
+    """Where the kernel's code starts, or 0."""
+    symbol = kernel.resources.kernel
+    starts = (f"{symbol}:", f"<{symbol}>:", f"<{kernel.name}>:", f".entry {symbol}(")
+    return next(
+        (
+            row
+            for row, line in enumerate(listing.lines)
+            if line.startswith(starts[0]) or line.endswith(starts[1:])
+        ),
+        0,
+    )
+
+
 def _figures(kernel: KernelResources) -> list[str]:
     figures = kernel.registers, kernel.spill_bytes, kernel.local_bytes, kernel.stack_bytes
     return ["untold" if figure is None else f"{figure:,}" for figure in figures]
@@ -82,10 +97,11 @@ def _ask_ptxas(stage: Stage, root: Path, cancel: CancelToken) -> list[KernelReso
 def _from_notes(path: Path) -> Iterator[KernelResources]:
     from elftools.common.exceptions import ELFError
     from elftools.elf.elffile import ELFFile
+    from elftools.elf.sections import NoteSection
 
     try:
         with path.open("rb") as stream:
-            sections = ELFFile(stream).iter_sections("SHT_NOTE")
+            sections = (each for each in ELFFile(stream).iter_sections() if isinstance(each, NoteSection))
             notes = [note for section in sections for note in section.iter_notes()]
         for note in notes:
             if note["n_name"] == "AMDGPU" and note["n_type"] == _AMD_METADATA_NOTE:

@@ -32,6 +32,7 @@ class GraphView(Canvas):
     """Signals carry the id of a node or a foldable cluster; an empty id means none."""
 
     selection_changed = Signal(str)
+    picked = Signal(str)  # by a click, where an arrow key only selects
     activated = Signal(str)
     laid_out = Signal()
     exported = Signal(Path)
@@ -110,6 +111,7 @@ class GraphView(Canvas):
 
     def clicked(self, position: QPointF) -> None:
         self.select(self._at(position))
+        self.picked.emit(self.selected)
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         if event.button() == Qt.MouseButton.LeftButton and (name := self._at(event.position())):

@@ -30,6 +30,7 @@ class PipelinePane(QWidget):
 
     location_activated = Signal(Path, int, int)
     file_activated = Signal(Path)
+    output_activated = Signal(Path)  # a file or folder that a stage writes
 
     def __init__(self, parent: QWidget | None = None) -> None:
         super().__init__(parent)
@@ -47,6 +48,7 @@ class PipelinePane(QWidget):
         self.view = GraphView()
         self.view.setAccessibleName("Pipeline diagram")
         self.view.selection_changed.connect(self._show_selection)
+        self.view.picked.connect(self._open_output)
         self.view.activated.connect(self._activate)
         self.view.exported.connect(self._say_exported)
         self.details = Details(self._follow)
@@ -222,6 +224,11 @@ class PipelinePane(QWidget):
             Row(f"{stage_name(stage)}   {status(self._results.get(stage.id))[0]}", stage) for stage in stages
         ]
 
+    def _open_output(self, name: str) -> None:
+        paths = self._diagram.files.get(name, []) if self._diagram else []
+        if self._diagram and len(paths) == 1 and self._diagram.is_output(paths[0]):
+            self._follow(paths[0])
+
     def _activate(self, name: str) -> None:
         if not (diagram := self._diagram):
             return
@@ -243,10 +250,12 @@ class PipelinePane(QWidget):
         if isinstance(target, Stage):
             self._reveal(target)
         elif isinstance(target, Path):
-            if target.exists():
-                self.file_activated.emit(target)
-            else:
+            if not target.exists():
                 self.details.note.setText(f"{target.name} does not exist yet.")
+            elif self._diagram and self._diagram.is_output(target):
+                self.output_activated.emit(target)
+            else:
+                self.file_activated.emit(target)
         elif target.file:
             self.location_activated.emit(Path(target.file), target.line or 1, target.column or 1)
 

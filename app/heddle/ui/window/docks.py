@@ -8,7 +8,7 @@ from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Generic, Literal, TypeVar, cast
 
-from PySide6.QtCore import QObject, Qt, QTimer
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabBar, QTabWidget, QVBoxLayout, QWidget
 
 if TYPE_CHECKING:
@@ -37,6 +37,8 @@ class Pane(Generic[Content_co]):
 
 
 class Docks(QObject):
+    view_changed = Signal()  # a pane came into view or left it; behind a tab, a widget is not hidden
+
     def __init__(self, window: MainWindow, panes: Iterable[Pane[object]]) -> None:
         super().__init__(window)
         self._window = window
@@ -81,6 +83,12 @@ class Docks(QObject):
 
     def in_view(self, pane: Pane[object]) -> bool:
         return pane in self._in_view
+
+    def widen(self, pane: Pane[object], share: float) -> None:
+        """To at least that share of the window."""
+        dock, width = self._docks[pane], int(self._window.width() * share)
+        if dock.width() < width:
+            self._window.resizeDocks([dock], [width], Qt.Orientation.Horizontal)
 
     def set_badge(self, pane: Pane[object], badge: str) -> None:
         self._docks[pane].setWindowTitle(f"{pane.title} ({badge})" if badge else pane.title)
@@ -162,6 +170,7 @@ class Docks(QObject):
 
     def _visibility_changed(self, pane: Pane[object], visible: bool) -> None:
         (self._in_view.add if visible else self._in_view.discard)(pane)
+        self.view_changed.emit()
         self._rearranged()
 
     def _rearranged(self) -> None:

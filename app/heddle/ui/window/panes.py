@@ -12,8 +12,11 @@ from heddle.ui.window.actions import Command, can_start, with_target
 from heddle.ui.window.docks import Pane
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from heddle.ui.devices.pane import DevicesPane
     from heddle.ui.editor.problems import ProblemsPane
+    from heddle.ui.inspector.pane import InspectorPane
     from heddle.ui.options.panel import OptionsPanel
     from heddle.ui.pipeline.pane import PipelinePane
     from heddle.ui.project.tree import ProjectTree
@@ -47,6 +50,23 @@ def _pipeline(window: MainWindow) -> PipelinePane:
     pane = BoundPipelinePane(window.workbench, window.builds.events)
     pane.location_activated.connect(window.show_file)
     pane.file_activated.connect(window.show_file)
+    pane.output_activated.connect(lambda path: _inspect(window, path))
+    return pane
+
+
+def _inspect(window: MainWindow, path: Path) -> None:
+    window.docks.show(INSPECTOR).open_file(path)
+
+
+def _inspector(window: MainWindow) -> InspectorPane:
+    from heddle.ui.inspector.pane import InspectorPane
+
+    docks, last = window.docks, window.builds.last
+    pane = InspectorPane(window.workbench, window.editor, last[1] if last else None)
+    pane.build_requested.connect(window.commands["build"].trigger)
+    docks.view_changed.connect(lambda: pane.set_watched(docks.in_view(INSPECTOR)))
+    pane.set_watched(docks.in_view(INSPECTOR))
+    docks.widen(INSPECTOR, 0.42)
     return pane
 
 
@@ -79,6 +99,7 @@ def _problems(window: MainWindow) -> ProblemsPane:
 PROJECT = Pane("project", "Project", "left", _project)
 DEVICES = Pane("devices", "Devices", "left", _devices)
 OPTIONS = Pane("options", "Options", "right", _options)
+INSPECTOR = Pane("inspector", "Inspector", "right", _inspector)
 PIPELINE = Pane("pipeline", "Pipeline", "bottom", _pipeline)
 RUNNER = Pane(
     "runner", "Runner", "bottom", _runner, preload=("heddle.ui.runner.pane", "heddle.workspace.runs")
@@ -142,6 +163,15 @@ PANES: dict[Pane[object], tuple[Command, ...]] = {
             lambda w: w.docks.show(PROBLEMS).go_to_next(),
             "F8",
             lambda w: w.diagnostics.current,
+        ),
+    ),
+    INSPECTOR: (
+        Command(
+            "inspector.registers",
+            "Show Re&gisters and Spills",
+            "Build/file",
+            lambda w: w.docks.show(INSPECTOR).show_kernels(),
+            enabled=with_target,
         ),
     ),
 }

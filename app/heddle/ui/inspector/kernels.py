@@ -1,0 +1,63 @@
+"""The table of each kernel's registers, spills and memory."""
+
+from __future__ import annotations
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QFrame, QHeaderView, QStackedWidget, QTreeWidget, QTreeWidgetItem
+
+from heddle.analysis.intermediates.kernels import HEADINGS, BuiltKernel, table_rows
+from heddle.ui import theme
+from heddle.ui.editor.marks import plain_tooltip
+from heddle.ui.inspector.session import Sight
+from heddle.ui.runner.widgets import hint
+
+_MEANINGS = {
+    2: "Per work-item. On AMD, the vector registers.",
+    3: "Bytes per work-item that did not fit in registers.",
+    4: "Bytes per work-group: OpenCL's local memory, CUDA's shared memory, AMD's LDS.",
+    5: "Bytes of private memory per work-item, spills included.",
+}
+_SPILLS = 3
+
+
+class KernelTable(QStackedWidget):
+    chosen = Signal(object)  # a BuiltKernel
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._kernels: list[BuiltKernel] = []
+        self.message = hint()
+        self.tree = tree = QTreeWidget()
+        tree.setAccessibleName("Resources per kernel")
+        tree.setFrameShape(QFrame.Shape.NoFrame)
+        tree.setRootIsDecorated(False)
+        tree.setUniformRowHeights(True)
+        tree.setHeaderLabels(HEADINGS)
+        tree.header().setStretchLastSection(False)
+        tree.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        tree.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        for column, meaning in _MEANINGS.items():
+            tree.headerItem().setToolTip(column, meaning)
+        tree.itemClicked.connect(self._choose)
+        tree.itemActivated.connect(self._choose)
+        self.addWidget(self.message)
+        self.addWidget(tree)
+
+    def show_sight(self, sight: Sight) -> None:
+        current = self.tree.currentIndex().row() if sight.kernels == self._kernels else -1
+        self._kernels = sight.kernels
+        self.message.setText(sight.why_no_kernels)
+        self.tree.clear()
+        for kernel, row in zip(sight.kernels, table_rows(sight.kernels, sight.kernels_before), strict=True):
+            item = QTreeWidgetItem(self.tree, row)
+            item.setToolTip(0, plain_tooltip(kernel.name))
+            for column in _MEANINGS:
+                item.setTextAlignment(column, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+            if kernel.resources.spill_bytes:
+                item.setText(_SPILLS, f"⚠ {row[_SPILLS]}")
+                item.setForeground(_SPILLS, theme.current().color("warning"))
+        self.tree.setCurrentIndex(self.tree.model().index(current, 0))
+        self.setCurrentWidget(self.tree if sight.kernels else self.message)
+
+    def _choose(self, item: QTreeWidgetItem) -> None:
+        self.chosen.emit(self._kernels[self.tree.indexOfTopLevelItem(item)])

@@ -1,0 +1,205 @@
+"""The Inspector pane: one intermediate of the latest build, linked to the source in the editor."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+
+from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QKeySequence
+from PySide6.QtWidgets import QHBoxLayout, QPushButton, QSplitter, QStackedWidget, QVBoxLayout, QWidget
+
+from heddle.analysis.intermediates.kernels import BuiltKernel, first_row
+from heddle.analysis.intermediates.listing import Listing
+from heddle.build.results import BuildResult
+from heddle.ui.editor.bars import tool_button
+from heddle.ui.editor.find_bar import FindBar
+from heddle.ui.editor.tabs import EditorTabs
+from heddle.ui.inspector.bar import InspectorBar
+from heddle.ui.inspector.kernels import KernelTable
+from heddle.ui.inspector.links import SourceLinks
+from heddle.ui.inspector.session import InspectorSession, Sight, Wish
+from heddle.ui.inspector.text import MAX_LINES, ListingView
+from heddle.ui.runner.widgets import Note, hint
+from heddle.ui.workbench import Workbench
+from heddle.units import counted
+from heddle.workspace.configuring import configurations
+from heddle.workspace.inspecting import DEFAULT
+
+_UNBUILT = "Build to see what the compilers make of your code: IR, PTX, assembly and more."
+_FIND_KEYS = {
+    QKeySequence.StandardKey.Find: lambda bar: bar.open(replace=False),
+    QKeySequence.StandardKey.FindNext: FindBar.find_next,
+    QKeySequence.StandardKey.FindPrevious: FindBar.find_previous,
+}
+
+
+class InspectorPane(QWidget):
+    build_requested = Signal()
+
+    def __init__(self, workbench: Workbench, tabs: EditorTabs, last: BuildResult | None) -> None:
+        super().__init__()
+        self._workbench, self._tabs = workbench, tabs
+        self.sight: Sight | None = None
+        self._kernel: BuiltKernel | None = None  # to go to, once its file is shown
+        self._options_changed = False
+        self.session = InspectorSession(workbench, last, self)
+        self.bar, self.view, self.table = InspectorBar(), ListingView(), KernelTable()
+        self.links, self.find_bar = SourceLinks(self.view, tabs), FindBar()
+        self.message, self.note = hint(), Note(wrap=True)
+        self.build_button = QPushButton("Build")
+        self.next_button = tool_button("Next", "Go to the next code of this source line")
+        self._pages = QStackedWidget()
+        self._lay_out()
+        self.find_bar.set_editor(self.view)
+        self.bar.changed.connect(lambda: self._want(self.bar.wish()))
+        self.build_button.clicked.connect(self.build_requested)
+        self.next_button.clicked.connect(self.view.next_run)
+        self.table.chosen.connect(self._show_kernel)
+        self.links.changed.connect(self._annotate)
+        self.session.seen.connect(self._show_sight)
+        self.session.unbuilt.connect(self._show_unbuilt)
+        self.session.working.connect(self._say_working)
+        self.session.failed.connect(self._show_failure)
+        workbench.selection_changed.connect(self._list_configurations)
+        workbench.project_changed.connect(self._project_changed)
+        workbench.reported.connect(self._reported)
+        self._list_configurations()
+        self._show_unbuilt()
+
+    def open_file(self, path: Path) -> None:
+        self._want(replace(self.session.wish, file=str(path)))
+
+    def show_kernels(self) -> None:
+        self._want(replace(self.session.wish, kernels=True))
+
+    def set_watched(self, watched: bool) -> None:
+        self.session.set_watched(watched)
+        self.links.set_active(watched)
+
+    def event(self, event: QEvent) -> bool:
+        """Here the Find keys search the listing, not the source."""
+        if isinstance(event, QKeyEvent) and (key := next(filter(event.matches, _FIND_KEYS), None)):
+            if event.type() == QEvent.Type.KeyPress:
+                _FIND_KEYS[key](self.find_bar)
+            event.accept()
+            return True
+        return super().event(event)
+
+    def _lay_out(self) -> None:
+        self.setAccessibleName("Inspector")
+        self.note.setAccessibleName("About this intermediate")
+        empty = QWidget()
+        column = QVBoxLayout(empty)
+        column.addStretch()
+        column.addWidget(self.message)
+        column.addWidget(self.build_button, 0, Qt.AlignmentFlag.AlignHCenter)
+        column.addStretch()
+        self._pages.addWidget(empty)
+        self._pages.addWidget(self.view)
+        splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
+        splitter.addWidget(self._pages)
+        splitter.addWidget(self.table)
+        splitter.setSizes([2000, 1000])
+        foot = QHBoxLayout()
+        foot.setContentsMargins(6, 1, 2, 1)
+        foot.addWidget(self.note, 1)
+        foot.addWidget(self.next_button)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(0)
+        column.addWidget(self.bar)
+        column.addWidget(splitter, 1)
+        column.addWidget(self.find_bar)
+        column.addLayout(foot)
+        self.setFocusProxy(self.view)
+
+    def _want(self, wish: Wish) -> None:
+        self.session.want(wish)
+        self._list_configurations()
+
+    def _list_configurations(self) -> None:
+        workspace, selection = self._workbench.workspace, self._workbench.selection
+        names = (
+            [DEFAULT, *configurations(workspace, selection.target)] if workspace and selection.target else []
+        )
+        others = [name for name in dict.fromkeys(names) if name != (selection.configuration or DEFAULT)]
+        if self.session.wish.compare not in (None, *others):
+            self.session.want(replace(self.session.wish, compare=None))
+        self.bar.show_wish(self.session.wish, others)
+
+    def _project_changed(self) -> None:
+        self._options_changed = True
+        self._list_configurations()
+        self._annotate()
+
+    def _reported(self, event: object) -> None:
+        if isinstance(event, BuildResult):
+            self._options_changed = False
+
+    def _say_working(self, text: str) -> None:
+        (self.note.say if self.sight else self.message.setText)(text)
+        self.build_button.hide()
+
+    def _show_unbuilt(self) -> None:
+        self._show_nothing(_UNBUILT)
+        self.bar.show_files([], None)
+        self.build_button.setVisible(self._workbench.selection.target is not None)
+
+    def _show_failure(self, message: str) -> None:
+        self._list_configurations()
+        self._show_nothing(message)
+
+    def _show_nothing(self, message: str) -> None:
+        self.sight = None
+        self.view.show_listing(Listing(""), keep_place=False)
+        self.links.renew(set(), reveal=False)
+        self.message.setText(message)
+        self._pages.setCurrentIndex(0)
+        self.table.hide()
+
+    def _show_sight(self, sight: Sight) -> None:
+        before, self.sight = self.sight, sight
+        listing = sight.listing
+        same = bool(before and before.item and sight.item and before.item.name == sight.item.name)
+        same = same and bool(self.view.listing.marks) == bool(listing.marks)
+        self.bar.show_files(sight.intermediates, sight.item)
+        self.build_button.hide()
+        self.message.setText(" ".join(listing.notes))
+        self._pages.setCurrentIndex(1 if listing.lines else 0)
+        self.table.show_sight(sight)
+        self.table.setVisible(self.session.wish.kernels)
+        self.view.set_zoom(self._tabs.zoom)
+        if not same or listing != self.view.listing:
+            self.view.show_listing(listing, keep_place=same)
+            if not same and listing.rows_from and not listing.marks:  # past the preamble
+                self.view.go_to_row(next(iter(listing.rows_from.values()))[0])
+        self.links.renew(sight.changed, reveal=not same)
+        if self._kernel:
+            self.view.go_to_row(first_row(self._kernel, listing))
+            self._kernel = None
+
+    def _show_kernel(self, kernel: BuiltKernel) -> None:
+        if kernel.file:
+            self._kernel = kernel
+            self._want(replace(self.session.wish, file=kernel.file))
+
+    def _annotate(self) -> None:
+        listing, chosen = self.view.listing, self.view.chosen
+        said = list(listing.notes) if listing.lines else []
+        rows = listing.rows_from.get(chosen, []) if chosen else []
+        if len(listing.lines) > MAX_LINES:
+            said.append(f"Only the first {MAX_LINES:,} lines are shown; 'heddle show' prints all.")
+        if names := ", ".join(sorted(Path(file).name for file in self.links.outdated)):
+            said.append(f"{names} changed since this build. Build again to link the lines.")
+        elif self._options_changed and self.sight:
+            said.append("The project changed since this build.")
+        elif chosen and not listing.marks:
+            became = counted(len(rows), "line") if rows else "no code"
+            said.append(f"{Path(chosen.file).name}:{chosen.line} became {became} here.")
+        elif not said and listing.lines:
+            by = f", decoded by {listing.tool}" if listing.tool else ""
+            said.append(f"{listing.kind}, {counted(len(listing.lines), 'line')}{by}.")
+        self.note.say(" ".join(said))
+        self.next_button.setVisible(bool(listing.sources))
+        self.next_button.setEnabled(bool(rows) and rows[-1] - rows[0] >= len(rows))

@@ -1,0 +1,163 @@
+"""What the inspector shows, worked out off the UI thread from the latest build."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from heddle.analysis.intermediates.catalog import Intermediate, most_telling
+from heddle.analysis.intermediates.kernels import BuiltKernel
+from heddle.analysis.intermediates.listing import Listing
+from heddle.build.results import BuildResult
+from heddle.cancel import CancelToken
+from heddle.errors import HeddleError
+from heddle.ui.graph.background import Latest
+from heddle.ui.workbench import Workbench
+from heddle.workspace.building import built
+from heddle.workspace.events import Listener
+from heddle.workspace.inspecting import Inspection, in_configuration, inspect_build
+from heddle.workspace.selection import Selection
+from heddle.workspace.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Wish:
+    """`file` is an intermediate's name or whole path. `compare` names a configuration."""
+
+    file: str = ""
+    whole: bool = False
+    compare: str | None = None
+    kernels: bool = False
+
+
+@dataclass(frozen=True)
+class Sight:
+    """`changed` are the listing's sources that have been written since the build."""
+
+    intermediates: list[Intermediate]
+    item: Intermediate | None
+    listing: Listing
+    changed: set[str] = field(default_factory=set)
+    kernels: list[BuiltKernel] = field(default_factory=list)
+    kernels_before: list[BuiltKernel] = field(default_factory=list)
+    why_no_kernels: str = ""
+
+
+class InspectorSession(QObject):
+    """Works only while `watched`, so that a hidden pane costs a build nothing."""
+
+    seen = Signal(object)  # a Sight
+    unbuilt = Signal()
+    working = Signal(str)
+    failed = Signal(str)
+
+    def __init__(self, workbench: Workbench, last: BuildResult | None, parent: QObject) -> None:
+        super().__init__(parent)
+        self.wish = Wish()
+        self._workbench, self._result = workbench, last
+        self._inspection: Inspection | None = None
+        self._other: Inspection | None = None
+        self._watched, self._due = False, True
+        self._work = Latest(self)
+        self._work.finished.connect(self.seen)
+        self._work.failed.connect(self.failed)
+        self._timer = QTimer(self, singleShot=True, interval=0)
+        self._timer.timeout.connect(self._look)
+        workbench.opened.connect(self._forget)
+        workbench.selection_changed.connect(self._start_over)
+        workbench.reported.connect(self._reported)
+        workbench.job_finished.connect(self._timer.start)
+
+    @property
+    def busy(self) -> bool:
+        return self._work.busy or self._timer.isActive()
+
+    def want(self, wish: Wish) -> None:
+        if wish.compare != self.wish.compare:
+            self._other = None
+        self.wish, self._due = wish, True
+        self._work.stop()
+        self._timer.start()
+
+    def set_watched(self, watched: bool) -> None:
+        self._watched = watched
+        self._timer.start()
+
+    def _forget(self) -> None:
+        self.wish, self._result = Wish(), None
+        self._start_over()
+
+    def _start_over(self) -> None:
+        self._inspection = self._other = None
+        self.want(self.wish)
+
+    def _reported(self, event: object) -> None:
+        if isinstance(event, BuildResult):
+            self._result = event
+            self._start_over()
+
+    def _look(self) -> None:
+        if not (self._due and self._watched):
+            return
+        if (inspection := self._current()) is None:
+            self._due = False
+            self.unbuilt.emit()
+        elif self.wish.compare and not self._other and inspection.result.ok:
+            self._build_other(self.wish.compare)
+        else:
+            self._due = False
+            self.working.emit("Reading…")
+            wish, other = self.wish, self._other
+            self._work.start(lambda cancel: _sight(inspection, other, wish, cancel))
+
+    def _current(self) -> Inspection | None:
+        workspace = self._workbench.workspace
+        if self._inspection is None and workspace and self._result:
+            try:
+                inspection = Inspection(workspace, self._workbench.selection, self._result)
+            except HeddleError:  # the project has changed under the build; building again says how
+                return None
+            self._inspection = inspection if inspection.fits_selection else None
+        return self._inspection
+
+    def _build_other(self, name: str) -> None:
+        def work(
+            workspace: Workspace, selection: Selection, cancel: CancelToken, report: Listener
+        ) -> Inspection:
+            built(workspace, selection, cancel, report)  # so that both come from the same sources
+            return inspect_build(workspace, in_configuration(workspace, selection, name), cancel)
+
+        def done(other: Inspection) -> None:
+            if self.wish.compare == name:
+                self._other = other
+
+        def failed(error: HeddleError) -> None:
+            if self._result and self._result.ok:
+                self.wish, self._due = replace(self.wish, compare=None), False
+                self.failed.emit(f"Could not compare with {name}. {error}")
+
+        self.working.emit(f"Building {name} to compare…")
+        self._workbench.start(f"Building {name}", work, done, failed)
+
+
+def _sight(inspection: Inspection, other: Inspection | None, wish: Wish, cancel: CancelToken) -> Sight:
+    items = inspection.intermediates
+    named = (each for each in items if wish.file == each.name or each.path.is_relative_to(Path(wish.file)))
+    item = (next(named, None) if wish.file else None) or most_telling(items)
+    if item is None:
+        return Sight(items, None, Listing("", notes=("The build failed before it made any file.",)))
+    try:
+        if other:
+            listing = inspection.diff(item, other, cancel, whole=wish.whole)
+        else:
+            listing = inspection.listing(item, cancel, whole=wish.whole)
+    except HeddleError as error:
+        listing = Listing(item.kind.title, notes=(str(error),), undecoded=True)
+    sight = Sight(items, item, listing, inspection.changed(listing.sources))
+    if not wish.kernels:
+        return sight
+    before = other.kernels(cancel) if other else []
+    why = inspection.why_no_kernels()
+    return replace(sight, kernels=inspection.kernels(cancel), kernels_before=before, why_no_kernels=why)

@@ -1,0 +1,181 @@
+"""A listing in a read-only editor, with each line's source line in the margin."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from PySide6.QtCore import QEvent, QPointF, QRect, Qt, QTimer, Signal
+from PySide6.QtGui import QColor, QHelpEvent, QKeyEvent, QMouseEvent, QPainter
+from PySide6.QtWidgets import QToolTip
+
+from heddle.analysis.intermediates.listing import Listing, Origin
+from heddle.ui import theme
+from heddle.ui.editor.code_editor import CodeEditor
+from heddle.ui.editor.gutters import Gutter, LineNumbers
+from heddle.ui.editor.marks import plain_tooltip
+from heddle.ui.editor.syntax.languages import PLAIN, language_for
+
+MAX_LINES = 200_000
+_LONGEST_LINE = 2000
+_LINES_PER_SLICE = 1000
+_LINE_BREAKS = dict.fromkeys(map(ord, "\u2029\ufdd0\ufdd1"), "\ufffd")  # to Qt
+_MARKS = {"+": ("+", "success"), "-": ("−", "error"), "@": ("", "muted")}
+
+
+def tint_of(origin: Origin, chosen: Origin | None) -> QColor:
+    """The same on both sides. Neighbouring lines are far apart on the colour wheel."""
+    if origin == chosen:
+        return theme.current().color("selection")
+    return QColor.fromHsv(origin.line * 137 % 360, 200, 235, 24)
+
+
+class ListingView(CodeEditor):
+    """A long listing is added in slices, so that the window keeps answering."""
+
+    origin_picked = Signal(object)  # by the user, who stays here
+    origin_activated = Signal(object)  # the user wants to go there
+    filled = Signal()
+
+    def __init__(self) -> None:
+        super().__init__("", PLAIN)
+        self.listing = Listing("")
+        self.chosen: Origin | None = None
+        self._wanted_row: int | None = None
+        self._moving = False
+        self._filler = QTimer(self, interval=0)
+        self._filler.timeout.connect(self._add_slice)
+        for gutter in self.gutters:
+            gutter.deleteLater()
+        self._numbers = LineNumbers(self)
+        self.gutters = [self._numbers, _OriginGutter(self)]
+        self.line_tint = self._tint
+        self.set_read_only(True)
+        self.setUndoRedoEnabled(False)
+        self.setTabChangesFocus(True)
+        self.setAccessibleName("Intermediate")
+        self.cursorPositionChanged.connect(self._cursor_moved)
+
+    @property
+    def filling(self) -> bool:
+        return self._filler.isActive()
+
+    def show_listing(self, listing: Listing, *, keep_place: bool) -> None:
+        row = self.cursorForPosition(self.viewport().rect().center()).blockNumber() if keep_place else 0
+        self.listing = listing
+        self._moving = True
+        self.setPlainText(self._slice(0))
+        self._moving = False
+        self.set_language(language_for(listing.suffix))
+        # A diff's own line numbers would mean nothing.
+        self.gutters = [self.gutters[-1]] if listing.marks else [self._numbers, self.gutters[-1]]
+        self._numbers.setVisible(not listing.marks)
+        self._lay_out_gutters()
+        self._filler.start()
+        self.go_to_row(row)
+
+    def go_to_row(self, row: int) -> None:
+        """As soon as it has been added."""
+        self._wanted_row = row
+        if row < self.blockCount() or not self.filling:
+            self._wanted_row, self._moving = None, True
+            self.go_to(row + 1)
+            self._moving = False
+
+    def choose(self, origin: Origin | None, *, reveal: bool = False) -> None:
+        self.chosen = origin
+        self._repaint_all()
+        if reveal and origin and (rows := self.listing.rows_from.get(origin)):
+            top = self.firstVisibleBlock().blockNumber()
+            self.go_to_row(next((row for row in rows if top <= row < top + self._rows() - 3), rows[0]))
+
+    def next_run(self) -> None:
+        """Go to the next place that the chosen source line went to, and from the last to the first."""
+        rows = self.listing.rows_from.get(self.chosen, []) if self.chosen else []
+        starts = [row for row in rows if self.origin_at(row - 1) != self.chosen]
+        if starts:
+            self.go_to_row(next((row for row in starts if row > self.current_line), starts[0]))
+
+    def origin_at(self, row: int) -> Origin | None:
+        return self.listing.origins[row] if 0 <= row < len(self.listing.origins) else None
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self.activate(self.current_line)
+        else:
+            super().keyPressEvent(event)
+
+    def activate(self, row: int) -> None:
+        if origin := self.origin_at(row):
+            self.origin_activated.emit(origin)
+
+    def _cursor_moved(self) -> None:
+        origin = self.origin_at(self.textCursor().blockNumber())
+        if not self._moving and origin and origin != self.chosen:
+            self.origin_picked.emit(origin)
+
+    def _tint(self, row: int) -> QColor | None:
+        origin = self.origin_at(row)
+        if origin and (origin == self.chosen or not self.listing.marks):
+            return tint_of(origin, self.chosen)
+        if mark := _MARKS.get(self.listing.marks[row : row + 1]):
+            color = theme.current().color(mark[1])
+            color.setAlpha(36)
+            return color
+        return None
+
+    def _slice(self, start: int) -> str:
+        lines = self.listing.lines[start : start + _LINES_PER_SLICE]
+        text = "\n".join(line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}…" for line in lines)
+        return text if text.isascii() else text.translate(_LINE_BREAKS)
+
+    def _add_slice(self) -> None:
+        if (count := self.blockCount()) < min(len(self.listing.lines), MAX_LINES):
+            cursor = self.buffer.cursor(self.document().characterCount() - 1)
+            self._moving = True
+            cursor.insertText("\n" + self._slice(count))
+            self._moving = False
+        else:
+            self._filler.stop()
+        if self._wanted_row is not None:
+            self.go_to_row(self._wanted_row)
+        if not self.filling:
+            self.filled.emit()
+
+
+class _OriginGutter(Gutter):
+    """A diff's signs, and source lines. A click goes to the source."""
+
+    def __init__(self, view: ListingView) -> None:
+        super().__init__(view, "Source lines")
+        self._view = view
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+
+    def wanted_width(self) -> int:
+        listing = self._view.listing
+        characters = 6 * bool(listing.sources) + 2 * bool(listing.marks)
+        return self._view.fontMetrics().horizontalAdvance("9" * characters) + 2
+
+    def paint_area(self, painter: QPainter, area: QRect) -> None:
+        view, colors = self._view, theme.current()
+        painter.setFont(view.font())
+        digit, ascent = view.fontMetrics().horizontalAdvance("9"), view.fontMetrics().ascent()
+        for block, box in view.blocks_in(area):
+            row, y = block.blockNumber(), box.top() + ascent
+            if origin := view.origin_at(row):
+                chosen = origin == view.chosen
+                painter.setPen(colors.color("text" if chosen else "accent"))
+                painter.drawText(QPointF(0, y), f"{'▸' if chosen else ':'}{origin.line}")
+            if mark := _MARKS.get(view.listing.marks[row : row + 1]):
+                painter.setPen(colors.color(mark[1]))
+                painter.drawText(QPointF(self.width() - 1.5 * digit, y), mark[0])
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._view.activate(self.block_at(int(event.position().y())).blockNumber())
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip:
+            origin = self._view.origin_at(self.block_at(event.y()).blockNumber())
+            text = plain_tooltip(f"Go to {Path(origin.file).name}, line {origin.line}") if origin else ""
+            QToolTip.showText(event.globalPos(), text, self)
+            return True
+        return super().event(event)
