@@ -26,13 +26,21 @@ class Compile(Struct, frozen=True, tag=True):
 class Link(Struct, frozen=True, tag=True):
     """`inherited` are those of `flags` that also reached the compiler, and so may be dropped here."""
 
-    inputs: list[Compile | Link]
+    inputs: list[Compile | Link | Spirv]
     flags: list[str]
     inherited: list[str]
     library: bool = False
 
 
-Recipe = Compile | Link
+class Spirv(Struct, frozen=True, tag=True):
+    """A module compiled offline. `kernels` are as its compiler declared them, and `source` is its text."""
+
+    module: bytes
+    kernels: list[Kernel]
+    source: Link
+
+
+Recipe = Compile | Link | Spirv
 
 
 def recipe_key(recipe: Recipe) -> str:
@@ -43,6 +51,8 @@ def compile_units(recipe: Recipe) -> Iterator[Compile]:
     if isinstance(recipe, Link):
         for part in recipe.inputs:
             yield from compile_units(part)
+    elif isinstance(recipe, Spirv):
+        yield from compile_units(recipe.source)
     else:
         yield recipe
 

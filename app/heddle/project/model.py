@@ -8,6 +8,7 @@ from msgspec import Struct, field
 
 FORMAT = 1
 FILE_NAME = "heddle.toml"
+HOST_SUFFIXES = (".c", ".cc", ".cpp", ".cxx")
 
 Model = Literal["opencl", "sycl", "openmp", "cuda"]
 Kind = Literal["program", "library", "executable"]
@@ -38,10 +39,17 @@ class Target(Table, frozen=True):
     offload: list[str] = []
     toolchain: str | None = None  # a name from `heddle toolchain list`, or a family
     separate: bool = False  # compile and link apart, even where one clBuildProgram would do
+    host_flags: list[str] = []  # offline OpenCL only: the other models have these among their options
+    host_link_flags: list[str] = []
+
+    @property
+    def is_offline_opencl(self) -> bool:
+        return self.model == "opencl" and bool(self.offload)
 
     @property
     def effective_kind(self) -> Kind:
-        return self.kind or ("program" if self.model == "opencl" else "executable")
+        has_host = self.is_offline_opencl and any(each.endswith(HOST_SUFFIXES) for each in self.sources)
+        return self.kind or ("program" if self.model == "opencl" and not has_host else "executable")
 
 
 class DataFile(Table, frozen=True):

@@ -5,10 +5,12 @@ from __future__ import annotations
 from heddle.build.executor import execute
 from heddle.build.graph import Graph
 from heddle.build.opencl.planner import plan_opencl, read_program
+from heddle.build.request import BuildRequest
 from heddle.build.results import BuildResult
 from heddle.cancel import CancelToken
 from heddle.devices.signatures import Kernel
 from heddle.errors import HeddleError
+from heddle.toolchains.finding import Toolchain, require
 from heddle.workspace.configuring import build_request
 from heddle.workspace.events import Listener, ignore
 from heddle.workspace.selection import Selection
@@ -24,13 +26,19 @@ class BuildFailed(HeddleError):
         self.result = result
 
 
-def plan(workspace: Workspace, selection: Selection, cancel: CancelToken) -> Graph:
+def toolchain_for(request: BuildRequest, cancel: CancelToken) -> Toolchain:
+    """The compiler that builds the request's target. Raises MissingToolchain."""
+    target = request.project.targets[request.target]
+    return require(target.model, cancel, wanted=target.toolchain, offload=target.offload)
+
+
+def plan(workspace: Workspace, selection: Selection, cancel: CancelToken, *, building: bool = False) -> Graph:
+    """Only when `building` may planning run something that the project names."""
     request = build_request(workspace, selection)
-    model = request.project.targets[request.target].model
-    if model != "opencl":
-        raise workspace.document.error(
-            ("targets", request.target, "model"), f"Heddle cannot build {model} yet."
-        )
+    if request.project.targets[request.target].model != "opencl":
+        from heddle.build.offload.planner import plan_offload
+
+        return plan_offload(request, toolchain_for(request, cancel), cancel, building=building)
     device = workspace.devices.choose(selection.device, cancel)
     return plan_opencl(request, device, workspace.devices.worker(device))
 
@@ -39,7 +47,7 @@ def build(
     workspace: Workspace, selection: Selection, cancel: CancelToken, listener: Listener = ignore
 ) -> BuildResult:
     """Reports the Graph, each StageResult and then the BuildResult. A failed build is a result."""
-    graph = plan(workspace, selection, cancel)
+    graph = plan(workspace, selection, cancel, building=True)
     listener(graph)
     result = execute(graph, workspace.cache, cancel, listener)
     listener(result)
@@ -54,5 +62,6 @@ def built(workspace: Workspace, selection: Selection, cancel: CancelToken, liste
 
 
 def kernels_of(result: BuildResult) -> list[Kernel]:
-    """The kernels of a successful OpenCL build. A library has none."""
-    return read_program(result.graph.output).kernels if result.ok else []
+    """The kernels of a successful OpenCL build. A library has none, and nor has an executable."""
+    is_program = result.graph.output.name.endswith(".program.json")
+    return read_program(result.graph.output).kernels if result.ok and is_program else []

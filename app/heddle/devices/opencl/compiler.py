@@ -11,7 +11,7 @@ import pyopencl as cl
 from pyopencl._cl import _Program  # the public class splits flags, adds an include path and has a cache
 
 from heddle.devices.opencl.mirror import mirrored
-from heddle.devices.programs import Compile, Link, Recipe, compile_units, recipe_key
+from heddle.devices.programs import Compile, Link, Recipe, Spirv, compile_units, recipe_key
 from heddle.errors import HeddleError
 
 _KEPT_PROGRAMS = 48
@@ -42,7 +42,7 @@ class Compiler:
         key = recipe_key(recipe)
         made = self._recent.pop(key, None)
         if made is None:
-            made = self._link(recipe) if isinstance(recipe, Link) else self._compile(recipe)
+            made = self._make(recipe)
         if made.program is not None:
             self._recent[key] = made
             if len(self._recent) > _KEPT_PROGRAMS:
@@ -54,6 +54,20 @@ class Compiler:
         if made.program is None:
             raise HeddleError(f"The driver could not build the program: {made.log.strip()[:500]}")
         return made.program
+
+    def _make(self, recipe: Recipe) -> Attempt:
+        if isinstance(recipe, Spirv):
+            return self._load(recipe)
+        return self._link(recipe) if isinstance(recipe, Link) else self._compile(recipe)
+
+    def _load(self, spirv: Spirv) -> Attempt:
+        program = None
+        try:
+            program = cl._cl._create_program_with_il(self._context, spirv.module)
+            program._build(b"")
+        except cl.Error as error:
+            return Attempt(None, (self._log(program) if program is not None else "").strip() or str(error))
+        return Attempt(program, self._log(program))
 
     def _compile(self, unit: Compile) -> Attempt:
         with mirrored(unit, self._scratch) as mirror:

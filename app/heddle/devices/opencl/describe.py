@@ -85,14 +85,16 @@ def describe_device(device: cl.Device, identifier: str) -> Device:
     )
 
 
-def describe_kernel(kernel: Any, device: cl.Device) -> Kernel:
+def describe_kernel(kernel: Any, device: cl.Device, known: tuple[Parameter, ...] | None = None) -> Kernel:
+    """`known` are the parameters, where the driver has no means to tell them."""
+
     def limit(name: str) -> Any:
         return kernel.get_work_group_info(getattr(cl.kernel_work_group_info, name), device)
 
     required = tuple(limit("COMPILE_WORK_GROUP_SIZE"))
     return Kernel(
         name=kernel.function_name,
-        parameters=tuple(_describe_parameter(kernel, index) for index in range(kernel.num_args)),
+        parameters=known or tuple(_describe_parameter(kernel, index) for index in range(kernel.num_args)),
         max_work_group_size=limit("WORK_GROUP_SIZE"),
         required_work_group_size=required if any(required) else None,
         preferred_multiple=limit("PREFERRED_WORK_GROUP_SIZE_MULTIPLE"),

@@ -11,7 +11,7 @@ from heddle.devices.info import Device
 from heddle.devices.opencl.compiler import Compiler
 from heddle.devices.opencl.describe import describe_device, describe_kernel
 from heddle.devices.opencl.layouts import LayoutProbe
-from heddle.devices.programs import BuildProgram, Built, Compile, Link, ListDevices, ProbeFlags
+from heddle.devices.programs import BuildProgram, Built, Compile, Link, ListDevices, ProbeFlags, Spirv
 from heddle.devices.server import Handlers
 from heddle.errors import HeddleError
 from heddle.system import linker_problem
@@ -67,17 +67,28 @@ class OpenCLService:
         opened.require_linker()
         made = opened.compiler.attempt(recipe)
         built = Built(made.program is not None, made.log, [], made.dropped_flags, made.rejected_options)
-        if not built.ok or (recipe.library if isinstance(recipe, Link) else not recipe.link):
+        is_part = (
+            recipe.library if isinstance(recipe, Link) else isinstance(recipe, Compile) and not recipe.link
+        )
+        if not built.ok or is_part:
             return built
         if request.want_binary:
             built.binary = bytes(made.program.get_info(cl.program_info.BINARIES)[0])
         try:
-            names = filter(None, made.program.get_info(cl.program_info.KERNEL_NAMES).split(";"))
-            kernels = [describe_kernel(cl.Kernel(made.program, name), opened.device) for name in names]
+            known = (
+                {each.name: each.parameters for each in recipe.kernels} if isinstance(recipe, Spirv) else {}
+            )
+            names = known or filter(None, made.program.get_info(cl.program_info.KERNEL_NAMES).split(";"))
+            kernels = [
+                describe_kernel(cl.Kernel(made.program, name), opened.device, known.get(name))
+                for name in names
+            ]
         except cl.Error as error:
             built.remarks.append(f"The driver does not describe this program's kernels ({error}).")
         else:
-            built.kernels = opened.layouts.resolve(recipe, kernels)
+            built.kernels = opened.layouts.resolve(
+                recipe.source if isinstance(recipe, Spirv) else recipe, kernels
+            )
         return built
 
     def _probe(self, request: ProbeFlags) -> dict[str, str]:

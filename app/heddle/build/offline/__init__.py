@@ -1,0 +1,1 @@
+"""OpenCL compiled ahead of time with clang, into a fat binary."""

@@ -1,0 +1,108 @@
+"""The stages of an OpenCL target that sets `offload`. No device is needed."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from pathlib import Path
+
+from heddle.build.graph import Graph, Outcome, Stage
+from heddle.build.offline.device import SOURCE_SUFFIXES, DevicePlanner
+from heddle.build.offline.host import HostPlanner
+from heddle.build.offline.stages import Stages
+from heddle.build.offline.targets import DeviceTarget
+from heddle.build.request import BuildRequest
+from heddle.cancel import CancelToken
+from heddle.diagnostics import Diagnostic
+from heddle.errors import HeddleError
+from heddle.project.model import HOST_SUFFIXES
+from heddle.storage import write_atomic
+from heddle.toolchains.finding import require
+
+_OLDEST_FOR_CUDA_13 = 75
+
+
+def plan_offline(request: BuildRequest, cancel: CancelToken) -> Graph:
+    """The output is an executable, or the packaged images where there is no host source."""
+    target = request.project.targets[request.target]
+    devices = _device_targets(request)
+    _check_sources(request)
+    stages = Stages(request, require("opencl", cancel, wanted=target.toolchain))
+    notes = _unused_options(request)
+    if target.effective_kind == "library":
+        modules = [DevicePlanner(stages, device).linked(whole=False) for device in devices]
+        return Graph(tuple(stages.added), modules[0], tuple(notes))
+    packages = []
+    for device in devices:
+        ptxas = _ptxas(device, cancel) if device.family == "nvidia" else None
+        if device.family == "nvidia" and ptxas is None:
+            notes.append(
+                Diagnostic("note", f"No ptxas here takes {device.name}, so its registers are not counted.")
+            )
+        packages.append(DevicePlanner(stages, device).package(ptxas))
+    if target.effective_kind == "executable":
+        output = HostPlanner(stages).executable(packages)
+    else:
+        output = stages.folder / f"{request.target}.offload"
+        command = ("cat", *map(str, packages))
+        stages.added.append(
+            Stage("join", "cat", "fat binary", "host", command, tuple(packages), (output,), _join)
+        )
+    return Graph(tuple(stages.added), output, tuple(notes))
+
+
+def _join(stage: Stage, cancel: CancelToken) -> Outcome:
+    write_atomic(stage.outputs[0], b"".join(path.read_bytes() for path in stage.inputs), durable=False)
+    return Outcome(True)
+
+
+def _device_targets(request: BuildRequest) -> list[DeviceTarget]:
+    found = []
+    for index, written in enumerate(request.project.targets[request.target].offload):
+        if (device := DeviceTarget.parse(written)) is None:
+            message = (
+                f"OpenCL has no device target '{written}'. Use spirv64, "
+                "or a processor such as sm_90 or gfx90a."
+            )
+            raise request.document.error(("targets", request.target, "offload", index), message)
+        found.append(device)
+    return list(dict.fromkeys(found))
+
+
+def _check_sources(request: BuildRequest) -> None:
+    name, refuse = request.target, request.document.error
+    suffixes = set()
+    for owner in (name, *request.libraries(name)):
+        if request.project.targets[owner].model != "opencl":
+            message = f"An OpenCL target cannot link '{owner}', which is not OpenCL."
+            raise refuse(("targets", name, "libraries"), message)
+        for source in request.sources(owner):
+            if source.suffix not in (*SOURCE_SUFFIXES, *HOST_SUFFIXES):
+                message = (
+                    f"{source.name} is neither a kernel source (.cl, .clcpp) nor a host source (.c, .cpp)."
+                )
+                raise refuse(("targets", owner, "sources"), message)
+            suffixes.add(source.suffix)
+    if suffixes.isdisjoint(SOURCE_SUFFIXES):
+        raise refuse(("targets", name, "sources"), f"Target '{name}' has no kernel source (.cl).")
+    if request.project.targets[name].effective_kind == "executable" and suffixes.isdisjoint(HOST_SUFFIXES):
+        raise refuse(("targets", name, "sources"), f"The executable '{name}' has no host source (.c, .cpp).")
+
+
+def _unused_options(request: BuildRequest) -> list[Diagnostic]:
+    phases = request.settings(request.target).phases
+    if unused := [flag for flag in phases["link"] if flag not in phases["compile"]]:
+        return [
+            Diagnostic(
+                "warning", f"llvm-link takes no OpenCL link options, so {' '.join(unused)} had no effect."
+            )
+        ]
+    return []
+
+
+def _ptxas(device: DeviceTarget, cancel: CancelToken) -> Path | None:
+    with suppress(HeddleError):
+        cuda = require("cuda", cancel)
+        if cuda.version_numbers < (13,) or int(device.name[3:].rstrip("af")) >= _OLDEST_FOR_CUDA_13:
+            return cuda.tool("ptxas")
+    cancel.check()
+    return None

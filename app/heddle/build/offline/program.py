@@ -1,0 +1,72 @@
+"""An offline build's SPIR-V as a program for the kernel runner."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from heddle.build.graph import Graph
+from heddle.build.offline.device import SOURCE_SUFFIXES, SPIRV_STAGE
+from heddle.build.offline.signatures import kernels_in
+from heddle.build.opencl.planner import BUILD_SECONDS, compile_unit
+from heddle.build.request import BuildRequest
+from heddle.cancel import CancelToken
+from heddle.devices.info import Device
+from heddle.devices.programs import BuildProgram, Link, Program, Spirv
+from heddle.devices.signatures import Kernel
+from heddle.devices.worker import Worker
+from heddle.errors import HeddleError
+
+
+def offline_kernels(graph: Graph) -> list[Kernel] | None:
+    """None unless the graph is an offline build's."""
+    linked = next((stage for stage in graph.stages if stage.id.startswith("llvm-link:")), None)
+    if linked is None or linked.outputs[0].suffix != ".ll":
+        return None
+    return kernels_in(_read(linked.outputs[0]).decode(errors="replace"))
+
+
+def takes_spirv(device: Device) -> bool:
+    return "spir-v" in device.capabilities
+
+
+def require_spirv(device: Device, devices: Sequence[Device]) -> None:
+    if takes_spirv(device):
+        return
+    others = " or ".join(each.id for each in devices if takes_spirv(each))
+    advice = f"Choose the device {others}." if others else "PoCL 7 does. Run: heddle toolchain install pocl"
+    raise HeddleError(f"The driver of {device.id} ({device.driver_version}) does not take SPIR-V. {advice}")
+
+
+def load_spirv(
+    request: BuildRequest, graph: Graph, device: Device, worker: Worker, cancel: CancelToken
+) -> Program:
+    stage = next((stage for stage in graph.stages if stage.id == SPIRV_STAGE), None)
+    if stage is None:
+        message = (
+            "The runner runs an offline build's SPIR-V. "
+            f"Add \"spirv64\" to the offload list of '{request.target}'."
+        )
+        raise request.document.error(("targets", request.target, "offload"), message)
+    units = [
+        compile_unit(request, owner, source, link=False)
+        for owner in (request.target, *request.libraries(request.target))
+        for source in request.sources(owner)
+        if source.suffix in SOURCE_SUFFIXES
+    ]
+    declared = kernels_in(_read(stage.inputs[0]).decode(errors="replace"))
+    recipe = Spirv(_read(stage.outputs[0]), declared, Link([*units], [], []))
+    built = worker.call(
+        BuildProgram(device.index, recipe), cancel, doing="loading the SPIR-V", timeout=BUILD_SECONDS
+    )
+    if not built.ok or built.remarks:
+        said = " ".join([*built.log.split(), *built.remarks])[:500] or "It gave no reason."
+        raise HeddleError(f"The driver of {device.id} refused the SPIR-V. {said}")
+    return Program(recipe, built.kernels)
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError:
+        raise HeddleError("The build's output is gone. Build again.", file=path) from None
