@@ -27,6 +27,7 @@ def pane(qtbot):
     pane.show()
     pane.opened = []
     pane.file_activated.connect(pane.opened.append)
+    pane.output_activated.connect(pane.opened.append)
     pane.location_activated.connect(lambda *place: pane.opened.append(place))
     return pane
 

@@ -19,7 +19,6 @@ from heddle.build.results import BuildResult
 from heddle.cancel import CancelToken
 
 _CODE_KINDS = (kinds.CUBIN, kinds.AMD_OBJECT, kinds.ASSEMBLY, kinds.PTX)
-_AMD_METADATA_NOTE = 32
 HEADINGS = ("Kernel", "Arch", "Registers", "Spills (B)", "Local (B)", "Stack (B)")
 
 
@@ -104,7 +103,7 @@ def _from_notes(path: Path) -> Iterator[KernelResources]:
             sections = (each for each in ELFFile(stream).iter_sections() if isinstance(each, NoteSection))
             notes = [note for section in sections for note in section.iter_notes()]
         for note in notes:
-            if note["n_name"] == "AMDGPU" and note["n_type"] == _AMD_METADATA_NOTE:
+            if note["n_name"] == "AMDGPU":
                 yield from from_amd_metadata(note["n_descdata"])
     except (OSError, ELFError, msgspec.DecodeError):
         return

@@ -16,6 +16,7 @@ from heddle.project.templates import MODEL_TITLES
 from heddle.project.validation import name_problem
 from heddle.ui.forms.defines import DefinesEditor
 from heddle.ui.forms.dialog import FormDialog
+from heddle.ui.forms.offload import OffloadField, ToolchainField
 from heddle.ui.forms.paths import PathList, SourceList
 
 _SUFFIXES = {"opencl": ".cl", "cuda": ".cu"}
@@ -40,27 +41,29 @@ class TargetDialog(FormDialog):
         self.libraries = QListWidget()
         self._list_libraries()
         self.defines = DefinesEditor(target.defines)
-        self.offload_edit = QLineEdit(", ".join(target.offload))
-        self.offload_edit.setPlaceholderText("The model's default; separate several with commas")
+        self.offload = OffloadField(target.offload)
+        self.toolchain = ToolchainField(target.toolchain)
         self.separate_box = QCheckBox("Compile and link in separate &steps")
         self.separate_box.setChecked(target.separate)
 
         self.add_row("&Name", self.name_edit)
         self.add_row("&Model", self.model_box)
         self.add_row("&Kind", self.kind_box)
+        self.add_row("O&ffload to", self.offload)
+        self.add_row("&Toolchain", self.toolchain)
         self.add_row("So&urces", self.sources)
         self.add_row("&Include folders", self.include_dirs)
         self.add_row("&Libraries", self.libraries)
         self.add_row("&Defines", self.defines)
-        self.add_row("O&ffload to", self.offload_edit)
         self.form.addRow("", self.separate_box)
         self.form.setRowVisible(self.libraries, self.libraries.count() > 0)
         self.include_dirs.setMaximumHeight(self.include_dirs.minimumSizeHint().height())
         self.libraries.setMaximumHeight(self.libraries.minimumSizeHint().height())
         self._follow_model()
         self.model_box.currentIndexChanged.connect(self._follow_model)
+        self.offload.changed.connect(self._follow_offload)
         self.name_edit.setFocus()
-        self.resize(560, 560)
+        self.resize(560, 620)
 
     def save(self) -> None:
         name = self.name_edit.text().strip()
@@ -75,7 +78,8 @@ class TargetDialog(FormDialog):
             "include_dirs": self.include_dirs.paths(),
             "libraries": [item.text() for item in items if item.checkState() == Qt.CheckState.Checked],
             "defines": self.defines.defines(),
-            "offload": self.offload_edit.text().replace(",", " ").split(),
+            "offload": self.offload.targets(),
+            "toolchain": self.toolchain.chosen(),
             "separate": self.separate_box.isChecked(),
         }
         if msgspec.structs.replace(self._shown, **fields).effective_kind != self.kind_box.currentData():
@@ -107,8 +111,15 @@ class TargetDialog(FormDialog):
             if kind in offered:
                 self.kind_box.addItem(kind.capitalize(), kind)
         self.kind_box.setCurrentIndex(self.kind_box.findData(chosen if chosen in offered else usual))
-        self.form.setRowVisible(self.offload_edit, model != "opencl" or bool(self.offload_edit.text()))
-        self.form.setRowVisible(self.separate_box, model == "opencl")
+        self.offload.set_model(model)
+        self._follow_offload()
+
+    def _follow_offload(self) -> None:
+        model, offload = self.model_box.currentData(), self.offload.targets()
+        on_driver = model == "opencl" and not offload
+        self.toolchain.follow(model, offload)
+        self.form.setRowVisible(self.toolchain, not on_driver)
+        self.form.setRowVisible(self.separate_box, on_driver)
 
     def _source_name(self) -> str:
         name = self.name_edit.text().strip()

@@ -14,7 +14,7 @@ from heddle.ui.inspector.text import ListingView, tint_of
 
 
 class SourceLinks(QObject):
-    """A source that has changed since the build is `outdated`: its lines may have moved, so it has no links."""
+    """A source changed since the build is `outdated`: its lines may have moved, so it has no links."""
 
     changed = Signal()
 

@@ -1,0 +1,156 @@
+"""The target form's fields for device targets and the toolchain that builds them."""
+
+from __future__ import annotations
+
+import platform
+from functools import partial
+
+from PySide6.QtCore import QTimer, Signal
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLineEdit, QMenu, QToolButton, QVBoxLayout, QWidget
+
+from heddle.cancel import CancelToken
+from heddle.errors import HeddleError
+from heddle.toolchains.finding import Toolchain, require, survey
+from heddle.ui.graph.background import Latest
+from heddle.ui.runner.widgets import Note
+
+_CHECK_DELAY_MS = 200
+_NVIDIA = {
+    "sm_75": "NVIDIA Turing",
+    "sm_80": "NVIDIA Ampere",
+    "sm_89": "NVIDIA Ada",
+    "sm_90": "NVIDIA Hopper",
+}
+_AMD = {"gfx90a": "AMD MI200", "gfx1030": "AMD RDNA 2"}
+# Any other name can be typed.
+_COMMON_TARGETS = {
+    "opencl": {"spirv64": "SPIR-V", **_NVIDIA, **_AMD},
+    "sycl": {"spir64": "SPIR-V, compiled at run time", "spir64_x86_64": "x86 processor, ahead of time"},
+    "openmp": {
+        f"{platform.machine()}-pc-linux-gnu": "this processor, as a device",
+        **_NVIDIA,
+        **_AMD,
+        "spir64": "SPIR-V, with icpx",
+    },
+    "cuda": {**_NVIDIA, "sm_100": "NVIDIA Blackwell", "compute_90": "PTX alone"},
+}
+_WHEN_EMPTY = {
+    "opencl": "None: the device's driver compiles it",
+    "sycl": "spir64",
+    "openmp": "This processor, as a device",
+    "cuda": "nvcc's default architecture",
+}
+
+
+class OffloadField(QWidget):
+    changed = Signal()
+
+    def __init__(self, targets: list[str]) -> None:
+        super().__init__()
+        self._model = ""
+        self._typed: dict[str, str] = {}  # by model, since one's names mean nothing to another
+        self.edit = QLineEdit(", ".join(targets))
+        self.edit.setAccessibleName("Device targets, separated by commas")
+        self.edit.textChanged.connect(self.changed)
+        self.menu = QMenu(self)
+        self.menu.aboutToShow.connect(self._fill_menu)
+        self.button = QToolButton(popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
+        self.button.setText("Choose ")
+        self.button.setAccessibleName("Choose device targets")
+        self.button.setMenu(self.menu)
+        row = QHBoxLayout(self)
+        row.setContentsMargins(0, 0, 0, 0)
+        row.addWidget(self.edit, 1)
+        row.addWidget(self.button)
+        self.setFocusProxy(self.edit)
+
+    def targets(self) -> list[str]:
+        return list(dict.fromkeys(self.edit.text().replace(",", " ").split()))
+
+    def set_model(self, model: str) -> None:
+        before, self._model = self._model, model
+        if before:
+            self._typed[before] = self.edit.text()
+            self.edit.setText(self._typed.get(model, ""))
+        self.edit.setPlaceholderText(_WHEN_EMPTY[model])
+
+    def _fill_menu(self) -> None:
+        self.menu.clear()
+        for name, meaning in _COMMON_TARGETS[self._model].items():
+            action = self.menu.addAction(f"{name}\t{meaning}")
+            action.setCheckable(True)
+            action.setChecked(name in self.targets())
+            action.toggled.connect(partial(self._set, name))
+
+    def _set(self, name: str, wanted: bool) -> None:
+        others = [each for each in self.targets() if each != name]
+        self.edit.setText(", ".join([*others, name] if wanted else others))
+
+
+class ToolchainField(QWidget):
+    """Says which compiler the choice comes to, or why none does. That never stops a save."""
+
+    def __init__(self, chosen: str | None) -> None:
+        super().__init__()
+        self._model = ""
+        self._offload: list[str] = []
+        self.box, self.note = QComboBox(), Note(wrap=True)
+        self.box.setAccessibleName("Toolchain")
+        self.box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self._list([], chosen)
+        self._work = Latest(self)
+        self._work.finished.connect(self._show)
+        self._work.failed.connect(partial(self.note.say, role="error"))
+        self._timer = QTimer(self, singleShot=True, interval=_CHECK_DELAY_MS)
+        self._timer.timeout.connect(self._check)
+        self.box.activated.connect(self._check)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.addWidget(self.box)
+        column.addWidget(self.note)
+        self.setFocusProxy(self.box)
+
+    def chosen(self) -> str | None:
+        name: str | None = self.box.currentData()
+        return name
+
+    def follow(self, model: str, offload: list[str]) -> None:
+        if self._model not in ("", model):
+            self._list([], None)
+        self._model, self._offload = model, offload
+        self._work.stop()
+        self._timer.start()
+        self.note.say("Looking for compilers…", "muted")
+
+    def _check(self) -> None:
+        if self._model != "opencl" or self._offload:
+            self._work.start(partial(_examine, self._model, self.chosen(), self._offload))
+
+    def _show(self, outcome: tuple[list[Toolchain], Toolchain | HeddleError]) -> None:
+        able, used = outcome
+        self._list(able, self.chosen())
+        if isinstance(used, Toolchain):
+            self.note.say(f"Builds with {used.name}: {used.compiler.name} {used.version}.", "muted")
+        else:
+            self.note.say(f"⚠ {used}", "warning")
+
+    def _list(self, toolchains: list[Toolchain], chosen: str | None) -> None:
+        texts = {None: "Automatic"} | {
+            each.name: f"{each.name} ({each.family} {each.version})" for each in toolchains
+        }
+        if chosen:
+            texts.setdefault(chosen, chosen)
+        self.box.clear()
+        for name, text in texts.items():
+            self.box.addItem(text, name)
+        self.box.setCurrentIndex(list(texts).index(chosen))
+
+
+def _examine(
+    model: str, wanted: str | None, offload: list[str], cancel: CancelToken
+) -> tuple[list[Toolchain], Toolchain | HeddleError]:
+    able = [each for each in survey(cancel).toolchains if model in each.models]
+    try:
+        return able, require(model, cancel, wanted=wanted, offload=offload)
+    except HeddleError as error:
+        return able, error
