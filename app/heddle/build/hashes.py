@@ -13,6 +13,7 @@ from heddle.storage import digest
 
 ABSENT = "absent"
 UNREADABLE = "unreadable"
+IDENTITY = " (its inode)"  # after a path: depend on which file that is, not on what it holds
 
 Stamp = tuple[int, int, int, int, int]
 
@@ -27,9 +28,17 @@ def _stamp(status: os.stat_result) -> Stamp:
 
 def stamp(path: str) -> Stamp | None:
     try:
-        return _stamp(os.stat(path))  # noqa: PTH116 - making a Path costs more than the call
+        return _stamp(os.stat(path.removesuffix(IDENTITY)))  # noqa: PTH116 - a Path costs more than the call
     except OSError:
         return None
+
+
+def _identity(path: str) -> str:
+    try:
+        status = Path(path).stat()
+    except OSError:
+        return ABSENT
+    return f"inode {status.st_ino} of device {status.st_dev}"
 
 
 def touched_since(found: Stamp, moment_ns: int) -> bool:
@@ -64,6 +73,8 @@ class FileHashes:
         found = stamp(path)
         if found is None:
             return ABSENT
+        if path.endswith(IDENTITY):
+            return _identity(path.removesuffix(IDENTITY))
         known = self._known.get(path)
         if known and known[0] == found:
             return known[1]

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from heddle.build.graph import INPUT_TEXT, Stage
-from heddle.build.hashes import ABSENT
+from heddle.build.hashes import ABSENT, IDENTITY
 from heddle.diagnostics import Diagnostic
 
 
@@ -48,8 +48,13 @@ def explain(stage: Stage, last: Record | None, files: Mapping[str, str]) -> str:
     if last.command != stage.command:
         causes.append(f"the command changed: {_command_change(last.command, stage.command)}")
     changes: dict[str, list[str]] = {}
-    for path, before in {**last.inputs, **last.dependencies}.items():
-        if (now := files[path]) != before:
+    read = {**last.inputs, **last.dependencies}
+    for path, before in read.items():
+        if path.endswith(IDENTITY):
+            file = path.removesuffix(IDENTITY)
+            if files[path] != before and files[file] == read.get(file):
+                changes.setdefault("was saved anew", []).append(Path(file).name)
+        elif (now := files[path]) != before:
             verb = "was removed" if now == ABSENT else "was added" if before == ABSENT else "changed"
             changes.setdefault(verb, []).append(Path(path).name)
     for verb, names in changes.items():

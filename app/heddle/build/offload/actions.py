@@ -1,0 +1,49 @@
+"""What some of a driver's jobs need besides being run."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from heddle.build.depfiles import user_folders
+from heddle.build.graph import Action, Outcome, Stage
+from heddle.build.hashes import IDENTITY
+from heddle.cancel import CancelToken
+
+
+@dataclass(frozen=True)
+class InOwnFolder:
+    """For a tool that writes any number of files. llvm-foreach names them at random; we number them."""
+
+    action: Action
+
+    def __call__(self, stage: Stage, cancel: CancelToken) -> Outcome:
+        folder = stage.outputs[0]
+        folder.mkdir()
+        outcome = self.action(stage, cancel)
+        if outcome.ok and (listing := folder / "images.txt").exists():
+            made = [Path(os.fsdecode(line)) for line in listing.read_bytes().splitlines() if line]
+            named = [path.rename(folder / f"image-{index}{path.suffix}") for index, path in enumerate(made)]
+            listing.write_bytes(b"".join(os.fsencode(path) + b"\n" for path in named))
+        return outcome
+
+
+@dataclass(frozen=True)
+class TiedToInodes:
+    """An OpenMP kernel's name holds its file's inode, which a save by rename changes.
+
+    Host and device code from different saves would link, and then not find each other.
+    """
+
+    action: Action
+    source: Path
+    root: Path
+
+    def __call__(self, stage: Stage, cancel: CancelToken) -> Outcome:
+        outcome = self.action(stage, cancel)
+        folders = [self.root, self.source.parent, *user_folders(stage.command, self.root)]
+        inside = tuple(os.path.normpath(folder) + os.sep for folder in folders)
+        own = [path for path in outcome.dependencies if str(path).startswith(inside) and path.is_file()]
+        identities = (Path(f"{path}{IDENTITY}") for path in (self.source, *own))
+        return replace(outcome, dependencies=(*outcome.dependencies, *identities))

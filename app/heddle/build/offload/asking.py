@@ -1,0 +1,155 @@
+"""Asking a driver for its jobs, and remembering the answer so that the next build need not ask."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import tempfile
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+
+import msgspec
+
+from heddle import processes
+from heddle.build.command_stage import environment_fingerprint, tool_identity
+from heddle.build.hashes import Stamp, stamp
+from heddle.build.logs import parse_log
+from heddle.build.offload.flow import Call, Step, follow
+from heddle.build.offload.listing import Unfollowable, parse_clang, parse_nvcc
+from heddle.cancel import CancelToken
+from heddle.diagnostics import Diagnostic
+from heddle.errors import Cancelled, HeddleError
+from heddle.storage import digest, write_atomic
+from heddle.toolchains.toolchain import Toolchain
+
+_FORMAT = 1  # part of every key; raise it whenever `follow` would answer differently
+_KEPT = 2000
+_SECONDS = 120
+_SEARCH_VARIABLES = ("PATH", "LD_LIBRARY_PATH", "CUDA_PATH", "ROCM_PATH")
+
+
+class Answer(msgspec.Struct, frozen=True):
+    """With no `steps` the driver must do the work itself: `obstacle` says why, unless it just failed."""
+
+    steps: tuple[Step, ...] = ()
+    env: dict[str, str] = {}
+    warnings: tuple[Diagnostic, ...] = ()
+    obstacle: str = ""
+
+
+@lru_cache(1024)
+def _load(path: str, version: Stamp) -> Answer:
+    return msgspec.msgpack.decode(Path(path).read_bytes(), type=Answer)
+
+
+class Driver:
+    """`folder` keeps the answers; commands run in `root`."""
+
+    def __init__(self, toolchain: Toolchain, root: Path, folder: Path) -> None:
+        self._toolchain, self._root, self._folder = toolchain, root, folder
+        self._context = (
+            (_FORMAT, str(root), toolchain.version, tool_identity(toolchain.compiler)),
+            tool_identity(shutil.which("gcc") or ""),  # job lists name its headers and libraries
+            tool_identity(f"{toolchain.compiler}.cfg"),
+            [os.environ.get(name) for name in _SEARCH_VARIABLES],
+            environment_fingerprint(),
+        )
+
+    def remembered(self, call: Call, variants: Mapping[str, tuple[str, ...]]) -> Answer | None:
+        path = self._path(call, variants)
+        try:
+            answer = _load(path, version) if (version := stamp(path)) else None
+        except (OSError, msgspec.DecodeError):
+            return None
+        return answer if answer and all(stamp(step.command[0]) for step in answer.steps) else None
+
+    def ask(self, call: Call, variants: Mapping[str, tuple[str, ...]], cancel: CancelToken) -> Answer:
+        """`variants` are the commands from which particular device targets take their jobs."""
+        try:
+            answer = self._list(call, cancel)
+            for target, command in variants.items():
+                answer = _spliced(answer, self._list(replace(call, command=command), cancel), target)
+        except Unfollowable as obstacle:
+            answer = Answer(obstacle=str(obstacle))
+        if answer.steps or answer.obstacle:
+            with suppress(HeddleError, UnicodeError):
+                write_atomic(Path(self._path(call, variants)), msgspec.msgpack.encode(answer), durable=False)
+        return answer
+
+    def trim(self) -> None:
+        with suppress(OSError):
+            for path in sorted(self._folder.iterdir(), key=lambda each: stamp(str(each)) or ())[:-_KEPT]:
+                path.unlink()
+
+    def _path(self, call: Call, variants: Mapping[str, tuple[str, ...]]) -> str:
+        return f"{self._folder}/{digest(ascii((self._context, call, variants)).encode())}"
+
+    def _list(self, call: Call, cancel: CancelToken) -> Answer:
+        is_nvcc = self._toolchain.family == "nvcc"
+        if not is_nvcc and "," in str(call.folder):
+            raise Unfollowable("the build folder's path has a comma")
+        with tempfile.TemporaryDirectory(prefix="heddle-") as made:
+            scratch = Path(made)
+            stand_ins = _stand_ins(call, scratch)
+            command = [stand_ins.get(word, word) for word in call.command]
+            command += ["--dryrun", "--keep", "--keep-dir", str(call.folder)] if is_nvcc else ["-###"]
+            result = processes.run(
+                command,
+                cancel=cancel,
+                timeout=_SECONDS,
+                env={"TMPDIR": made},
+                cwd=self._root,
+                merge_output=True,
+                limit_bytes=2**26,
+            )
+        if result.status == "cancelled":
+            raise Cancelled
+        text = result.stdout
+        remarks = "\n".join(line for line in text.splitlines() if not line.startswith((" ", "#$")))
+        said = parse_log(remarks, self._root, lambda _: None)
+        if not result.ok or any(each.severity == "error" for each in said):
+            return Answer()
+        listing = parse_nvcc(text) if is_nvcc else parse_clang(text)
+        real = {stand_in: path for path, stand_in in stand_ins.items()}
+        commands = [
+            [_located(words[0], listing.env), *(_restored(word, real) for word in words[1:])]
+            for words in listing.commands
+        ]
+        return Answer(
+            tuple(follow(commands, call, call.folder if is_nvcc else scratch)), listing.env, (*said,)
+        )
+
+
+def _stand_ins(call: Call, scratch: Path) -> dict[str, str]:
+    """Empty files for the objects: a driver looks at them, and they may not be made yet."""
+    paths = {name: scratch / f"object{index}.o" for index, name in enumerate(call.inputs) if call.linking}
+    for path in paths.values():
+        path.touch()
+    return {name: str(path) for name, path in paths.items()}
+
+
+def _restored(word: str, real: Mapping[str, str]) -> str:
+    flag, equals, value = word.partition("=")
+    return real.get(word) or flag + equals + real.get(value, value)
+
+
+def _located(tool: str, env: Mapping[str, str]) -> str:
+    if found := shutil.which(tool, path=env.get("PATH")):
+        return found
+    raise Unfollowable(f"it names {tool}, which was not found")
+
+
+def _spliced(answer: Answer, variant: Answer, target: str) -> Answer:
+    if not (answer.steps and variant.steps):
+        return Answer()
+    if [step.outputs for step in answer.steps] != [step.outputs for step in variant.steps]:
+        raise Unfollowable("the device targets' flags lead to different jobs")
+    number = target.partition("_")[2]
+    steps = tuple(
+        own if own.target and own.title != "fat binary" and number in ("", own.target[3:]) else usual
+        for usual, own in zip(answer.steps, variant.steps, strict=True)
+    )
+    return msgspec.structs.replace(answer, steps=steps)

@@ -1,0 +1,55 @@
+"""The plain driver commands of a target: what a makefile would hold."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from heddle.build.offload.dialects import Dialect, dialect_for
+from heddle.build.offload.flags import sort_flags
+from heddle.build.request import BuildRequest
+from heddle.errors import InputError
+from heddle.toolchains.toolchain import Toolchain
+
+_HEADERS = (".h", ".hh", ".hpp", ".hxx", ".cuh", ".inc", ".inl")
+
+
+def compiled_sources(request: BuildRequest, target: str) -> list[Path]:
+    """A header may be listed among the sources, to be shown with them."""
+    sources = [path for path in request.sources(target) if path.suffix not in _HEADERS]
+    if not sources:
+        raise request.document.error(("targets", target, "sources"), f"Target '{target}' has only headers.")
+    return sources
+
+
+def target_dialect(request: BuildRequest, toolchain: Toolchain) -> Dialect:
+    """Libraries are compiled for the device targets of the target that links them."""
+    target = request.project.targets[request.target]
+    try:
+        return dialect_for(target.model, toolchain, target.offload)
+    except InputError as error:
+        raise request.document.error(("targets", request.target, "offload"), error.message) from None
+
+
+def source_words(request: BuildRequest, source: Path) -> list[str]:
+    """nvcc takes a .cpp file for host code, which the only source of a CUDA program cannot be."""
+    target = request.project.targets[request.target]
+    alone = target.model == "cuda" and len(target.sources) == 1 and not target.libraries
+    return [*(["-x", "cu"] if alone and source.suffix != ".cu" else []), "-c", str(source)]
+
+
+def compile_command(request: BuildRequest, source: Path, toolchain: Toolchain) -> list[str]:
+    """`COMPILER FLAGS -c SOURCE`, without `-o`, to be run in `request.root`.
+
+    A source of a linked library gets that library's flags, and any other file the target's.
+    """
+    names = [request.target, *request.libraries(request.target)]
+    listed = (name for name in names if source in map(request.path, request.project.targets[name].sources))
+    dialect = target_dialect(request, toolchain)
+    flags = sort_flags(request, next(listed, request.target), dialect.offload)
+    return [*dialect.compile(flags, source), *source_words(request, source)]
+
+
+def link_command(request: BuildRequest, objects: list[Path], toolchain: Toolchain) -> list[str]:
+    """`COMPILER OBJECTS FLAGS`, without `-o`."""
+    dialect = target_dialect(request, toolchain)
+    return dialect.link(sort_flags(request, request.target, dialect.offload), [str(path) for path in objects])

@@ -1,0 +1,238 @@
+"""The stages of a SYCL, OpenMP or CUDA build: the driver's own jobs, for each source and for the link."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from heddle.build.command_stage import RunCommand, command_stage, environment_fingerprint, tool_identity
+from heddle.build.depfiles import shadows, user_folders
+from heddle.build.graph import Action, Graph, Stage
+from heddle.build.offload.actions import InOwnFolder, TiedToInodes
+from heddle.build.offload.asking import Answer, Driver
+from heddle.build.offload.commands import compiled_sources, source_words, target_dialect
+from heddle.build.offload.flags import Flags, sort_flags, words
+from heddle.build.offload.flow import Call, Step, slug
+from heddle.build.opencl.snapshot import take_snapshot
+from heddle.build.request import BuildRequest
+from heddle.cancel import CancelToken
+from heddle.diagnostics import Diagnostic
+from heddle.errors import HeddleError
+from heddle.toolchains.toolchain import Toolchain
+
+_SHELL_CHARACTERS = re.compile(r"[$`;|&<>\"'\n]")
+
+
+@dataclass(frozen=True)
+class _Unit:
+    """A source's compilation or, with no `source`, the link."""
+
+    id: str
+    call: Call
+    flags: Flags
+    source: Path | None = None
+    shown: str = ""
+    variants: dict[str, tuple[str, ...]] = field(default_factory=dict)
+
+
+def plan_offload(
+    request: BuildRequest, toolchain: Toolchain, cancel: CancelToken, *, building: bool = True
+) -> Graph:
+    """Unless `building`, the driver is given no flag that could make it run what the project names."""
+    return _Planner(request, toolchain).plan(cancel, building)
+
+
+class _Planner:
+    def __init__(self, request: BuildRequest, toolchain: Toolchain) -> None:
+        self._request, self._toolchain = request, toolchain
+        self._root, self._folder = request.root, request.folder
+        self._dialect = target_dialect(request, toolchain)
+        self._fingerprint = {"the compiler's version": toolchain.version, **environment_fingerprint()}
+        self._groups: dict[str, str] = {}  # object -> its source, as shown
+        self._notes: list[Diagnostic] = []
+
+    def plan(self, cancel: CancelToken, building: bool) -> Graph:
+        request, name = self._request, self._request.target
+        target = request.project.targets[name]
+        libraries = request.libraries(name)
+        for library in libraries:
+            if (model := request.project.targets[library].model) != target.model:
+                message = (
+                    f"Target '{name}' is {target.model}, so it cannot link '{library}', which is {model}."
+                )
+                raise request.document.error(("targets", name, "libraries"), message)
+        is_library = target.effective_kind == "library"
+        units = [unit for each in [name, *([] if is_library else libraries)] for unit in self._compiles(each)]
+        objects = {str(unit.call.output): slug(unit.shown) for unit in units}
+        if not is_library:
+            units.append(self._link(objects, units[0].flags))
+        answers = self._answers(units, cancel, building)
+        stages = [stage for pair in zip(units, answers, strict=True) for stage in self._stages(*pair)]
+        if is_library:
+            stages.append(self._archive([Path(path) for path in objects]))
+        output = stages[-1].outputs[0] if is_library else units[-1].call.output
+        return Graph(tuple(stages), output, tuple(dict.fromkeys(self._notes)))
+
+    def _compiles(self, target: str) -> Iterator[_Unit]:
+        request = self._request
+        flags = sort_flags(request, target, self._dialect.offload)
+        for node in flags.idle_nodes:
+            message = f"The options in '{node}' are not used: '{request.target}' does not offload to it."
+            self._notes.append(Diagnostic("warning", message))
+        variants = self._dialect.variants(flags)
+        for source in compiled_sources(request, target):
+            shown = os.path.relpath(source, self._root)
+            folder = self._folder / "objects" / target / shown.replace("../", "__/").replace(",", "_")
+            output = folder / f"{slug(source.name)}.o"
+            self._groups[str(output)] = shown
+            tail = (*source_words(request, source), "-o", str(output))
+            command = (*self._dialect.compile(flags, source), *tail)
+            call = Call(command, {str(source): source.name}, output, folder, linking=False)
+            own = {name: (*start, *tail) for name, start in variants.items()}
+            yield _Unit(f"compile:{target}:{shown}", call, flags, source, shown, own)
+
+    def _link(self, objects: dict[str, str], flags: Flags) -> _Unit:
+        name = self._request.target
+        # A library's own link flags, such as -lm, are needed by whatever links it.
+        for library in self._request.libraries(name):
+            theirs = sort_flags(self._request, library, self._dialect.offload).link
+            needed = [each for each in theirs if each.tokens[0].startswith(("-l", "-L"))]
+            flags = replace(flags, link=[*flags.link, *needed])
+        output = self._folder / "bin" / name
+        command = (*self._dialect.link(flags, list(objects)), "-o", str(output))
+        return _Unit(
+            f"link:{name}", Call(command, objects, output, self._folder / "link", linking=True), flags
+        )
+
+    def _archive(self, objects: list[Path]) -> Stage:
+        name = self._request.target
+        output = self._folder / "lib" / f"lib{name}.a"
+        return command_stage(
+            id=f"library:{name}",
+            title="archive",
+            side="host",
+            command=[shutil.which("ar") or "ar", "qcsD", output, *objects],
+            inputs=objects,
+            outputs=[output],
+            root=self._root,
+        )
+
+    def _answers(self, units: Sequence[_Unit], cancel: CancelToken, building: bool) -> list[Answer]:
+        driver = Driver(self._toolchain, self._root, self._request.document.work_dir / "cache" / "jobs")
+        known = [driver.remembered(unit.call, unit.variants) for unit in units]
+        if all(known):
+            return list(filter(None, known))
+        if not building and not all(map(_harmless, units)):
+            raise HeddleError(
+                "Build to see the pipeline: until then Heddle runs none of this target's flags."
+            )
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, 8), "jobs") as pool:
+            asked = pool.map(
+                lambda unit, old: old or driver.ask(unit.call, unit.variants, cancel), units, known
+            )
+            answers = list(asked)
+        driver.trim()
+        return answers
+
+    def _stages(self, unit: _Unit, answer: Answer) -> list[Stage]:
+        self._notes += answer.warnings
+        if answer.steps:
+            return [self._stage(unit, step, answer.env) for step in answer.steps]
+        if answer.obstacle:
+            driver, work = self._toolchain.compiler.name, unit.shown or "the link"
+            said = f"Heddle cannot follow the jobs of {driver} for {work}: {answer.obstacle}."
+            if unit.variants:
+                raise HeddleError(f"{said} Give the host and all device targets the same flags.")
+            self._notes.append(Diagnostic("note", f"{said} It runs as one driver stage."))
+        elif unit.variants:  # one of the commands is refused; running it shows why
+            unit = replace(unit, call=replace(unit.call, command=_all_flags(unit)))
+        return [self._driver_stage(unit)]
+
+    def _stage(self, unit: _Unit, step: Step, env: dict[str, str]) -> Stage:
+        command, inputs = step.command, [Path(path) for path in step.inputs]
+        depfile = None
+        if unit.source in inputs and (flags := _depfile_flags(step, f"{step.outputs[0]}.d")):
+            command, depfile = (*command, *flags), Path(f"{step.outputs[0]}.d")
+        if step.tool == "ptxas":
+            command = (*command, "-v")  # registers and spills, for the log
+        if unit.source is None:
+            inputs += self._linked_files(unit, command)
+        action: Action = RunCommand(self._root, {**self._toolchain.run_env, **env}, depfile)
+        if step.folder:
+            action = InOwnFolder(action)
+        if depfile and unit.source and self._dialect.names_kernels_by_inode:
+            action = TiedToInodes(action, unit.source, self._root)
+        group = unit.shown or self._groups.get(step.origin, step.target)
+        per_target = step.target not in ("", group) and step.title not in ("packager", "fat binary")
+        return Stage(
+            id=f"{unit.id}:{step.name}",
+            tool=step.tool,
+            title=f"{step.title} ({step.target})" if per_target else step.title,
+            side=step.side,
+            command=command,
+            inputs=tuple(inputs),
+            outputs=tuple(map(Path, step.outputs)),
+            action=action,
+            fingerprint={"the tool": tool_identity(command[0]), **self._fingerprint},
+            group=group,
+        )
+
+    def _driver_stage(self, unit: _Unit) -> Stage:
+        call, depfile = unit.call, None
+        command, inputs = call.command, [Path(path) for path in call.inputs]
+        if unit.source is None:
+            inputs += self._linked_files(unit, command)
+        else:
+            depfile = Path(f"{call.output}.d")
+            command = (*command, "-MD", "-MF", str(depfile))
+            # Host and device overwrite each other's depfile, so look for the project's headers too.
+            folders = user_folders(command, self._root)
+            headers = [Path(path) for path in take_snapshot(unit.source, folders, command)]
+            inputs = [*headers, *shadows(headers, folders, self._root)]
+        return command_stage(
+            id=f"{unit.id}:driver",
+            title="compiler driver",
+            side="host",
+            command=command,
+            inputs=inputs,
+            outputs=[call.output],
+            root=self._root,
+            group=unit.shown,
+            env=self._toolchain.run_env,
+            depfile=depfile,
+            fingerprint=self._fingerprint,
+        )
+
+    def _linked_files(self, unit: _Unit, command: Sequence[str]) -> list[Path]:
+        """The user's own libraries and objects that `command` links, whether they exist or not."""
+        given = words(unit.flags.link)
+        folders = [self._request.path(word[2:]) for word in given if word.startswith("-L")]
+        found = []
+        for word in given:
+            if word.startswith("-l") and word in command:
+                found += [folder / f"lib{word[2:]}{end}" for folder in folders for end in (".so", ".a")]
+            elif re.fullmatch(r"[^-].*\.(a|o|so[.\d]*)", word) and any(word in each for each in command):
+                found.append(self._request.path(word))
+        return found
+
+
+def _depfile_flags(step: Step, depfile: str) -> tuple[str, ...]:
+    if "-cc1" in step.command[:2]:
+        return ("-dependency-file", depfile, "-MT", "output", "-sys-header-deps")
+    return ("-MD", "-MF", depfile, "-MT", "output") if {"-E", "-c"} & {*step.command} else ()
+
+
+def _all_flags(unit: _Unit) -> tuple[str, ...]:
+    usual = unit.call.command
+    return (*usual, *(word for command in unit.variants.values() for word in command if word not in usual))
+
+
+def _harmless(unit: _Unit) -> bool:
+    """Listing its jobs can make a driver run a program: nvcc tries `-ccbin`, through a shell."""
+    commands = (unit.call.command, *unit.variants.values())
+    return unit.flags.all_known and not any(_SHELL_CHARACTERS.search("".join(each)) for each in commands)
