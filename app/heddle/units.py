@@ -19,5 +19,9 @@ def format_ms(milliseconds: float) -> str:
     return f"{milliseconds * 1000:.3g} µs"
 
 
+def format_rate(rate: float) -> str:
+    return f"{rate:,.0f}" if rate >= 99.95 else f"{rate:.3g}"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

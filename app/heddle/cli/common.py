@@ -46,6 +46,15 @@ def selection_from(args: argparse.Namespace) -> Selection:
     )
 
 
+def is_executable(path: Path) -> bool:
+    """By its first bytes, since sources on some disks are all marked executable."""
+    try:
+        with path.open("rb") as stream:
+            return stream.read(4).startswith((b"\x7fELF", b"#!"))
+    except OSError:
+        return False
+
+
 @contextmanager
 def opened(args: argparse.Namespace) -> Iterator[Workspace]:
     with closing(device_pool()) as devices:

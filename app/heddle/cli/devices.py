@@ -14,14 +14,20 @@ from heddle.workspace.workspace import device_pool
 if TYPE_CHECKING:
     from rich.console import Console
 
+    from heddle.devices.info import Device
+    from heddle.devices.pool import DevicePool
+    from heddle.profiling.session import Peaks
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--verbose", "-v", action="store_true", help="show every property and limit")
+    parser.add_argument("--peaks", action="store_true", help="measure bandwidth and arithmetic peaks afresh")
 
 
 def execute(args: argparse.Namespace) -> Report:
     with closing(device_pool()) as pool:
         listing = pool.listing(CancelToken())
+        peaks = _measured(pool, listing.devices) if args.peaks else {}
 
     def show(console: Console) -> None:
         rows = [
@@ -39,9 +45,18 @@ def execute(args: argparse.Namespace) -> Report:
         for device in listing.devices if args.verbose else ():
             console.print()
             print_table(console, (device.id, device.name), device.properties().items())
+        for name, found in peaks.items():
+            console.print(f"{name}: {found}")
         for problem in listing.problems:
             console.print(problem, style="yellow")
         if not rows:
             console.print("No device was found. Install an OpenCL driver, such as Debian's pocl-opencl-icd.")
 
-    return Report({"devices": listing.devices, "problems": listing.problems}, show)
+    return Report({"devices": listing.devices, "problems": listing.problems, "peaks": peaks}, show)
+
+
+def _measured(pool: DevicePool, devices: list[Device]) -> dict[str, Peaks]:
+    from heddle.profiling.peaks import device_peaks
+
+    real = (each for each in devices if each.vendor != "oclgrind")
+    return {each.id: device_peaks(each, pool.worker(each), CancelToken(), again=True) for each in real}

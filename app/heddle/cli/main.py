@@ -22,6 +22,8 @@ COMMANDS = {
     "build": "build a target",
     "show": "list, print and compare a build's intermediates",
     "run": "build, run, check and time",
+    "profile": "show where the time goes",
+    "sessions": "list and compare profiling sessions",
     "toolchain": "list, install, add or remove compilers",
     "inspect": "list and extract the images of a fat binary",
 }
@@ -63,7 +65,11 @@ def _execute(name: str, arguments: list[str]) -> Report:
     command.configure(parser)
     parser.add_argument("--json", action="store_true", help="print one JSON document")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that children are stopped too
-    report: Report = command.execute(parser.parse_args(arguments))
+    args = argparse.Namespace()
+    if "--" in arguments and parser.get_default("program_arguments") is not None:
+        split = arguments.index("--")
+        arguments, args.program_arguments = arguments[:split], arguments[split + 1 :]
+    report: Report = command.execute(parser.parse_args(arguments, args))
     return report
 
 

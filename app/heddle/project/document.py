@@ -69,6 +69,12 @@ class ProjectDocument:
             return inside
         return storage.cache_dir() / "projects" / _key(self.lone_source or self.root)
 
+    @property
+    def results_dir(self) -> Path:
+        """Where sessions and tuning results go: unlike a cache, they cannot be made again."""
+        work = self.work_dir
+        return work if work.parent == self.root else storage.state_dir() / "results" / work.name
+
     def reload(self) -> bool:
         """Read the file again and say whether the project changed. Bad text leaves the last good one."""
         text, _ = self._read()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -75,6 +75,10 @@ class Launch(Struct, frozen=True):
     local_size: tuple[int, ...] | None
 
     @property
+    def buffers(self) -> list[str]:
+        return [each.buffer for each in self.arguments if isinstance(each, BufferArgument | ImageArgument)]
+
+    @property
     def written(self) -> set[str]:
         memory = (each for each in self.arguments if isinstance(each, BufferArgument | ImageArgument))
         return {each.buffer for each in memory if each.written}
@@ -118,6 +122,25 @@ class Time(Request[list[list[float]]]):
     launches: list[Launch]
     timeout: float
     repeats: int | None = None
+    cold: bool = False  # empty the device's caches before each pass
+
+
+class PassEvent(Struct):
+    kind: Literal["kernel", "transfer"]
+    name: str
+    bytes: int = 0
+    direction: Literal["", "to", "from"] = ""
+    start_us: float = 0.0
+    duration_us: float = 0.0
+    queued_us: float = 0.0
+
+
+class WholePass(Request[list[PassEvent]]):
+    """Sends the inputs, runs the launches and reads back what they write."""
+
+    answer_type = list[PassEvent]
+    bench: str
+    launches: list[Launch]
 
 
 class Fetch(Request[bytes]):

@@ -10,7 +10,7 @@ from msgspec import Struct
 from heddle.devices.info import Device
 from heddle.devices.signatures import DataType
 from heddle.diagnostics import Diagnostic
-from heddle.units import format_ms
+from heddle.units import format_ms, format_rate
 
 Verdict = Literal["pass", "fail", "unchecked"]
 Contents = Literal["result", "initial", "expected"]
@@ -89,7 +89,9 @@ class KernelRun(Struct, frozen=True):
     def rates(self) -> list[str]:
         work = ((self.flops, "GFLOP/s"), (self.bytes, "GB/s"))
         return [
-            f"{amount / self.total_ms / 1e6:,.1f} {unit}" for amount, unit in work if amount and self.total_ms
+            f"{format_rate(amount / self.total_ms / 1e6)} {unit}"
+            for amount, unit in work
+            if amount and self.total_ms
         ]
 
     @property

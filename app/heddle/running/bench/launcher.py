@@ -12,6 +12,7 @@ from heddle.devices.opencl.service import OpenDevice
 from heddle.devices.protocol import Phase
 from heddle.errors import HeddleError
 from heddle.running import plan
+from heddle.running.bench.eviction import Evictor
 from heddle.running.bench.memory import Memory
 
 Announce = Callable[[Phase], None]
@@ -122,6 +123,7 @@ def time_steps(
     fitting = min(max(int(_TIMING_BUDGET_MS / max(pass_ms, 1e-3)), fewest), most)
     repeats = request.repeats or (1 if pass_ms >= _LONG_PASS_MS else fitting)
     written = {name for step in steps for name in step.launch.written}
+    evictor = Evictor(device) if request.cold else None
     passes: list[list[float]] = []
     while len(passes) < repeats:
         count = min(fitting if pass_ms < _TIMING_BUDGET_MS else 1, repeats - len(passes))
@@ -129,6 +131,8 @@ def time_steps(
         batch = []
         for _ in range(count):  # queued together, so that a GPU does not idle between them
             memory.restore(written)
+            if evictor:
+                evictor.enqueue()
             batch.append([step.enqueue() for step in steps])
         device.queue.finish()
         passes += [[event_ms(event) for event in events] for events in batch]

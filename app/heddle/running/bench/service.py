@@ -17,6 +17,7 @@ from heddle.running import plan
 from heddle.running.bench.data import BadData, Data
 from heddle.running.bench.launcher import Announce, Bound, run_once, time_steps
 from heddle.running.bench.memory import Memory
+from heddle.running.bench.passes import typical_pass
 from heddle.running.datafiles.fitting import Array
 from heddle.running.results import Check
 
@@ -60,6 +61,7 @@ class RunService:
             plan.Execute: self._execute,
             plan.CheckResults: self._check,
             plan.Time: self._time,
+            plan.WholePass: self._whole_pass,
             plan.Fetch: self._fetch,
         }
 
@@ -103,6 +105,11 @@ class RunService:
         with driver_faults():
             steps = bench.bind(request.launches)
             return time_steps(bench.device, bench.memory, steps, request, bench.pass_ms, self._announce)
+
+    def _whole_pass(self, request: plan.WholePass) -> list[plan.PassEvent]:
+        bench = self.bench(request.bench)
+        with driver_faults():
+            return typical_pass(bench.device.queue, bench.data, bench.memory, bench.bind(request.launches))
 
     def _fetch(self, request: plan.Fetch) -> bytes:
         data, name = self.bench(request.bench).data, request.buffer

@@ -1,0 +1,113 @@
+"""Sessions and comparisons as the `profile` and `sessions` commands show and export them."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from heddle.cli.report import print_table
+from heddle.errors import InputError
+from heddle.profiling import tables
+from heddle.profiling.comparison import Comparison
+from heddle.profiling.export import WRITERS
+from heddle.profiling.export.events import COLUMNS, event_cells
+from heddle.profiling.session import Profile
+from heddle.profiling.statistics import histogram
+from heddle.profiling.store import SUFFIX
+from heddle.profiling.totals import totals
+from heddle.units import format_ms
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+_EXPORTS = {
+    "trace": (".json", "write a Chrome trace"),
+    "csv": (".csv", "write the events as CSV"),
+    "html": (".html", "write a report with plots"),
+    "save": (SUFFIX, "write the session to a file, to serve as a baseline"),
+}
+_SHOWN_TOTALS = 20
+_BARS = " ▁▂▃▄▅▆▇█"
+
+
+def add_output_arguments(parser: argparse.ArgumentParser) -> None:
+    for flag, (_, text) in _EXPORTS.items():
+        parser.add_argument(f"--{flag}", type=Path, metavar="FILE", help=text)
+    help_drift = "how far equal code may differ between sessions (default: 2 on a GPU, else 5)"
+    parser.add_argument("--drift", type=float, metavar="PERCENT", help=help_drift)
+
+
+def drift_from(args: argparse.Namespace) -> float | None:
+    if args.drift is not None and not 0 <= args.drift <= 1000:
+        raise InputError(f"--drift takes a percentage from 0 to 1000, not {args.drift:g}.")
+    return None if args.drift is None else args.drift / 100
+
+
+def wants_export(args: argparse.Namespace) -> bool:
+    return any(getattr(args, flag) for flag in _EXPORTS)
+
+
+def export(args: argparse.Namespace, profile: Profile) -> None:
+    for flag, (suffix, _) in _EXPORTS.items():
+        if path := getattr(args, flag):
+            WRITERS[suffix](path, profile)
+
+
+def profile_fields(profile: Profile) -> dict[str, object]:
+    session = profile.session
+    events = (
+        dict(zip(COLUMNS, event_cells(row), strict=True))
+        for row in profile.trace.only("kernel", "transfer").rows()
+    )
+    described = msgspec.structs.asdict(session)
+    del described["sources"]
+    return {
+        "session": described,
+        "time": session.estimate,
+        "noisy": session.estimate.noisy,
+        "verdict": session.verdict,
+        "findings": session.findings,
+        "notes": session.notes,
+        "totals": totals(profile.trace),
+        "events": list(events),
+    }
+
+
+def print_profile(console: Console, profile: Profile) -> None:
+    session = profile.session
+    if session.stdout:
+        console.print(session.stdout.rstrip("\n") + "\n")
+    shown = (
+        tables.timing_table(session),
+        tables.steps_table(session),
+        tables.totals_table(totals(profile.trace)[:_SHOWN_TOTALS]),
+    )
+    for table in (each for each in shown if each.rows):
+        print_table(console, table.headings, table.rows)
+        console.print()
+    if len(session.samples) > 5:
+        edges, counts = histogram(session.samples)
+        bars = "".join(_BARS[-(-count * 8 // max(counts))] for count in counts)
+        console.print(f"{format_ms(edges[0])} {bars} {format_ms(edges[-1])}\n")
+    for finding in session.findings:
+        console.print(
+            f"{finding.file}:{finding.line}: {finding.message}" if finding.file else finding.message
+        )
+    for note in session.notes:
+        console.print(note, style="dim")
+    for warning in session.warnings:
+        console.print(warning, style="yellow")
+    console.print(f"{session.summary}. Session {session.id}, '{session.name}'.", style="bold")
+
+
+def print_comparison(console: Console, comparison: Comparison) -> None:
+    for line in comparison.diff.splitlines():
+        console.print(line, style={"+": "green", "-": "red"}.get(line[:1]))
+    for caution in comparison.cautions:
+        console.print(caution, style="yellow")
+    for step, speedup in comparison.steps.items() if len(comparison.steps) > 1 else ():
+        console.print(f"{step}: {speedup}")
+    console.print(f"Against {comparison.old}: {comparison.speedup}", style="bold")

@@ -1,0 +1,87 @@
+"""List, show, export, compare, rename and delete saved profiling sessions."""
+
+from __future__ import annotations
+
+import argparse
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from heddle.cli import profile_output as output
+from heddle.cli.common import is_executable
+from heddle.cli.report import Report, print_table
+from heddle.errors import InputError
+from heddle.profiling.comparison import compare
+from heddle.profiling.store import SessionStore
+from heddle.units import format_ms
+from heddle.workspace import profiles
+from heddle.workspace.workspace import Workspace, device_pool
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "A SESSION is an id, a name, 'last' or a session file."
+    parser.add_argument(
+        "path", nargs="?", type=Path, default=Path(), metavar="PATH", help="a project or an executable"
+    )
+    action = parser.add_mutually_exclusive_group()
+    action.add_argument("--show", metavar="SESSION", help="show one, and export it if asked")
+    action.add_argument("--compare", nargs=2, metavar=("OLD", "NEW"))
+    action.add_argument("--rename", nargs=2, metavar=("SESSION", "NAME"))
+    action.add_argument("--delete", metavar="SESSION")
+    output.add_output_arguments(parser)
+
+
+def execute(args: argparse.Namespace) -> Report:
+    with closing(device_pool()) as pool:
+        store = profiles.sessions(None if is_executable(args.path) else Workspace.open(args.path, pool))
+    if args.show:
+        profile = store.load(args.show)
+        output.export(args, profile)
+        return Report(
+            output.profile_fields(profile) if args.json else {},
+            lambda console: output.print_profile(console, profile),
+        )
+    if output.wants_export(args):
+        raise InputError("Name the session to export with --show.")
+    if args.compare:
+        old, new = (store.load(wanted).session for wanted in args.compare)
+        comparison = compare(old, new, output.drift_from(args))
+        return Report(
+            {"comparison": comparison}, lambda console: output.print_comparison(console, comparison)
+        )
+    if args.rename:
+        store.rename(*args.rename)
+    elif args.delete:
+        store.delete(args.delete)
+    return _listing(store)
+
+
+def _listing(store: SessionStore) -> Report:
+    listing = store.listing()
+
+    def show(console: Console) -> None:
+        rows = [
+            (
+                each.id,
+                each.name,
+                f"{each.created.astimezone():%Y-%m-%d %H:%M}",
+                each.device,
+                format_ms(each.estimate.median_ms),
+            )
+            for each in listing.sessions
+        ]
+        if rows:
+            print_table(console, ("Id", "Name", "When", "Device", "Median"), rows)
+        else:
+            console.print("There are no sessions. 'heddle profile' makes one.")
+        for problem in listing.problems:
+            console.print(problem, style="yellow")
+
+    keys = ("id", "name", "created", "run", "configuration", "device", "verdict")
+    listed = [
+        {key: getattr(each, key) for key in keys} | {"time": each.estimate} for each in listing.sessions
+    ]
+    return Report({"sessions": listed, "problems": listing.problems}, show)

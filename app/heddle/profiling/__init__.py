@@ -1,0 +1,1 @@
+"""Statistics, saved sessions, their comparison, and a device's limits."""

@@ -1,0 +1,110 @@
+"""Plain remarks on a session, each with the numbers behind it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+from heddle.devices.info import Device
+from heddle.profiling.session import Finding, Roofline, Session, StepProfile
+from heddle.profiling.totals import Total, totals
+from heddle.running.tracing.trace import Trace
+from heddle.units import counted, format_bytes, format_ms, format_rate
+
+_MANY = 100
+_SMALL_TRANSFER_BYTES = 64 * 1024
+_SHORT_KERNEL_US = 10
+_NEAR_THE_ROOF = 0.7
+
+
+def findings(session: Session, trace: Trace, device: Device | None = None) -> list[Finding]:
+    summed = totals(trace)
+    found = [*_balance(session, summed), *_small_pieces(summed)]
+    places = {each.name: each.location for each in summed if each.kind == "kernel"}
+    for step in session.steps if device else ():
+        assert device
+        place = places.get(step.kernel) or (None, None)
+        found += [Finding(rule, message, *place) for rule, message in _step_remarks(step, device)]
+    if session.roofline:
+        found.append(_roof(session.roofline))
+    return found
+
+
+def _balance(session: Session, summed: list[Total]) -> Iterator[Finding]:
+    times = session.breakdown
+    if times.transfer_ms > times.kernel_ms:
+        moved = format_bytes(sum(each.bytes for each in summed if each.kind == "transfer"))
+        yield Finding(
+            "transfers",
+            f"Transfers outweigh kernels: {format_ms(times.transfer_ms)} for {moved} against "
+            f"{format_ms(times.kernel_ms)}. Keep data on the device between kernels.",
+        )
+    if times.queue_ms and times.queue_ms > times.kernel_ms:
+        yield Finding(
+            "launch",
+            f"Launching takes longer than running: {format_ms(times.queue_ms)} in the queue against "
+            f"{format_ms(times.kernel_ms)}. Give each launch more work.",
+        )
+
+
+def _small_pieces(summed: list[Total]) -> Iterator[Finding]:
+    for each in (each for each in summed if each.count >= _MANY):
+        place = each.location or (None, None)
+        if each.kind == "transfer" and each.bytes / each.count < _SMALL_TRANSFER_BYTES:
+            size = format_bytes(each.bytes / each.count)
+            message = (
+                f"'{each.name}' moves {size} at a time, {each.count:,} times. "
+                "Gather them into fewer transfers."
+            )
+            yield Finding("small-transfers", message, *place)
+        elif each.kind == "kernel" and each.median_us < _SHORT_KERNEL_US:
+            time = format_ms(each.median_us / 1000)
+            message = (
+                f"'{each.name}' runs {each.count:,} times for {time}, about what a launch costs. "
+                "Merge launches."
+            )
+            yield Finding("short-kernels", message, *place)
+
+
+def _step_remarks(step: StepProfile, device: Device) -> Iterator[tuple[str, str]]:
+    if spilled := step.resources.spill_bytes:
+        yield (
+            "spills",
+            f"'{step.kernel}' spills {spilled:,} bytes per work-item at {step.resources.registers} "
+            "registers. Keep fewer values alive.",
+        )
+    items, group = math.prod(step.global_size), math.prod(step.local_size or (1,))
+    if (groups := -(-items // group)) < device.compute_units:
+        unit = "work-group" if step.local_size else "work-item"
+        yield (
+            "few-groups",
+            f"'{step.kernel}' has {counted(groups, unit)} for {device.compute_units} compute units, "
+            "so part of the device idles.",
+        )
+    if device.type == "gpu" and step.local_size and group % max(step.preferred_multiple, 1):
+        yield (
+            "group-size",
+            f"'{step.kernel}' has work-groups of {group}, "
+            f"but the device runs work-items {step.preferred_multiple} at a time.",
+        )
+
+
+def _roof(roofline: Roofline) -> Finding:
+    if roofline.memory_bound:
+        rate = f"{format_rate(roofline.gigabytes_per_second)} of {format_rate(roofline.bandwidth_roof)} GB/s"
+    else:
+        rate = f"{format_rate(roofline.gigaflops)} of {format_rate(roofline.gigaflops_roof)} GFLOP/s"
+    advice = ""
+    if roofline.share_of_roof > 1.05:
+        advice = (
+            " More than the roof means that the data stays in a cache, "
+            "or that `flops` or `bytes` is too high."
+        )
+    elif roofline.share_of_roof >= _NEAR_THE_ROOF:
+        advice = " Only less work can make it much faster."
+    roof = "memory" if roofline.memory_bound else "arithmetic"
+    return Finding(
+        "roofline",
+        f"At {roofline.intensity:.3g} FLOP per byte the limit is {roof}, and the run reaches "
+        f"{roofline.share_of_roof:.0%} of it: {rate}.{advice}",
+    )

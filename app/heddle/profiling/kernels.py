@@ -1,0 +1,191 @@
+"""Profiling a kernel run: sample until the median is steady, then take one pass apart."""
+
+from __future__ import annotations
+
+import time
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from heddle.analysis.resources import KernelResources, parse_resources
+from heddle.cancel import CancelToken
+from heddle.devices.info import Device
+from heddle.devices.programs import BuildProgram, Compile, Link, Recipe, compile_units
+from heddle.devices.protocol import Answer, Request
+from heddle.devices.signatures import Kernel
+from heddle.devices.worker import Worker
+from heddle.profiling.peaks import device_peaks
+from heddle.profiling.sampling import Sampling
+from heddle.profiling.session import Breakdown, Profile, Roofline, Session, StepProfile
+from heddle.profiling.statistics import estimate
+from heddle.profiling.totals import milliseconds, with_kernel_lines
+from heddle.running import plan
+from heddle.running.kernels import HOST_SECONDS, Job
+from heddle.running.launches import find_kernel
+from heddle.running.tracing.trace import Row, Trace
+from heddle.units import format_ms
+
+_BLOCK_MS = 40
+_WARM_UP_SECONDS = 0.15
+_STEADY_BLOCKS = 10
+_STEADY_MARGIN = 0.01
+_MOST_PASSES = 200  # in one block
+
+
+@dataclass
+class KernelProfiler:
+    job: Job
+    device: Device
+    worker: Worker
+    cancel: CancelToken
+    say: Callable[[str], None]
+
+    def profile(self, sampling: Sampling) -> Profile:
+        job, device = self.job, self.device
+        job.require_fit(device)
+        with self.worker.reserved(self.cancel):
+            resources = self._resources()
+            self.say("Running")
+            bench = job.prepare(device, self.worker, self.cancel)
+            printed = self._call(plan.Execute(bench, job.launches, job.timeout))
+            checks = self._call(plan.CheckResults(bench))
+            by_step, steady = self._sample(bench, sampling)
+            events = self._call(plan.WholePass(bench, job.launches))
+            blocks = [_pass_times(block) for block in by_step]
+            roofline, notes = self._roofline(estimate(blocks).median_ms)
+        sources = {
+            path: text
+            for launch in job.launches
+            for unit in compile_units(launch.recipe)
+            for path, text in unit.files.items()
+        }
+        rows = [
+            Row(
+                each.kind,
+                each.name,
+                device.name,
+                each.start_us,
+                each.duration_us,
+                each.bytes,
+                None,
+                each.direction,
+            )
+            for each in events
+        ]
+        trace = with_kernel_lines(Trace.from_rows(rows), sources)
+        waited = sum(each.queued_us for each in events if each.kind == "kernel") / 1000
+        failure = next((f"The result is wrong: {check.message}" for check in checks if not check.ok), None)
+        if not steady and sampling.repeats is None:
+            notes.append(
+                f"The time limit of {sampling.seconds:g} s came before the median was steady to "
+                f"±{_STEADY_MARGIN:.0%}."
+            )
+        session = Session(
+            name=job.scope.name,
+            kind="kernels",
+            run=job.scope.name,
+            device=device.name,
+            device_type=device.type,
+            driver=f"{device.platform}, driver {device.driver_version}",
+            sources=sources,
+            values=job.scope.names,
+            cold=sampling.cold,
+            blocks=blocks,
+            steady=steady,
+            steps=[
+                self._step(launch, [block[index] for block in by_step], resources)
+                for index, launch in enumerate(job.launches)
+            ],
+            breakdown=Breakdown(estimate(blocks).median_ms, milliseconds(trace, "transfer"), waited),
+            roofline=roofline,
+            verdict="fail" if failure else "pass" if checks else "unchecked",
+            failure=failure,
+            stdout=printed,
+            notes=notes,
+        )
+        return Profile(session, trace)
+
+    def _call(self, request: Request[Answer]) -> Answer:
+        return self.worker.call(request, self.cancel, doing="profiling", timeout=HOST_SECONDS)
+
+    def _sample(self, bench: str, sampling: Sampling) -> tuple[list[list[list[float]]], bool]:
+        """Blocks of each step's times, and whether their median settled."""
+
+        def block(passes: int) -> list[list[float]]:
+            return self._call(plan.Time(bench, self.job.launches, self.job.timeout, passes, sampling.cold))
+
+        passes, started = 1, time.monotonic()
+        while time.monotonic() - started < _WARM_UP_SECONDS:  # clocks ramp up under load
+            before = time.monotonic()
+            block(passes)
+            passes = min(max(int(passes * _BLOCK_MS / 1000 / (time.monotonic() - before)), 1), _MOST_PASSES)
+        if sampling.repeats:
+            count = max(min(sampling.repeats, _STEADY_BLOCKS), -(-sampling.repeats // _MOST_PASSES))
+            return [block((sampling.repeats + index) // count) for index in range(count)], False
+        blocks, totals, started = [], [], time.monotonic()
+        while True:
+            blocks.append(block(passes))
+            totals.append(_pass_times(blocks[-1]))
+            found = estimate(totals)
+            self.say(f"Sampling: {format_ms(found.median_ms)} after {found.count:,} passes")
+            steady = len(blocks) >= _STEADY_BLOCKS and found.margin <= _STEADY_MARGIN
+            if steady or (time.monotonic() - started > sampling.seconds and len(blocks) >= 3):
+                return blocks, steady
+
+    def _step(
+        self, launch: plan.Launch, blocks: list[list[float]], told: dict[str, KernelResources]
+    ) -> StepProfile:
+        kernel: Kernel = find_kernel(self.job.program, launch.kernel)
+        local = kernel.local_memory + sum(
+            each.bytes for each in launch.arguments if isinstance(each, plan.LocalArgument)
+        )
+        resources = replace(told.get(kernel.name, KernelResources(kernel.name)), local_bytes=local)
+        sizes = (launch.global_size, launch.local_size)
+        return StepProfile(
+            kernel.name, *sizes, blocks, resources, kernel.max_work_group_size, kernel.preferred_multiple
+        )
+
+    def _resources(self) -> dict[str, KernelResources]:
+        if "cl_nv_compiler_options" not in self.device.extensions:
+            return {}
+        built = self._call(BuildProgram(self.device.index, _verbose(self.job.program.recipe)))
+        return {each.kernel: each for each in parse_resources(built.log)}
+
+    def _roofline(self, median_ms: float) -> tuple[Roofline | None, list[str]]:
+        flops, moved, buffers = self.job.amount("flops"), self.job.amount("bytes"), self.job.problem.buffers
+        if not (flops or moved):
+            return None, ["Give the run `flops` and `bytes` to place it on the device's roofline."]
+        if self.device.vendor == "oclgrind":
+            return None, ["Oclgrind is a simulator, so it has no roofline."]
+        notes = [] if moved else ["The run gives no `bytes`, so the roofline counts each buffer once."]
+        self.say("Measuring the device's peaks")
+        peaks = device_peaks(self.device, self.worker, self.cancel)
+        double = peaks.double_gigaflops if any(each.type.scalar == "double" for each in buffers) else None
+        moved = moved or sum(each.bytes for each in buffers) or 1
+        return Roofline(
+            flops or 0, moved, median_ms, double or peaks.gigaflops, peaks.gigabytes_per_second
+        ), notes
+
+
+def _pass_times(by_step: list[list[float]]) -> list[float]:
+    return [sum(times) for times in zip(*by_step, strict=True)]
+
+
+def _verbose(recipe: Recipe) -> Recipe:
+    """NVIDIA's cache keeps no log, so the recipe also gets a text that it has never seen."""
+    if isinstance(recipe, Link):
+        return replace(
+            recipe,
+            inputs=[_verbose(part) for part in recipe.inputs],
+            flags=[*recipe.flags, "-cl-nv-verbose"],
+            inherited=[*recipe.inherited, "-cl-nv-verbose"],
+        )
+    if isinstance(recipe, Compile):
+        return replace(
+            recipe,
+            flags=[*recipe.flags, "-cl-nv-verbose"],
+            epilogue=f"{recipe.epilogue}\n__constant int heddle_{uuid.uuid4().hex} = 0;",
+        )
+    return recipe

@@ -1,0 +1,155 @@
+"""One profiling session: what was measured, on what, and from which sources."""
+
+from __future__ import annotations
+
+import uuid
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any, Literal
+
+from msgspec import Struct, field
+
+from heddle.analysis.resources import KernelResources
+from heddle.profiling.statistics import Estimate, estimate
+from heddle.running.results import Verdict
+from heddle.units import format_ms, format_rate
+
+if TYPE_CHECKING:
+    from heddle.running.tracing.trace import Trace
+
+FORMAT = 1
+
+
+class Peaks(Struct, frozen=True):
+    """What a device was measured to do at best."""
+
+    gigabytes_per_second: float
+    gigaflops: float
+    double_gigaflops: float | None = None
+
+    def __str__(self) -> str:
+        rates = {
+            "GB/s": self.gigabytes_per_second,
+            "GFLOP/s": self.gigaflops,
+            "GFLOP/s in double": self.double_gigaflops,
+        }
+        return ", ".join(f"{format_rate(rate)} {unit}" for unit, rate in rates.items() if rate)
+
+
+class Roofline(Struct, frozen=True):
+    """The run's place under the device's two roofs. `gigaflops_roof` suits the run's precision."""
+
+    flops: float
+    bytes: float
+    milliseconds: float
+    gigaflops_roof: float
+    bandwidth_roof: float
+
+    @property
+    def intensity(self) -> float:
+        return self.flops / self.bytes
+
+    @property
+    def gigaflops(self) -> float:
+        return self.flops / self.milliseconds / 1e6
+
+    @property
+    def gigabytes_per_second(self) -> float:
+        return self.bytes / self.milliseconds / 1e6
+
+    @property
+    def memory_bound(self) -> bool:
+        return self.intensity * self.bandwidth_roof < self.gigaflops_roof
+
+    @property
+    def share_of_roof(self) -> float:
+        return max(self.gigaflops / self.gigaflops_roof, self.gigabytes_per_second / self.bandwidth_roof)
+
+
+class StepProfile(Struct, frozen=True):
+    kernel: str
+    global_size: tuple[int, ...]
+    local_size: tuple[int, ...] | None
+    blocks: list[list[float]]
+    resources: KernelResources
+    max_work_group_size: int
+    preferred_multiple: int
+
+
+class Breakdown(Struct, frozen=True):
+    """One pass from inputs to results. Queue time runs from a launch's call to its start."""
+
+    kernel_ms: float
+    transfer_ms: float
+    queue_ms: float | None = None
+
+
+class Finding(Struct, frozen=True):
+    rule: str
+    message: str
+    file: str | None = None
+    line: int | None = None
+
+
+class Session(Struct, frozen=True, kw_only=True):
+    """`blocks` hold milliseconds: of each pass, or of a program's kernels and transfers in each run."""
+
+    format: int = FORMAT
+    id: str = field(default_factory=lambda: uuid.uuid4().hex[:8])
+    created: datetime = field(default_factory=lambda: datetime.now(UTC))
+    name: str
+    kind: Literal["kernels", "program"]
+    run: str
+    configuration: str | None = None
+    device: str
+    device_type: str = ""
+    driver: str = ""
+    sources: dict[str, str] = {}
+    options: dict[str, list[str]] = {}
+    values: dict[str, Any] = {}
+    cold: bool = False
+    blocks: list[list[float]]
+    steady: bool = False
+    steps: list[StepProfile] = []
+    breakdown: Breakdown
+    roofline: Roofline | None = None
+    verdict: Verdict = "unchecked"
+    failure: str | None = None  # why the verdict is "fail"
+    stdout: str = ""
+    findings: list[Finding] = []
+    notes: list[str] = []
+
+    @property
+    def samples(self) -> list[float]:
+        return [sample for block in self.blocks for sample in block]
+
+    @property
+    def estimate(self) -> Estimate:
+        return estimate(self.blocks)
+
+    @property
+    def summary(self) -> str:
+        found = self.estimate
+        interval = ""
+        if found.low_ms is not None and found.high_ms is not None:
+            interval = f" (95%: {format_ms(found.low_ms)} to {format_ms(found.high_ms)})"
+        what = "Median" if self.kind == "kernels" else "Kernels and transfers"
+        return f"{what} {format_ms(found.median_ms)}{interval} on {self.device}{', cold cache' * self.cold}"
+
+    @property
+    def warnings(self) -> list[str]:
+        """Why the figures should not be taken at their word."""
+        found = self.estimate
+        noise = (
+            f"The machine is too noisy to trust this time: the middle half of the samples spans "
+            f"{found.spread_ms / found.median_ms:.0%} of the median, which is known to ±{found.margin:.0%}."
+        )
+        return [*filter(None, [self.failure]), *[noise] * found.noisy]
+
+
+@dataclass(frozen=True)
+class Profile:
+    """A session with the events of one pass or run."""
+
+    session: Session
+    trace: Trace

@@ -1,0 +1,157 @@
+"""Saved sessions. Each is a zip file of session.json, trace.json and events.npy."""
+
+from __future__ import annotations
+
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from heddle.errors import HeddleError, InputError, os_reason, suggestion
+from heddle.profiling.session import FORMAT, Profile, Session
+from heddle.running.tracing.trace import DIRECTIONS, EVENT, KINDS, Location, Trace
+from heddle.storage import atomic_writer
+
+SUFFIX = ".heddle-session"
+_DAMAGE = (zipfile.BadZipFile, zlib.error, msgspec.DecodeError, KeyError, ValueError, EOFError, RuntimeError)
+
+
+class _Version(msgspec.Struct):
+    format: int
+
+
+class _TraceLists(msgspec.Struct):
+    names: list[str]
+    lanes: list[str]
+    locations: list[Location]
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Newest first. `problems` name the files that could not be read."""
+
+    sessions: list[Session]
+    problems: list[str]
+
+
+def write_profile(path: Path, profile: Profile) -> None:
+    trace = profile.trace
+    lists = _TraceLists(trace.names, trace.lanes, trace.locations, trace.notes)
+    with (
+        atomic_writer(path) as stream,
+        zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
+        archive.writestr("session.json", msgspec.json.encode(profile.session))
+        archive.writestr("trace.json", msgspec.json.encode(lists))
+        with archive.open("events.npy", "w", force_zip64=True) as member:
+            np.save(member, trace.events, allow_pickle=False)
+
+
+def read_profile(path: Path) -> Profile:
+    with _opened(path) as archive:
+        session = _session_in(archive, path)
+        lists = msgspec.json.decode(archive.read("trace.json"), type=_TraceLists)
+        with archive.open("events.npy") as member:
+            stored = np.lib.format.read_array(member, allow_pickle=False)
+        events = np.zeros(len(stored), EVENT)
+        for name in set(EVENT.names or ()) & set(stored.dtype.names or ()):  # columns may be added later
+            events[name] = stored[name]
+        indexed = {
+            "kind": KINDS,
+            "direction": DIRECTIONS,
+            "name": lists.names,
+            "lane": lists.lanes,
+            "location": lists.locations,
+        }
+        if any((events[column] >= len(table)).any() for column, table in indexed.items()):
+            raise ValueError
+    return Profile(session, Trace(events, lists.names, lists.lanes, lists.locations, lists.notes))
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            yield archive
+    except OSError as error:
+        raise InputError(f"Could not read the session: {os_reason(error)}.", file=path) from None
+    except _DAMAGE:
+        raise InputError("This is not a profiling session, or it is damaged.", file=path) from None
+
+
+def _session_in(archive: zipfile.ZipFile, path: Path) -> Session:
+    data = archive.read("session.json")
+    if (version := msgspec.json.decode(data, type=_Version).format) > FORMAT:
+        raise InputError(
+            f"The session has format {version}, and this Heddle reads up to {FORMAT}. Update Heddle.",
+            file=path,
+        )
+    session = msgspec.json.decode(data, type=Session)
+    if not (session.blocks and all(session.blocks)):
+        raise ValueError
+    return session
+
+
+class SessionStore:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def path(self, session_id: str) -> Path:
+        return self.folder / f"{session_id}{SUFFIX}"
+
+    def save(self, profile: Profile) -> None:
+        write_profile(self.path(profile.session.id), profile)
+
+    def listing(self) -> Listing:
+        sessions, problems = [], []
+        for path in self.folder.glob(f"*{SUFFIX}"):
+            try:
+                with _opened(path) as archive:
+                    # The file's name is the id, so that a session copied in from elsewhere works too.
+                    sessions.append(msgspec.structs.replace(_session_in(archive, path), id=path.stem))
+            except InputError as error:
+                problems.append(str(error))
+        return Listing(sorted(sessions, key=lambda each: each.created.timestamp(), reverse=True), problems)
+
+    def find(self, wanted: str) -> Session:
+        """By id, by name (the newest that has it), or "last"."""
+        sessions = self.listing().sessions
+        matches = [each for each in sessions if wanted in (each.id, each.name)] or sessions[
+            : wanted == "last"
+        ]
+        if not matches:
+            raise InputError(
+                f"There is no session '{wanted}'.{suggestion(wanted, {each.name: 0 for each in sessions})}"
+            )
+        return matches[0]
+
+    def load(self, wanted: str) -> Profile:
+        """As `find`, or from a file."""
+        if wanted.endswith(SUFFIX) or Path(wanted).is_file():
+            return read_profile(Path(wanted))
+        session = self.find(wanted)
+        return Profile(session, read_profile(self.path(session.id)).trace)
+
+    def rename(self, wanted: str, name: str) -> Session:
+        if not name.strip():
+            raise InputError("A session's name cannot be empty.")
+        profile = self.load(self.find(wanted).id)
+        session = msgspec.structs.replace(profile.session, name=name.strip())
+        self.save(Profile(session, profile.trace))
+        return session
+
+    def delete(self, wanted: str) -> Session:
+        session = self.find(wanted)
+        try:
+            self.path(session.id).unlink()
+        except OSError as error:
+            raise HeddleError(
+                f"Could not delete the session: {os_reason(error)}.", file=self.path(session.id)
+            ) from None
+        return session

@@ -1,0 +1,47 @@
+"""A whole pass as a host program would make it: inputs in, kernels, results out."""
+
+from __future__ import annotations
+
+import numpy as np
+import pyopencl as cl
+
+from heddle.running.bench.data import Data
+from heddle.running.bench.launcher import Bound
+from heddle.running.bench.memory import Memory
+from heddle.running.plan import PassEvent
+
+_TRIES = 5
+_LONG_PASS_US = 100_000
+
+
+def typical_pass(queue: cl.CommandQueue, data: Data, memory: Memory, steps: list[Bound]) -> list[PassEvent]:
+    """The pass of median length among a few."""
+    passes = [_whole_pass(queue, data, memory, steps)]
+    while len(passes) < _TRIES and _length(passes[-1]) < _LONG_PASS_US:
+        passes.append(_whole_pass(queue, data, memory, steps))
+    return sorted(passes, key=_length)[len(passes) // 2]
+
+
+def _length(events: list[PassEvent]) -> float:
+    return events[-1].start_us + events[-1].duration_us
+
+
+def _whole_pass(queue: cl.CommandQueue, data: Data, memory: Memory, steps: list[Bound]) -> list[PassEvent]:
+    timed: list[tuple[cl.Event, PassEvent]] = []
+    for name in dict.fromkeys(name for step in steps for name in step.launch.buffers):
+        if (spec := data.specs[name]).init is not None:
+            event = cl.enqueue_copy(queue, memory.buffer(name), data.initial[name])
+            timed.append((event, PassEvent("transfer", f"write {name}", spec.bytes, "to")))
+    for step in steps:
+        timed.append((step.enqueue(), PassEvent("kernel", step.launch.kernel)))
+        queue.finish()  # or the next launch's queue time would hold this one's running time
+    for name in sorted({name for step in steps for name in step.launch.written}):
+        landing = np.ones(data.specs[name].bytes, np.uint8)  # touched, so that page faults are not timed
+        event = cl.enqueue_copy(queue, landing, memory.buffer(name))
+        timed.append((event, PassEvent("transfer", f"read {name}", landing.size, "from")))
+    origin = timed[0][0].profile.start
+    for event, entry in timed:
+        times = event.profile
+        entry.start_us, entry.duration_us = (times.start - origin) / 1000, (times.end - times.start) / 1000
+        entry.queued_us = max(times.start - times.queued, 0) / 1000
+    return [entry for _, entry in timed]
