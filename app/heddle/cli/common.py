@@ -11,7 +11,7 @@ from pathlib import Path
 from heddle.build.results import StageResult
 from heddle.cli.report import terminal
 from heddle.errors import InputError
-from heddle.workspace.events import Event, Listener, Progress, ignore
+from heddle.workspace.events import Event, Listener, Output, Progress, ignore
 from heddle.workspace.selection import Selection
 from heddle.workspace.workspace import Workspace, device_pool
 
@@ -32,6 +32,20 @@ def add_selection(parser: argparse.ArgumentParser) -> None:
         metavar="NAME=VALUE",
         help="override a value, define or tuning parameter",
     )
+
+
+def add_program_arguments(parser: argparse.ArgumentParser) -> None:
+    """`argv` becomes what follows `--`, or None."""
+    help_env = "set an environment variable for an executable"
+    parser.add_argument("--env", action="append", default=[], metavar="NAME=VALUE", help=help_env)
+    parser.epilog = "What follows -- replaces an executable's arguments."
+    parser.set_defaults(argv=None, takes_argv=True)
+
+
+def environment_from(args: argparse.Namespace) -> dict[str, str]:
+    if wrong := [entry for entry in args.env if entry.find("=") < 1]:
+        raise InputError(f"--env takes NAME=VALUE, not '{wrong[0]}'.")
+    return dict(entry.split("=", 1) for entry in args.env)
 
 
 def selection_from(args: argparse.Namespace) -> Selection:
@@ -63,18 +77,26 @@ def opened(args: argparse.Namespace) -> Iterator[Workspace]:
 
 @contextmanager
 def progress(args: argparse.Namespace) -> Iterator[Listener]:
-    """A line on a terminal that says what is going on."""
+    """A line on a terminal that says what is going on, until an executable's own output takes its place."""
     if args.json or not sys.stderr.isatty():
-        yield ignore
+        yield ignore if args.json else _echo
         return
     from rich.text import Text
 
     with terminal(stderr=True).status("Starting") as line:
 
         def listen(event: Event) -> None:
-            if isinstance(event, Progress):
+            if isinstance(event, Output):
+                line.stop()
+                _echo(event)
+            elif isinstance(event, Progress):
                 line.update(Text(event.text))
             elif isinstance(event, StageResult) and event.state == "running":
                 line.update(Text(f"{event.stage.title} {event.stage.group}"))
 
         yield listen
+
+
+def _echo(event: Event) -> None:
+    if isinstance(event, Output):
+        print(event.text, end="", file=getattr(sys, event.stream), flush=True)

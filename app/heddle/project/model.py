@@ -83,6 +83,17 @@ class Expectation(Table, frozen=True):
     equal_nan: bool = False
 
 
+class ExpectedOutput(Table, frozen=True):
+    """Exactly one of `text`, `file`, `contains` and `matches`. Tolerances apply to the first two's numbers."""
+
+    text: str | None = None
+    file: str | None = None
+    contains: str | None = None
+    matches: str | None = None
+    rtol: float | None = None
+    atol: float | None = None
+
+
 class Step(Table, frozen=True):
     """An argument is an expression or buffer name, a list (vector), or a table (struct, local, sampler)."""
 
@@ -112,6 +123,8 @@ class Run(Table, frozen=True):
     argv: list[str] = []
     env: dict[str, str] = {}
     cwd: str | None = None
+    expect_output: ExpectedOutput | None = None
+    observe: bool = True  # false runs an executable with no tracer in it
 
 
 class Project(Table, frozen=True):

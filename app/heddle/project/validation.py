@@ -10,7 +10,17 @@ from typing import Any
 from heddle import options
 from heddle.errors import InputError, suggestion
 from heddle.project.expressions import check_syntax
-from heddle.project.model import Buffer, Configuration, DataFile, Expectation, Project, Run, Step, Target
+from heddle.project.model import (
+    Buffer,
+    Configuration,
+    DataFile,
+    Expectation,
+    ExpectedOutput,
+    Project,
+    Run,
+    Step,
+    Target,
+)
 from heddle.project.outline import Keys
 from heddle.project.schema import Problem, describe, dotted
 
@@ -106,6 +116,11 @@ def _check_run(run: Run, keys: Keys) -> None:
             (*keys, "timeout"), f"The timeout must be a number of seconds above 0, not {run.timeout:g}."
         )
     _check_path(run.cwd, (*keys, "cwd"))
+    for name in run.env:
+        if not re.fullmatch(r"[^=\s\x00]+", name):
+            raise Problem((*keys, "env", name), f"{name!r} cannot name an environment variable.")
+    if run.expect_output:
+        _check_expected_output(run.expect_output, (*keys, "expect_output"))
     for key, value in (("values", run.values), ("flops", run.flops), ("bytes", run.bytes)):
         _check_expressions(value, (*keys, key))
     for name, buffer in run.buffers.items():
@@ -152,6 +167,27 @@ def _check_expectation(expectation: Expectation, keys: Keys) -> None:
     _check_path(expectation.file, (*keys, "file"))
     if expectation.python is not None and not re.fullmatch(r"[^\x00-\x1f]+:[^\W\d]\w*", expectation.python):
         raise Problem((*keys, "python"), 'Name a file and a function in it, such as python = "ref.py:blur".')
+    _check_tolerances(expectation, keys)
+
+
+def _check_expected_output(expected: ExpectedOutput, keys: Keys) -> None:
+    given = [key for key in ("text", "file", "contains", "matches") if getattr(expected, key) is not None]
+    if len(given) != 1:
+        found = f"it has {' and '.join(given)}" if given else "it has none"
+        raise Problem(keys, f"expect_output needs exactly one of text, file, contains and matches; {found}.")
+    _check_path(expected.file, (*keys, "file"))
+    if "" in (expected.contains, expected.matches):
+        raise Problem((*keys, given[0]), f"An empty '{given[0]}' would pass any output.")
+    try:
+        re.compile(expected.matches or "")
+    except (re.error, OverflowError, RecursionError) as error:
+        raise Problem((*keys, "matches"), f"This is not a regular expression: {error}.") from None
+    if given[0] not in ("text", "file") and (expected.rtol, expected.atol) != (None, None):
+        raise Problem(keys, f"rtol and atol go with text or file, not with {given[0]}.")
+    _check_tolerances(expected, keys)
+
+
+def _check_tolerances(expectation: Expectation | ExpectedOutput, keys: Keys) -> None:
     for key, tolerance in (("rtol", expectation.rtol), ("atol", expectation.atol)):
         if tolerance is not None and not 0 <= tolerance < math.inf:
             raise Problem((*keys, key), f"{key} must be a finite number, 0 or above, not {tolerance:g}.")

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from heddle.build.graph import Graph
 from heddle.build.results import BuildResult, StageResult
+from heddle.processes import Stream
 
 
 @dataclass(frozen=True)
@@ -14,7 +15,15 @@ class Progress:
     text: str
 
 
-Event = Graph | StageResult | BuildResult | Progress
+@dataclass(frozen=True)
+class Output:
+    """What a running executable has just printed."""
+
+    stream: Stream
+    text: str
+
+
+Event = Graph | StageResult | BuildResult | Progress | Output
 Listener = Callable[[Event], None]
 
 

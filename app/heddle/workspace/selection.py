@@ -41,6 +41,16 @@ def complete(project: Project, selection: Selection) -> Selection:
     return replace(selection, target=target or _default_target(project), run=run)
 
 
+def is_executable(project: Project, selection: Selection) -> bool:
+    """Whether running the selection starts a program (workspace.programs) or kernels (workspace.runs)."""
+    selection = complete(project, selection)
+    target = project.targets[selection.target or ""]
+    if target.model != "opencl":
+        return True
+    has_steps = selection.run is not None and project.runs[selection.run].steps
+    return target.effective_kind == "executable" and not has_steps and selection.kernel is None
+
+
 def require_known(noun: str, name: str, known: Collection[str]) -> None:
     if name not in known:
         raise InputError(f"There is no {noun} '{name}'.{suggestion(name, known)}")

@@ -1,0 +1,70 @@
+"""What a run of an executable found."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from heddle.diagnostics import Diagnostic
+from heddle.processes import ProcessResult
+from heddle.running.results import Verdict
+from heddle.units import counted, format_ms
+
+if TYPE_CHECKING:
+    from heddle.running.tracing.trace import Trace
+
+
+class KernelTimes(Struct, frozen=True):
+    """All launches of one kernel on one device."""
+
+    kernel: str
+    device: str
+    launches: int
+    median_ms: float
+    total_ms: float
+    file: str | None = None
+    line: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class ProgramRun:
+    """`offloaded` is None where it could not be observed. `failure` is why the verdict is "fail".
+
+    `steps` come in order of total time, longest first. `complete` says that no event is known to be missing.
+    """
+
+    name: str
+    command: list[str]
+    process: ProcessResult
+    trace: Trace
+    steps: list[KernelTimes]
+    offloaded: bool | None
+    complete: bool
+    checked: bool
+    failure: str | None
+    diagnostics: list[Diagnostic]
+
+    @property
+    def verdict(self) -> Verdict:
+        return "fail" if self.failure else "pass" if self.checked else "unchecked"
+
+    @property
+    def devices(self) -> list[str]:
+        return list(dict.fromkeys(step.device for step in self.steps))
+
+    @property
+    def kernel_ms(self) -> float:
+        return sum(step.total_ms for step in self.steps)
+
+    @property
+    def summary(self) -> str:
+        if self.failure:
+            return f"Failed: {self.failure}"
+        head = f"{'Passed' if self.checked else 'Finished'} in {format_ms(self.process.seconds * 1000)}"
+        if not self.steps:
+            return head if self.offloaded is None else f"{head}, but no code ran on a device"
+        launches = counted(sum(step.launches for step in self.steps), "kernel")
+        floor = "" if self.complete else "at least "
+        return f"{head}: {floor}{launches}, {format_ms(self.kernel_ms)} on {' and '.join(self.devices)}"

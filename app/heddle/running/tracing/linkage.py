@@ -1,0 +1,92 @@
+"""Which runtimes a program will load, and so which tracers it needs."""
+
+from __future__ import annotations
+
+import importlib.util
+import mmap
+import os
+import re
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from heddle import processes
+from heddle.cancel import CancelToken
+
+_LISTED = re.compile(r"^\s*(?:\S+ => )?(/.*) \(0x[0-9a-f]+\)$", re.MULTILINE)
+_CUPTI_FOLDERS = ("lib64", "lib", "extras/CUPTI/lib64", "targets/*/lib", "lib/*-linux-gnu")
+_LDD_SECONDS = 20
+
+
+@dataclass(frozen=True)
+class Linkage:
+    libraries: tuple[Path, ...]
+    has_cuda_images: bool
+
+    @classmethod
+    def of(cls, program: Path, env: Mapping[str, str], cwd: Path, cancel: CancelToken) -> Linkage:
+        listing = processes.run(["ldd", program], cancel=cancel, env=env, cwd=cwd, timeout=_LDD_SECONDS)
+        cancel.check()
+        libraries = tuple(map(Path, _LISTED.findall(listing.stdout)))
+        return cls(libraries, _contains(program, b".nv_fatbin\0"))
+
+    def library(self, pattern: str) -> Path | None:
+        return next((each for each in self.libraries if re.match(pattern, each.name)), None)
+
+    @property
+    def models(self) -> set[str]:
+        """Empty for a script, and for a program that opens its runtime by itself."""
+        found = {
+            "opencl": self.opencl_library,
+            "sycl": self.library(r"libsycl"),
+            "openmp": self.library(r"libomptarget"),
+            "cuda": self.has_cuda_images or self.library(r"libcuda(rt)?[.-]"),
+        }
+        return {model for model, evidence in found.items() if evidence}
+
+    @property
+    def opencl_library(self) -> Path | None:
+        return self.library(r"lib(OpenCL|[mM]ali|oclgrind-rt)[.-]")
+
+    @property
+    def lacks_layers(self) -> bool:
+        return self.opencl_library is not None and not _contains(self.opencl_library, b"OPENCL_LAYERS")
+
+
+def find_cupti(linkage: Linkage, toolkit: Path | None) -> Path | None:
+    """HEDDLE_CUPTI, the program's own copy, that of a toolkit, or that of NVIDIA's wheel."""
+    if chosen := os.environ.get("HEDDLE_CUPTI"):
+        return Path(chosen)
+    found = (
+        library
+        for root in _cuda_roots(linkage, toolkit)
+        for folder in _CUPTI_FOLDERS
+        for library in sorted(root.glob(f"{folder}/libcupti.so*"))
+    )
+    return linkage.library(r"libcupti\.") or next(found, None)
+
+
+def _cuda_roots(linkage: Linkage, toolkit: Path | None) -> Iterator[Path]:
+    if toolkit:
+        yield toolkit
+    for inside in (linkage.library(r"libcudart\."), shutil.which("nvcc")):
+        if inside:
+            yield Path(inside).resolve().parent.parent
+    yield from (Path(root) for name in ("CUDA_HOME", "CUDA_PATH") if (root := os.environ.get(name)))
+    yield from sorted(Path("/usr/local").glob("cuda*"), key=lambda root: (root.name == "cuda", root))[::-1]
+    yield from (Path("/opt/cuda"), Path("/usr"))
+    wheels = importlib.util.find_spec("nvidia")
+    for folder in (wheels.submodule_search_locations or []) if wheels else []:
+        yield from sorted(Path(folder).glob("cu*"))
+
+
+def _contains(path: Path, text: bytes) -> bool:
+    with (
+        suppress(OSError, ValueError),
+        path.open("rb") as stream,
+        mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data,
+    ):
+        return data.rfind(text) >= 0
+    return False

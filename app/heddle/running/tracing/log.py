@@ -1,0 +1,199 @@
+"""Preparing and reading the folder that the tracers write. resources/tracers/log.h has the other side."""
+
+from __future__ import annotations
+
+import os
+import re
+import struct
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from heddle.running.tracing.trace import EVENT, KINDS, NO_LOCATION, Location, Trace, in_order
+from heddle.symbols import demangle
+from heddle.units import counted
+
+Records = NDArray[np.void]
+Item = TypeVar("Item", bound=Hashable)
+
+
+class Source(IntEnum):
+    OPENCL = 0
+    OPENCL_HOST = 1
+    OMPT = 2
+    OPENMP_CALLS = 3
+    CUDA = 4
+
+
+_RECORD = np.dtype(
+    [(name, "u1") for name in ("kind", "direction", "source", "unused")]
+    + [(name, "u4") for name in ("process", "queue", "construct")]
+    + [(name, "u8") for name in ("name", "device", "place", "start", "end", "bytes")]
+    + [("host_address", "u8"), ("device_address", "u8")]
+)
+_COUNTERS = struct.Struct("=5q")
+_TEXT_HEAD = struct.Struct("=2Q")
+_KERNEL, _NOTE, _FALLBACK, _BLIND = KINDS.index("kernel"), 100, 101, 102
+_QUEUE_WORDS = {Source.OPENCL: "queue", Source.CUDA: "stream"}
+_REGION = re.compile(r"__omp_offloading_[0-9a-f]+_[0-9a-f]+_(.+)_l(\d+)(?:_\d+)?")
+_PLACE = re.compile(r";(.*);[^;]*;(\d+);\d+;;")
+
+
+@dataclass(frozen=True)
+class Fallback:
+    """An OpenMP region that ran on the host although it was compiled for a device."""
+
+    name: str
+    location: Location | None
+    count: int
+
+
+@dataclass(frozen=True)
+class Recording:
+    """`devices` holds each lane's device. `blind` says why work may have passed unseen."""
+
+    trace: Trace
+    devices: list[str]
+    fallbacks: list[Fallback]
+    blind: list[str]
+    complete: bool
+
+
+def prepare(folder: Path, limit: int) -> None:
+    (folder / "events").touch()
+    (folder / "texts").touch()
+    (folder / "counters").write_bytes(_COUNTERS.pack(limit, 0, 0, 0, 0))
+
+
+def read(folder: Path, root: Path, *, uses_opencl: bool) -> Recording:
+    """`root` is where relative source paths start. `uses_opencl`: the program itself does, not its runtime."""
+    texts = _texts((folder / "texts").read_bytes())
+    records = np.fromfile(folder / "events", _RECORD, (folder / "events").stat().st_size // _RECORD.itemsize)
+    said = {
+        kind: [
+            texts.get(name, "") for name in dict.fromkeys(records["name"][records["kind"] == kind].tolist())
+        ]
+        for kind in (_NOTE, _BLIND)
+    }
+    fallen = records[records["kind"] == _FALLBACK]
+    records = _seen_once(records[records["kind"] < len(KINDS)], uses_opencl)
+    spelled = _spelled(texts, np.unique(np.concatenate([records["name"], fallen["name"]])).tolist())
+
+    def locate(place: int) -> Location | None:
+        found = _PLACE.fullmatch(texts.get(place, ""))
+        return Location(os.path.normpath(root / found[1]), int(found[2])) if found and int(found[2]) else None
+
+    trace, devices = _columns(records, spelled, texts, locate)
+    regions, counts = np.unique(fallen[["name", "place"]], return_counts=True)
+    fallbacks = [
+        Fallback(spelled[name], locate(place), count)
+        for (name, place), count in zip(regions.tolist(), counts.tolist(), strict=True)
+    ]
+    losses = _losses(*_COUNTERS.unpack((folder / "counters").read_bytes()))
+    notes = [*said[_NOTE], *losses, *_openmp_notes(records, trace)]
+    return Recording(replace(trace, notes=notes), devices, fallbacks, said[_BLIND], not losses)
+
+
+def _texts(data: bytes) -> dict[int, str]:
+    texts, at = {}, 0
+    while at + _TEXT_HEAD.size <= len(data):
+        key, length = _TEXT_HEAD.unpack_from(data, at)
+        at += _TEXT_HEAD.size + length
+        texts[key] = data[at - length : at].decode(errors="replace")
+    return texts
+
+
+def _seen_once(records: Records, uses_opencl: bool) -> Records:
+    """Intel's OpenMP runtime works through OpenCL, so two tracers see it. Keep the better witness."""
+    kernels, source = records["kind"] == _KERNEL, records["source"]
+    through_opencl = source <= Source.OPENCL_HOST
+    if uses_opencl or not (kernels & through_opencl).any():
+        return records
+    if (kernels & (source == Source.OMPT)).any():
+        return records[~through_opencl]
+    return records[~(kernels & (source == Source.OPENMP_CALLS))]
+
+
+def _spelled(texts: dict[int, str], keys: Iterable[int]) -> dict[int, str]:
+    parts = {}
+    for key in keys:
+        text = texts.get(key, "unknown")
+        region = _REGION.fullmatch(text)
+        parts[key] = (region[1], f", line {region[2]}") if region else (text, "")
+    readable = demangle(symbol for symbol, _ in parts.values())
+    return {key: readable.get(symbol, symbol) + line for key, (symbol, line) in parts.items()}
+
+
+def _indexed(column: NDArray[Any], item_of: Callable[[int], Item | None]) -> tuple[NDArray[Any], list[Item]]:
+    """Each value's index in a list of distinct items, or NO_LOCATION where it has no item."""
+    values, inverse = np.unique(column, return_inverse=True)
+    items: dict[Item, int] = {}
+    found = map(item_of, values.tolist())
+    indices = [NO_LOCATION if item is None else items.setdefault(item, len(items)) for item in found]
+    return np.array(indices, dtype=np.int64)[inverse], [*items]
+
+
+def _columns(
+    records: Records, names: dict[int, str], texts: dict[int, str], locate: Callable[[int], Location | None]
+) -> tuple[Trace, list[str]]:
+    if not len(records):
+        return Trace(), []
+    events = np.zeros(len(records), EVENT)
+    for column in ("kind", "direction", "bytes", "host_address", "device_address"):
+        events[column] = records[column]
+    starts = records["start"].astype(np.int64)
+    events["start_us"] = (starts - starts.min()) / 1000
+    events["duration_us"] = (records["end"] - records["start"]) / 1000
+    events["name"], spelled = _indexed(records["name"], names.get)
+    events["location"], locations = _indexed(records["place"], locate)
+    process = records["process"].astype(np.uint64) << np.uint64(32)
+    inside = records["construct"] > 0
+    events["construct"][inside] = (
+        np.unique((process | records["construct"])[inside], return_inverse=True)[1] + 1
+    )
+    # A device is a hash already, so mixing the rest in keeps lanes apart.
+    keys = records["device"] ^ (process | records["queue"])
+    _, firsts, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    order = np.lexsort([records[column][firsts] for column in ("queue", "device", "source", "process")])
+    events["lane"] = np.argsort(order)[inverse]
+    heads = records[firsts[order]]
+    devices = [texts.get(key, "Unknown device") for key in heads["device"].tolist()]
+    several = len(np.unique(heads["process"])) > 1
+    lanes = [
+        f"{device}, {_QUEUE_WORDS.get(source, 'thread')} {queue}" + (f", process {pid}" if several else "")
+        for device, (source, pid, queue) in zip(
+            devices, heads[["source", "process", "queue"]].tolist(), strict=True
+        )
+    ]
+    return Trace(in_order(events), spelled, lanes, locations), devices
+
+
+def _losses(limit: int, events: int, unfinished: int, untimed: int, unwritten: int) -> list[str]:
+    losses = {
+        f"Only the first {limit:,} of {events:,} events were kept.": events > limit,
+        f"Left out: {counted(unfinished, 'command')} not seen to finish before the program ended.": unfinished
+        > 0,
+        f"The driver gave no times for {counted(untimed, 'command')}, shown with a duration of 0.": untimed
+        > 0,
+        f"Left out: {counted(unwritten, 'record')} that could not be written.": unwritten > 0,
+    }
+    return [note for note, happened in losses.items() if happened]
+
+
+def _openmp_notes(records: Records, trace: Trace) -> list[str]:
+    calls = records["source"] == Source.OPENMP_CALLS
+    notes = []
+    if (calls & (records["kind"] == _KERNEL)).any():
+        notes.append(
+            "The OpenMP runtime did not report through OMPT, so each kernel's time includes its copies."
+        )
+    if calls.any() and not trace.locations:
+        notes.append(
+            "The OpenMP events have no source lines. Build with -g or -gline-tables-only to get them."
+        )
+    return notes

@@ -1,0 +1,148 @@
+"""Running and tracing executables: a project's, or one picked from disk."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from heddle.build.results import BuildResult
+from heddle.cancel import CancelToken
+from heddle.errors import Cancelled, InputError
+from heddle.project.model import Run
+from heddle.running.program_results import ProgramRun
+from heddle.running.programs import RUN_EVENTS, TRACE_EVENTS, Launch, run_program
+from heddle.workspace.building import built
+from heddle.workspace.configuring import check_overrides
+from heddle.workspace.events import Listener, Output, Progress, ignore
+from heddle.workspace.selection import Selection, complete
+from heddle.workspace.toolchains import toolchain_for
+from heddle.workspace.workspace import Workspace
+
+
+def run(
+    workspace: Workspace,
+    selection: Selection,
+    cancel: CancelToken,
+    listener: Listener = ignore,
+    *,
+    argv: Sequence[str] | None = None,
+    env: Mapping[str, str] | None = None,
+) -> ProgramRun:
+    """Build, run and check. `argv` replaces the run's arguments, and `env` adds to its environment."""
+    launch, build = _prepared(workspace, selection, cancel, listener, argv, env)
+    result = _started(launch, cancel, listener, RUN_EVENTS)
+    if result.process.status == "cancelled":
+        raise Cancelled
+    return replace(result, diagnostics=[*build.diagnostics, *result.diagnostics])
+
+
+def trace_run(
+    workspace: Workspace,
+    selection: Selection,
+    cancel: CancelToken,
+    listener: Listener = ignore,
+    *,
+    argv: Sequence[str] | None = None,
+    env: Mapping[str, str] | None = None,
+) -> ProgramRun:
+    """As `run`, for the sake of the trace: an empty one is a failure, and Stop keeps what there is."""
+    launch, build = _prepared(workspace, selection, cancel, listener, argv, env)
+    result = _traced(launch, cancel, listener)
+    return replace(result, diagnostics=[*build.diagnostics, *result.diagnostics])
+
+
+def trace_file(
+    path: Path,
+    argv: Sequence[str],
+    cancel: CancelToken,
+    listener: Listener = ignore,
+    *,
+    env: Mapping[str, str] | None = None,
+    cwd: Path | None = None,
+    timeout: float | None = None,
+) -> ProgramRun:
+    """As `trace_run`, for any executable or script. It runs in `cwd`, by default its own folder."""
+    path = path.expanduser().absolute()
+    if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on long names)
+        raise InputError("There is no such program.", file=path)
+    if not os.access(path, os.X_OK):
+        raise InputError("The file is not executable.", file=path)
+    folder = (cwd or path.parent).absolute()
+    return _traced(Launch(path.name, path, folder, folder, argv, env or {}, timeout), cancel, listener)
+
+
+def launch_of(workspace: Workspace, selection: Selection, program: Path, cancel: CancelToken) -> Launch:
+    """The selected run, applied to a program that has been built. `run_program` takes it."""
+    name, chosen = _chosen(workspace, selection)
+    target, root = workspace.project.targets[chosen.target], workspace.document.root
+    toolchain = toolchain_for(target, cancel)
+    return Launch(
+        name,
+        program,
+        root,
+        root / (chosen.cwd or ""),
+        chosen.argv,
+        {**(toolchain.run_env if toolchain else {}), **chosen.env},
+        chosen.timeout,
+        chosen.expect_output,
+        chosen.observe,
+        target.model,
+        toolchain.prefix if toolchain and target.model == "cuda" else None,
+    )
+
+
+def _chosen(workspace: Workspace, selection: Selection) -> tuple[str, Run]:
+    project, document = workspace.project, workspace.document
+    selection = complete(project, selection)
+    target = selection.target or ""
+    name = selection.run or target
+    chosen = project.runs[name] if selection.run else Run(target)
+    if project.targets[target].effective_kind == "library":
+        raise InputError(f"Target '{target}' is a library. Run a program that links it.")
+    if selection.kernel is not None:
+        raise InputError(f"Target '{target}' is an executable, which launches its kernels by itself.")
+    for key in ("steps", "buffers"):
+        if getattr(chosen, key):
+            message = f"Target '{target}' is an executable, so its run takes argv, env and cwd, not {key}."
+            raise document.error(("runs", name, key), message)
+    if chosen.cwd and not os.path.isdir(document.root / chosen.cwd):  # noqa: PTH112 (as above)
+        raise document.error(("runs", name, "cwd"), f"The folder {chosen.cwd} does not exist.")
+    return name, chosen
+
+
+def _prepared(
+    workspace: Workspace,
+    selection: Selection,
+    cancel: CancelToken,
+    listener: Listener,
+    argv: Sequence[str] | None,
+    env: Mapping[str, str] | None,
+) -> tuple[Launch, BuildResult]:
+    _chosen(workspace, selection)  # its errors should not wait for a build
+    check_overrides(workspace, selection)
+    build = built(workspace, selection, cancel, listener)
+    launch = launch_of(workspace, selection, build.graph.output, cancel)
+    return replace(
+        launch, argv=launch.argv if argv is None else argv, env={**launch.env, **(env or {})}
+    ), build
+
+
+def _started(launch: Launch, cancel: CancelToken, listener: Listener, max_events: int) -> ProgramRun:
+    return run_program(
+        launch,
+        cancel,
+        lambda text: listener(Progress(text)),
+        lambda stream, text: listener(Output(stream, text)),
+        max_events=max_events,
+    )
+
+
+def _traced(launch: Launch, cancel: CancelToken, listener: Listener) -> ProgramRun:
+    result = _started(replace(launch, observe=True), cancel, listener, TRACE_EVENTS)
+    if len(result.trace.only("kernel", "transfer", "fill")):
+        return result
+    cancel.check()
+    reasons = filter(None, [result.failure, "No kernel or transfer was traced.", *result.trace.notes[:1]])
+    return replace(result, failure=" ".join(reasons))
