@@ -35,11 +35,11 @@ def add_selection(parser: argparse.ArgumentParser) -> None:
 
 
 def add_program_arguments(parser: argparse.ArgumentParser) -> None:
-    """`argv` becomes what follows `--`, or None."""
+    """`program_arguments` becomes what follows `--`."""
     help_env = "set an environment variable for an executable"
     parser.add_argument("--env", action="append", default=[], metavar="NAME=VALUE", help=help_env)
     parser.epilog = "What follows -- replaces an executable's arguments."
-    parser.set_defaults(argv=None, takes_argv=True)
+    parser.set_defaults(program_arguments=[])
 
 
 def environment_from(args: argparse.Namespace) -> dict[str, str]:

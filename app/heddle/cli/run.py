@@ -9,14 +9,16 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from heddle.cancel import CancelToken
-from heddle.cli.common import add_selection, opened, progress, selection_from
+from heddle.cli.common import add_program_arguments, add_selection, opened, progress, selection_from
 from heddle.cli.report import Report, print_diagnostics, print_table
+from heddle.cli.run_program import run_program
 from heddle.diagnostics import Diagnostic
-from heddle.errors import HeddleError
+from heddle.errors import HeddleError, InputError
 from heddle.running.results import KernelRun
 from heddle.units import format_ms
 from heddle.workspace import runs
 from heddle.workspace.building import BuildFailed
+from heddle.workspace.selection import runs_executable
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -27,12 +29,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--kernel", metavar="NAME", help="run this kernel with default arguments")
     parser.add_argument("--save", type=Path, metavar="DIR", help="write each buffer as NAME.npy")
     parser.add_argument("--repeats", type=int, metavar="N", help="how often to time the steps")
+    add_program_arguments(parser)
 
 
 def execute(args: argparse.Namespace) -> Report:
     cancel = CancelToken()
     try:
         with opened(args) as workspace, progress(args) as listener:
+            if runs_executable(workspace.project, selection_from(args)):
+                return run_program(workspace, args, listener)
+            if args.program_arguments or args.env:
+                raise InputError("Arguments and --env are for executables, and this is a kernel run.")
             result = runs.run(workspace, selection_from(args), cancel, listener, repeats=args.repeats)
             for buffer in result.buffers if args.save else ():
                 runs.save(workspace, result, buffer.name, args.save / f"{buffer.name}.npy", cancel)
@@ -40,6 +47,7 @@ def execute(args: argparse.Namespace) -> Report:
         logged = error.result.diagnostics if isinstance(error, BuildFailed) else []
         diagnostics = logged or [Diagnostic.from_error(error)]
         fields: dict[str, object] = {"diagnostics": diagnostics, "stdout": "", "verdict": "fail", "steps": []}
+        fields |= {"exit_code": None, "offloaded": False}
         return Report.of(error, fields, lambda console: print_diagnostics(console, logged))
     return _kernel_report(result)
 

@@ -28,7 +28,9 @@ def run_program(workspace: Workspace, args: argparse.Namespace, listener: Listen
         if getattr(args, flag) is not None:
             raise InputError(f"--{flag} is for kernel runs, and this target is an executable.")
     selection, env = selection_from(args), environment_from(args)
-    result = programs.run(workspace, selection, CancelToken(), listener, argv=args.argv, env=env)
+    result = programs.run(
+        workspace, selection, CancelToken(), listener, argv=args.program_arguments or None, env=env
+    )
     if args.device:
         result.diagnostics.append(Diagnostic("note", "--device was not used: an executable chooses its own."))
     return Report(program_fields(result), lambda console: _show(console, result), result.failure)

@@ -84,7 +84,7 @@ class Expectation(Table, frozen=True):
 
 
 class ExpectedOutput(Table, frozen=True):
-    """Exactly one of `text`, `file`, `contains` and `matches`. Tolerances apply to the first two's numbers."""
+    """Exactly one of `text`, `file`, `contains` and `matches`. Tolerances go with the first two."""
 
     text: str | None = None
     file: str | None = None

@@ -41,7 +41,7 @@ def complete(project: Project, selection: Selection) -> Selection:
     return replace(selection, target=target or _default_target(project), run=run)
 
 
-def is_executable(project: Project, selection: Selection) -> bool:
+def runs_executable(project: Project, selection: Selection) -> bool:
     """Whether running the selection starts a program (workspace.programs) or kernels (workspace.runs)."""
     selection = complete(project, selection)
     target = project.targets[selection.target or ""]

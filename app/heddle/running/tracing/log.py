@@ -71,7 +71,7 @@ def prepare(folder: Path, limit: int) -> None:
 
 
 def read(folder: Path, root: Path, *, uses_opencl: bool) -> Recording:
-    """`root` is where relative source paths start. `uses_opencl`: the program itself does, not its runtime."""
+    """`root` is where relative source paths start. `uses_opencl` means not only through OpenMP."""
     texts = _texts((folder / "texts").read_bytes())
     records = np.fromfile(folder / "events", _RECORD, (folder / "events").stat().st_size // _RECORD.itemsize)
     said = {
