@@ -24,6 +24,7 @@ COMMANDS = {
     "run": "build, run, check and time",
     "profile": "show where the time goes",
     "sessions": "list and compare profiling sessions",
+    "compdb": "import or export compile_commands.json",
     "toolchain": "list, install, add or remove compilers",
     "inspect": "list and extract the images of a fat binary",
 }

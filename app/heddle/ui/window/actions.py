@@ -56,7 +56,7 @@ def with_editor(window: MainWindow) -> bool:
 
 
 def can_start(window: MainWindow) -> bool:
-    return with_target(window) and not window.workbench.busy
+    return with_target(window) and not window.workbench.busy and not window.toolchains.problem
 
 
 class Actions:

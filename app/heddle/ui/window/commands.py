@@ -47,6 +47,14 @@ _FILE = (
     Command(
         "project.keep", "Save as P&roject", "File/save", lambda w: w.projects.save_lone(), enabled=_is_lone
     ),
+    Command("compdb.import", "&Import compile_commands.json…", "File/exchange", dialogs.import_commands),
+    Command(
+        "compdb.export",
+        "E&xport compile_commands.json…",
+        "File/exchange",
+        dialogs.export_commands,
+        enabled=lambda w: with_target(w) and not w.workbench.busy,
+    ),
     _on_editor("close_current", "&Close File", "File/close", "Ctrl+W Ctrl+F4"),
     _on_editor("close_all", "Close All &Files", "File/close", "Ctrl+Shift+W"),
     Command(
@@ -146,6 +154,7 @@ _BUILD = (
 _TOOLS = (
     Command("palette", "&Command Palette…", "Tools/find", dialogs.show_palette, "Ctrl+Shift+P Ctrl+K"),
     Command("file.go", "&Go to File…", "Tools/find", dialogs.go_to_file, "Ctrl+P", with_project),
+    Command("toolchains", "&Toolchains…", "Tools/devices", lambda w: w.toolchains.open_dialog()),
 )
 
 BEFORE_PANES = (*_FILE, *_EDIT, *_VIEW, *_BUILD, *_TOOLS)

@@ -81,6 +81,18 @@ def new_project(window: MainWindow, example: str = "") -> None:
     _ask(window, dialog, lambda: window.projects.open(dialog.created) if dialog.created else None)
 
 
+def import_commands(window: MainWindow) -> None:
+    from heddle.ui.forms.compdb import ask_to_import
+
+    ask_to_import(window)
+
+
+def export_commands(window: MainWindow) -> None:
+    from heddle.ui.forms.compdb import ask_to_export
+
+    ask_to_export(window)
+
+
 def _document(window: MainWindow) -> ProjectDocument:
     assert window.workbench.workspace
     return window.workbench.workspace.document

@@ -15,6 +15,7 @@ from heddle.errors import HeddleError
 from heddle.ui import theme
 from heddle.ui.editor.tabs import EditorTabs
 from heddle.ui.settings import SettingsStore, ThemeName
+from heddle.ui.toolchains.gate import ToolchainGate
 from heddle.ui.window import dialogs
 from heddle.ui.window.actions import Actions
 from heddle.ui.window.builds import Builds
@@ -43,6 +44,7 @@ class MainWindow(QMainWindow):
     docks: Docks
     builds: Builds
     projects: Projects
+    toolchains: ToolchainGate
 
     def __init__(self) -> None:
         super().__init__()
@@ -59,6 +61,7 @@ class MainWindow(QMainWindow):
         self.docks = Docks(self, PANES)
         self.builds = Builds(self)
         self.projects = Projects(self)
+        self.toolchains = ToolchainGate(self)
         self.commands = Actions(self, [*BEFORE_PANES, *pane_commands(), *AFTER_PANES])
         self.toolbar = QToolBar("Toolbar", movable=False, iconSize=QSize(16, 16))
         self.welcome: WelcomePage | None = None

@@ -21,11 +21,17 @@ class Notices(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.project = NoticeBar()  # stays for as long as heddle.toml is broken
+        self.toolchain = NoticeBar()  # stays for as long as the target's toolchain is missing
         self.latest = NoticeBar()
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(1)
-        for bar, name in ((self.project, "Project file error"), (self.latest, "Notice")):
+        names = {
+            self.project: "Project file error",
+            self.toolchain: "Missing toolchain",
+            self.latest: "Notice",
+        }
+        for bar, name in names.items():
             bar.setAccessibleName(name)
             bar.label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
             column.addWidget(bar)

@@ -1,0 +1,1 @@
+"""Turning a compile_commands.json into targets."""

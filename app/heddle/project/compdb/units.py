@@ -1,0 +1,135 @@
+"""One compile command, taken apart into what a target holds."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from heddle.project.compdb.reading import CompileCommand
+from heddle.project.model import Define, Model
+
+Flag = tuple[str, ...]
+
+_PATH_FLAGS = ("-isystem", "-iquote", "-idirafter", "-include", "-imacros")
+_JOINED = re.compile(r"(-[DUI]|-isystem|-iquote|-idirafter)=?(.+)", re.DOTALL)
+_WITH_EQUALS = {
+    "-Xcompiler",
+    "--compiler-options",
+    "-gencode",
+    "--generate-code",
+    "-arch",
+    "--gpu-architecture",
+}
+_TAKES_NEXT = re.compile(
+    rf"-[DUIox]|-M[FTQJ]|-mllvm|-Xs|-X(?!s[^y])[\w-]+|-X\w+-target.*|{'|'.join(_PATH_FLAGS)}"
+)
+# What Heddle says itself, or what only served the other build system.
+_DROPPED = re.compile(
+    r"-c|--|-x\w*|-M\w*|-pipe|--compile|--driver-mode=.*|-Winvalid-pch|-fmodules-ts|-f(module-mapper|deps-).*"
+    r"|-f(no-)?(diagnostics-color|color-diagnostics).*"
+)
+_OPENMP = re.compile(r"-(f|fi|q)openmp(=lib\w+)?")
+_GPU = re.compile(r"\b(?:sm_\d+[a-z]?|gfx[0-9a-f]+)\b")
+
+
+@dataclass
+class Unit:
+    """`model` is None for plain C or C++. `host_flags` are those that nvcc passes to the host compiler."""
+
+    source: Path
+    output: str
+    model: Model | None = None
+    offload: list[str] = field(default_factory=list)
+    defines: dict[str, Define] = field(default_factory=dict)
+    include_dirs: list[str] = field(default_factory=list)
+    flags: list[Flag] = field(default_factory=list)
+    host_flags: list[Flag] = field(default_factory=list)
+
+
+def relative(path: Path, root: Path) -> str:
+    """As heddle.toml writes it: what lies outside the project keeps its full path."""
+    return os.path.relpath(path, root) if path.is_relative_to(root) else str(path)
+
+
+def unit_of(command: CompileCommand, root: Path) -> Unit:
+    flags = list(_grouped(command))
+    unit = Unit(command.source, command.output, _model(command, flags))
+    for flag in flags:
+        name, value = flag[0], flag[-1]
+        if name == "-o":
+            unit.output = unit.output or value
+        elif name == "-D":
+            macro, has_value, text = value.partition("=")
+            unit.defines[macro] = _define(text) if has_value else 1
+        elif name == "-U" and value in unit.defines:
+            del unit.defines[value]
+        elif name == "-I":
+            unit.include_dirs.append(relative(command.path(value), root))
+        elif name in _PATH_FLAGS:
+            path = command.path(value)
+            # A forced include that is not here is found on the include path.
+            kept = name in ("-include", "-imacros") and not path.exists()
+            unit.flags.append((name, value if kept else relative(path, root)))
+        elif name in ("-Xcompiler", "--compiler-options"):
+            unit.host_flags += [(word,) for word in re.split(r"[, ]+", value.strip('"')) if word]
+        elif (targets := _offload(unit.model, flag)) is not None:
+            unit.offload += targets
+        elif not _DROPPED.fullmatch(name):
+            unit.flags.append(("-rdc=true",) if name == "-dc" else flag)
+    return unit
+
+
+def _grouped(command: CompileCommand) -> Iterator[Flag]:
+    """Each flag with its value, and nothing of the source."""
+    words = [
+        word for word in command.arguments if word.startswith("-") or command.path(word) != command.source
+    ]
+    words.reverse()
+    while words:
+        word = words.pop()
+        name, has_value, value = word.partition("=")
+        if joined := _JOINED.fullmatch(word):
+            yield joined[1], joined[2]
+        elif has_value and name in _WITH_EQUALS:
+            yield name, value
+        elif word.startswith("-X") and has_value and "-target" not in name:
+            yield (word,)
+        elif words and (_TAKES_NEXT.fullmatch(word) or word in _WITH_EQUALS or words[-1][:1] != "-"):
+            yield word, words.pop()
+        elif word.startswith("-"):
+            yield (word,)
+
+
+def _model(command: CompileCommand, flags: list[Flag]) -> Model | None:
+    compiler = Path(command.compiler).name
+    if compiler.startswith("nvcc") or command.source.suffix == ".cu" or ("-x", "cuda") in flags:
+        return "cuda"
+    if ("-fsycl",) in flags or compiler == "dpcpp":
+        return "sycl"
+    return "openmp" if any(_OPENMP.fullmatch(flag[0]) for flag in flags) else None
+
+
+def _offload(model: Model | None, flag: Flag) -> list[str] | None:
+    """The device targets that a flag names, or None unless it chooses the model or its targets."""
+    name, _, joined = flag[0].partition("=")
+    if model == "sycl" and name in ("-fsycl", "-fsycl-targets"):
+        return [each for each in joined.split(",") if each]
+    if model == "openmp":
+        if name == "-fopenmp-targets":  # a GPU is named by its architecture, which another flag gives
+            return [each for each in joined.split(",") if not each.startswith(("nvptx", "amdgcn"))]
+        if name in ("--offload-arch", "-Xopenmp-target") and (gpus := _GPU.findall(flag[-1])):
+            return gpus
+        return [] if _OPENMP.fullmatch(flag[0]) else None
+    if model == "cuda" and name in ("-gencode", "--generate-code", "-arch", "--gpu-architecture"):
+        code = flag[-1].rpartition("code=")[2]
+        return _GPU.findall(code) or re.findall(r"compute_\d+[a-z]?", code) or None
+    if model == "cuda" and name in ("--cuda-gpu-arch", "--offload-arch"):
+        return _GPU.findall(joined)
+    return None
+
+
+def _define(text: str) -> Define:
+    return int(text) if re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text) else text

@@ -1,0 +1,117 @@
+"""Importing and exporting compile_commands.json from the window."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QCheckBox, QDialog, QFileDialog, QHBoxLayout, QLineEdit, QPushButton, QWidget
+
+from heddle.errors import HeddleError
+from heddle.ui.forms.dialog import FormDialog
+from heddle.ui.runner.widgets import file_dialog, pack
+from heddle.ui.tasks import Tasks
+from heddle.units import counted
+from heddle.workspace.compdb import FILE_NAME, Exported, Imported, export_database, import_database
+
+if TYPE_CHECKING:
+    from heddle.ui.window.main_window import MainWindow
+
+_FILTERS = ["Compilation databases (*.json)", "All files (*)"]
+
+
+class ImportDialog(FormDialog):
+    def __init__(self, tasks: Tasks, parent: QWidget | None = None) -> None:
+        super().__init__(f"Import {FILE_NAME}", parent)
+        self._tasks = tasks
+        self.imported: Imported | None = None
+        self.file_edit = QLineEdit(placeholderText=f"{FILE_NAME}, or the build folder that has it")
+        self.into_edit = QLineEdit(placeholderText="The top of the source tree")
+        self.replace_box = QCheckBox("&Replace targets of the same name")
+        self._add_path("&Database", self.file_edit, QFileDialog.FileMode.ExistingFile)
+        self._add_path("&Project folder", self.into_edit, QFileDialog.FileMode.Directory)
+        self.form.addRow("", self.replace_box)
+        self.ok_button.setText("Import")
+        self.resize(620, self.sizeHint().height())
+
+    def accept(self) -> None:
+        """A large database takes seconds, so it is read off the UI thread."""
+        file, into = self.file_edit.text().strip(), self.into_edit.text().strip()
+        replacing = self.replace_box.isChecked()
+        if not file:
+            self._failed(HeddleError(f"Choose a {FILE_NAME}."))
+            return
+        self.setEnabled(False)
+        self._tasks.start(
+            lambda _: import_database(Path(file), Path(into) if into else None, replace=replacing),
+            self._succeeded,
+            self._failed,
+        )
+
+    def reject(self) -> None:
+        if self.isEnabled():
+            super().reject()
+
+    def _succeeded(self, imported: Imported) -> None:
+        self.imported = imported
+        QDialog.accept(self)
+
+    def _failed(self, error: HeddleError) -> None:
+        self.setEnabled(True)
+        self.error_label.setText(f"Error: {error}")
+        self.error_label.show()
+
+    def _add_path(self, label: str, edit: QLineEdit, mode: QFileDialog.FileMode) -> None:
+        def browse() -> None:
+            dialog = file_dialog(self, label.replace("&", ""), Path(edit.text() or "."), _FILTERS)
+            dialog.setFileMode(mode)
+            dialog.fileSelected.connect(edit.setText)
+            dialog.open()
+
+        button, row = QPushButton("Browse…", autoDefault=False), QWidget()
+        button.clicked.connect(browse)
+        edit.setAccessibleName(label.replace("&", ""))
+        row.setFocusProxy(edit)
+        pack(QHBoxLayout(row), edit, button, spacing=6)
+        self.add_row(label, row)
+
+
+def ask_to_import(window: MainWindow) -> None:
+    def show_it() -> None:
+        if done := dialog.imported:
+            workspace = window.workbench.workspace
+            if workspace and workspace.document.file == done.file:
+                window.projects.check()
+            else:
+                window.projects.open(done.file)
+            window.notices.say(" ".join([f"Imported {counted(len(done.targets), 'target')}.", *done.notes]))
+
+    dialog = ImportDialog(window.workbench.tasks, window)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.accepted.connect(show_it)
+    dialog.open()
+
+
+def ask_to_export(window: MainWindow) -> None:
+    def said(done: Exported) -> None:
+        window.status.say(f"Wrote {counted(done.commands, 'command')} to {done.file}")
+        if done.notes:
+            window.notices.say(" ".join(done.notes))
+
+    def export(name: str) -> None:
+        window.workbench.start(
+            "Exporting",
+            lambda workspace, selection, cancel, _: export_database(
+                workspace, replace(selection, target=None), cancel, Path(name)
+            ),
+            said,
+        )
+
+    assert window.workbench.workspace
+    dialog = file_dialog(window, f"Export {FILE_NAME}", window.workbench.workspace.document.root, _FILTERS)
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.selectFile(FILE_NAME)
+    dialog.fileSelected.connect(export)
+    dialog.open()

@@ -1,0 +1,1 @@
+"""The Toolchains dialog, and what the window does about a missing toolchain."""

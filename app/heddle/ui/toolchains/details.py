@@ -1,0 +1,75 @@
+"""What the dialog says about the chosen toolchain: its size, its terms, or the system's command."""
+
+from __future__ import annotations
+
+import html
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QApplication,
+    QCheckBox,
+    QHBoxLayout,
+    QLabel,
+    QLineEdit,
+    QPushButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from heddle.ui import theme
+from heddle.ui.runner.widgets import Note
+from heddle.workspace.toolchains import Row
+
+
+class Details(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.about = Note(role="text", wrap=True)
+        self.about.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.problem = Note(role="warning", wrap=True)
+        self.terms = QLabel(wordWrap=True, textFormat=Qt.TextFormat.RichText, openExternalLinks=True)
+        self.terms.setTextInteractionFlags(Qt.TextInteractionFlag.TextBrowserInteraction)
+        self.accept_box = QCheckBox()
+        self.command = QLineEdit(readOnly=True, accessibleName="Command for the system")
+        self.command.setFont(theme.monospace())
+        self.copy_button = QPushButton("Cop&y", autoDefault=False)
+        self.copy_button.clicked.connect(lambda: QApplication.clipboard().setText(self.command.text()))
+        command_row = QHBoxLayout()
+        command_row.addWidget(self.command, 1)
+        command_row.addWidget(self.copy_button)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 4, 0, 0)
+        for widget in (self.about, self.problem, self.terms, self.accept_box):
+            column.addWidget(widget)
+        column.addLayout(command_row)
+        column.addStretch(1)
+        self.setMinimumHeight(self.fontMetrics().lineSpacing() * 9)
+        self._row: Row | None = None
+        self.describe(None)
+
+    def describe(self, row: Row | None) -> None:
+        if row != self._row:
+            self.accept_box.setChecked(False)
+        self._row = row
+        entry = row.entry if row else None
+        offered = entry if row and not row.installed else None
+        lines = [entry.summary] if entry else []
+        if offered and offered.fetchable:
+            lines.append(f"{offered.size}. Licence: {offered.license}.")
+        elif offered:
+            lines.append("On Debian or Ubuntu, run this in a terminal, then choose Look Again.")
+        if row:
+            lines += [*([str(row.path)] if row.path else []), *row.notes]
+        self.about.say("\n".join(lines) if row else "Looking for compilers…")
+        self.problem.say(f"Refused. {row.problem}" if row and row.problem else "")
+        terms = offered.terms if offered else None
+        if offered and terms:
+            link = f'<a href="{html.escape(terms.url)}">Read the terms</a>'
+            self.terms.setText(f"{html.escape(terms.notice)} {link}")
+            self.accept_box.setText(f"I &accept the {offered.license}")
+        self.command.setText(offered.system_command if offered and not offered.fetchable else "")
+        self.command.setCursorPosition(0)
+        for widget in (self.terms, self.accept_box):
+            widget.setVisible(terms is not None)
+        for part in (self.command, self.copy_button):
+            part.setVisible(bool(self.command.text()))

@@ -1,0 +1,94 @@
+"""Whether the selected target has its toolchain. While it has none, a strip says so and Build is off."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, Qt
+from PySide6.QtGui import QGuiApplication
+
+from heddle.cancel import CancelToken
+from heddle.errors import HeddleError
+from heddle.project.model import Target
+from heddle.toolchains.toolchain import MissingToolchain
+
+if TYPE_CHECKING:
+    from heddle.ui.toolchains.dialog import ToolchainsDialog
+    from heddle.ui.window.main_window import MainWindow
+
+
+def _look_for(target: Target, cancel: CancelToken) -> None:
+    from heddle.workspace.toolchains import toolchain_for
+
+    toolchain_for(target, cancel)
+
+
+class ToolchainGate(QObject):
+    def __init__(self, window: MainWindow) -> None:
+        super().__init__(window)
+        self._window = window
+        self.problem: HeddleError | None = None
+        self.dialog: ToolchainsDialog | None = None
+        self._asked: Target | None = None
+        self._devices_stale = False
+        window.workbench.project_changed.connect(self.check)
+        window.workbench.selection_changed.connect(self.check)
+        window.workbench.job_finished.connect(self._renew_devices)
+        application = QGuiApplication.instance()
+        if isinstance(application, QGuiApplication):
+            application.applicationStateChanged.connect(self._returned)
+
+    def check(self) -> None:
+        workbench = self._window.workbench
+        targets = workbench.workspace.project.targets if workbench.workspace else {}
+        target = self._asked = targets.get(workbench.selection.target or "")
+        if target is None or (target.model == "opencl" and not target.offload):
+            self._show(None)
+            return
+
+        def answered(problem: HeddleError | None) -> None:
+            if self._asked is target:
+                self._show(problem)
+
+        workbench.tasks.start(lambda cancel: _look_for(target, cancel), answered, answered)
+
+    def open_dialog(self, install: str | None = None) -> ToolchainsDialog:
+        """The dialog is kept, so that an install goes on while it is closed."""
+        if self.dialog is None:
+            from heddle.ui.toolchains.dialog import ToolchainsDialog
+
+            self.dialog = ToolchainsDialog(self._window.workbench.tasks, self._window)
+            self.dialog.changed.connect(self._changed)
+            self.dialog.surveyed.connect(self.check)
+            self.dialog.failed_unseen.connect(self._window.notices.report)
+        self.dialog.present(install)
+        return self.dialog
+
+    def _show(self, problem: HeddleError | None) -> None:
+        if str(problem) == str(self.problem):
+            return
+        self.problem, bar = problem, self._window.notices.toolchain
+        if problem is None:
+            bar.hide()
+        elif isinstance(problem, MissingToolchain):
+            name = problem.install
+            bar.offer(problem.sentence, {"Install…": lambda: self.open_dialog(name)})
+        else:
+            bar.offer(str(problem), {"Toolchains…": self.open_dialog})
+        self._window.commands.refresh()
+
+    def _returned(self, state: Qt.ApplicationState) -> None:
+        """The user may have installed it in a terminal."""
+        if self.problem and state == Qt.ApplicationState.ApplicationActive:
+            self.check()
+
+    def _changed(self, said: str, drivers_too: bool) -> None:
+        self._window.workbench.status.emit(said)
+        self._devices_stale |= drivers_too
+        self._renew_devices()
+
+    def _renew_devices(self) -> None:
+        # Looking again stops the workers, so it waits for the running job.
+        if self._devices_stale and not self._window.workbench.busy:
+            self._devices_stale = False
+            self._window.workbench.find_devices(refresh=True)

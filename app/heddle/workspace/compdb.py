@@ -1,0 +1,98 @@
+"""Importing and exporting compile_commands.json."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from heddle import textfile
+from heddle.build.offload.commands import compile_command, compiled_sources
+from heddle.build.request import BuildRequest
+from heddle.cancel import CancelToken
+from heddle.errors import HeddleError, InputError
+from heddle.options.flags import match
+from heddle.project.compdb.importing import Imported, import_database
+from heddle.project.compdb.reading import FILE_NAME
+from heddle.storage import write_atomic
+from heddle.toolchains.finding import MissingToolchain, find_tool, require
+from heddle.workspace.configuring import build_request, configurations
+from heddle.workspace.selection import Selection, require_known
+from heddle.workspace.workspace import Workspace
+
+__all__ = ["FILE_NAME", "Exported", "Imported", "export_database", "import_database"]
+
+
+@dataclass(frozen=True)
+class Exported:
+    file: Path
+    commands: int
+    notes: list[str]
+
+
+def export_database(
+    workspace: Workspace, selection: Selection, cancel: CancelToken, file: Path | None = None
+) -> Exported:
+    """The commands of the selected target or, where none is named, of all whose toolchain is there."""
+    file = file.absolute() if file else _default_file(workspace)
+    names = [selection.target] if selection.target else list(workspace.project.targets)
+    for name in names:
+        require_known("target", name, workspace.project.targets)
+    offered = {name: configurations(workspace, name) for name in names}
+    if selection.configuration:
+        require_known(
+            "configuration", selection.configuration, {c for each in offered.values() for c in each}
+        )
+    entries: list[dict[str, object]] = []
+    missing: dict[str, MissingToolchain] = {}
+    for name in names:
+        configuration = selection.configuration if selection.configuration in offered[name] else None
+        try:
+            entries += _entries(build_request(workspace, Selection(name, None, configuration)), cancel)
+        except MissingToolchain as error:
+            missing[name] = error
+    if not entries:
+        raise next(iter(missing.values()), HeddleError("The project has no target yet."))
+    write_atomic(file, json.dumps(entries, indent=2).encode() + b"\n")
+    return Exported(file, len(entries), [f"Left out {name}. {error}" for name, error in missing.items()])
+
+
+def _default_file(workspace: Workspace) -> Path:
+    """It may be a link to the database of another build system, which must not be lost unasked."""
+    file = workspace.document.root / FILE_NAME
+    ours = json.dumps(str(workspace.document.work_dir)).strip('"').encode()
+    if file.exists() and ours not in textfile.read_bytes(file):
+        raise InputError("Heddle did not write this file. To replace it, name it as the output.", file=file)
+    return file
+
+
+def _entries(request: BuildRequest, cancel: CancelToken) -> list[dict[str, object]]:
+    target = request.project.targets[request.target]
+    if target.model == "opencl":
+        start = [str(find_tool("clang", cancel) or "clang"), "--target=spir64", *_opencl_flags(request)]
+        languages = {
+            each: "clcpp" if each.suffix == ".clcpp" else "cl" for each in request.sources(request.target)
+        }
+        commands = {
+            each: [*start, "-emit-llvm", "-x", name, "-c", str(each)] for each, name in languages.items()
+        }
+    else:
+        toolchain = require(target.model, cancel, wanted=target.toolchain, offload=target.offload)
+        sources = compiled_sources(request, request.target)
+        commands = {source: compile_command(request, source, toolchain) for source in sources}
+    return [
+        {
+            "directory": str(request.root),
+            "file": str(source),
+            "arguments": command,
+            "output": str(request.folder / f"{source.name}.o"),
+        }
+        for source, command in commands.items()
+    ]
+
+
+def _opencl_flags(request: BuildRequest) -> list[str]:
+    """Without those that only a vendor's driver knows."""
+    settings = request.settings(request.target)
+    flags = settings.phases["compile"]
+    return [flag for flag in flags if not ((option := match(settings.table, flag)) and option.vendor)]
