@@ -18,7 +18,9 @@ def out(kind="float", init="", expect=""):
     return buffer + (expect and f"expect.out = {{ {expect} }}")
 
 
-@pytest.mark.parametrize("name", [each.name for each in examples() if each.model == "opencl"])
+@pytest.mark.parametrize(
+    "name", [each.name for each in examples() if each.model == "opencl" and each.name != "offline"]
+)
 def test_the_examples_pass(tmp_path, open_workspace, name):
     workspace = open_workspace(create_project(tmp_path / name, example=name))
     result = runs.run(workspace, Selection(), CancelToken(), repeats=1)

@@ -39,6 +39,10 @@ def plan(workspace: Workspace, selection: Selection, cancel: CancelToken, *, bui
         from heddle.build.offload.planner import plan_offload
 
         return plan_offload(request, toolchain_for(request, cancel), cancel, building=building)
+    if request.project.targets[request.target].offload:
+        from heddle.build.offline.planner import plan_offline
+
+        return plan_offline(request, toolchain_for(request, cancel), cancel)
     device = workspace.devices.choose(selection.device, cancel)
     return plan_opencl(request, device, workspace.devices.worker(device))
 
@@ -62,6 +66,10 @@ def built(workspace: Workspace, selection: Selection, cancel: CancelToken, liste
 
 
 def kernels_of(result: BuildResult) -> list[Kernel]:
-    """The kernels of a successful OpenCL build. A library has none, and nor has an executable."""
+    """The kernels of a successful OpenCL build. A library has none, and nor have the other models."""
+    from heddle.build.offline.program import offline_kernels
+
+    if result.ok and (kernels := offline_kernels(result.graph)) is not None:
+        return kernels
     is_program = result.graph.output.name.endswith(".program.json")
     return read_program(result.graph.output).kernels if result.ok and is_program else []

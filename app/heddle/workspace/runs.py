@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from heddle.build.opencl.planner import compile_unit, read_program
 from heddle.build.results import BuildResult
 from heddle.cancel import CancelToken
+from heddle.devices.info import Device
 from heddle.devices.programs import Link, Program
 from heddle.devices.signatures import Kernel
 from heddle.diagnostics import Diagnostic
@@ -41,23 +42,45 @@ def run(
     """Build, run, check and time. A target with no run gets one made from a kernel's signature."""
     if repeats is not None and not 1 <= repeats <= MAX_REPEATS:
         raise InputError(f"The number of repeats must be from 1 to {MAX_REPEATS:,}, not {repeats}.")
-    job, diagnostics = kernel_job(workspace, selection, built(workspace, selection, cancel, listener))
-    device = workspace.devices.choose(selection.device, cancel)
+    job, diagnostics = kernel_job(workspace, selection, built(workspace, selection, cancel, listener), cancel)
+    device = kernel_device(workspace, selection, cancel)
     worker = workspace.devices.worker(device)
     return run_kernels(
         job, device, worker, cancel, lambda text: listener(Progress(text)), diagnostics, repeats
     )
 
 
+def kernel_device(workspace: Workspace, selection: Selection, cancel: CancelToken) -> Device:
+    """The chosen device. For a target built offline, the default is the first that takes SPIR-V."""
+    request, device = build_request(workspace, selection), workspace.devices.choose(selection.device, cancel)
+    if not request.project.targets[request.target].is_offline_opencl:
+        return device
+    from heddle.build.offline.program import spirv_device
+
+    return spirv_device(
+        device, workspace.devices.listing(cancel).devices, chosen=selection.device is not None
+    )
+
+
+def _program(workspace: Workspace, selection: Selection, build: BuildResult, cancel: CancelToken) -> Program:
+    request = build_request(workspace, selection)
+    if not request.project.targets[request.target].is_offline_opencl:
+        return read_program(build.graph.output)
+    from heddle.build.offline.program import load_spirv, spirv_recipe
+
+    recipe, device = spirv_recipe(request, build.graph), kernel_device(workspace, selection, cancel)
+    return load_spirv(recipe, device, workspace.devices.worker(device), cancel)
+
+
 def kernel_job(
-    workspace: Workspace, selection: Selection, build: BuildResult
+    workspace: Workspace, selection: Selection, build: BuildResult, cancel: CancelToken | None = None
 ) -> tuple[Job, list[Diagnostic]]:
     """The selected run on what was built, and all that there is to say of it so far."""
     request = build_request(workspace, selection)
     name = complete(request.project, selection).run
-    program, diagnostics = read_program(build.graph.output), build.diagnostics
     if request.project.targets[request.target].effective_kind == "library":
         raise InputError(f"Target '{request.target}' is a library. Run a program that links it.")
+    program, diagnostics = _program(workspace, selection, build, cancel or CancelToken()), build.diagnostics
     if name is not None:
         chosen = request.project.runs[name]
     elif not program.kernels:

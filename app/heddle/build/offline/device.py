@@ -12,6 +12,7 @@ from heddle.build.offline.targets import DeviceTarget
 from heddle.diagnostics import Diagnostic
 
 SOURCE_SUFFIXES = (".cl", ".clcpp", ".ocl")
+LINK_STAGE = "link-ir:"
 SPIRV_STAGE = "spirv:spirv64"
 
 _DECLARED = re.compile(r"^declare [^@\n]*@([\w.$]+)\(", re.MULTILINE)
@@ -44,7 +45,7 @@ class DevicePlanner:
         review = self._require_definitions if whole else None
         output = self._file("ll")
         return self._stages.add(
-            f"llvm-link:{name}", "llvm-link", "device", command, modules, output, group=name, review=review
+            f"{LINK_STAGE}{name}", "llvm-link", "device", command, modules, output, group=name, review=review
         )
 
     def package(self, ptxas: Path | None) -> Path:

@@ -16,17 +16,17 @@ from heddle.diagnostics import Diagnostic
 from heddle.errors import HeddleError
 from heddle.project.model import HOST_SUFFIXES
 from heddle.storage import write_atomic
-from heddle.toolchains.finding import require
+from heddle.toolchains.finding import Toolchain, require
 
 _OLDEST_FOR_CUDA_13 = 75
 
 
-def plan_offline(request: BuildRequest, cancel: CancelToken) -> Graph:
+def plan_offline(request: BuildRequest, toolchain: Toolchain, cancel: CancelToken) -> Graph:
     """The output is an executable, or the packaged images where there is no host source."""
     target = request.project.targets[request.target]
     devices = _device_targets(request)
     _check_sources(request)
-    stages = Stages(request, require("opencl", cancel, wanted=target.toolchain))
+    stages = Stages(request, toolchain)
     notes = _unused_options(request)
     if target.effective_kind == "library":
         modules = [DevicePlanner(stages, device).linked(whole=False) for device in devices]

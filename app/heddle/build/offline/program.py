@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from heddle.build.graph import Graph
-from heddle.build.offline.device import SOURCE_SUFFIXES, SPIRV_STAGE
+from heddle.build.offline.device import LINK_STAGE, SOURCE_SUFFIXES, SPIRV_STAGE
 from heddle.build.offline.signatures import kernels_in
 from heddle.build.opencl.planner import BUILD_SECONDS, compile_unit
 from heddle.build.request import BuildRequest
@@ -20,27 +20,27 @@ from heddle.errors import HeddleError
 
 def offline_kernels(graph: Graph) -> list[Kernel] | None:
     """None unless the graph is an offline build's."""
-    linked = next((stage for stage in graph.stages if stage.id.startswith("llvm-link:")), None)
-    if linked is None or linked.outputs[0].suffix != ".ll":
+    linked = next((stage for stage in graph.stages if stage.id.startswith(LINK_STAGE)), None)
+    if linked is None:
         return None
     return kernels_in(_read(linked.outputs[0]).decode(errors="replace"))
 
 
-def takes_spirv(device: Device) -> bool:
+def _takes_spirv(device: Device) -> bool:
     return "spir-v" in device.capabilities
 
 
-def require_spirv(device: Device, devices: Sequence[Device]) -> None:
-    if takes_spirv(device):
-        return
-    others = " or ".join(each.id for each in devices if takes_spirv(each))
-    advice = f"Choose the device {others}." if others else "PoCL 7 does. Run: heddle toolchain install pocl"
+def spirv_device(device: Device, devices: Sequence[Device], *, chosen: bool) -> Device:
+    """`device` if its driver takes SPIR-V, and otherwise another, unless the user chose this one."""
+    able = [each for each in (device, *devices) if _takes_spirv(each)]
+    if _takes_spirv(device) or (able and not chosen):
+        return able[0]
+    others = " or ".join(each.id for each in able)
+    advice = f"Choose the device {others}." if able else "PoCL 7 does. Run: heddle toolchain install pocl"
     raise HeddleError(f"The driver of {device.id} ({device.driver_version}) does not take SPIR-V. {advice}")
 
 
-def load_spirv(
-    request: BuildRequest, graph: Graph, device: Device, worker: Worker, cancel: CancelToken
-) -> Program:
+def spirv_recipe(request: BuildRequest, graph: Graph) -> Spirv:
     stage = next((stage for stage in graph.stages if stage.id == SPIRV_STAGE), None)
     if stage is None:
         message = (
@@ -55,7 +55,10 @@ def load_spirv(
         if source.suffix in SOURCE_SUFFIXES
     ]
     declared = kernels_in(_read(stage.inputs[0]).decode(errors="replace"))
-    recipe = Spirv(_read(stage.outputs[0]), declared, Link([*units], [], []))
+    return Spirv(_read(stage.outputs[0]), declared, Link([*units], [], []))
+
+
+def load_spirv(recipe: Spirv, device: Device, worker: Worker, cancel: CancelToken) -> Program:
     built = worker.call(
         BuildProgram(device.index, recipe), cancel, doing="loading the SPIR-V", timeout=BUILD_SECONDS
     )

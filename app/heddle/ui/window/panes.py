@@ -14,6 +14,7 @@ from heddle.ui.window.docks import Pane
 if TYPE_CHECKING:
     from pathlib import Path
 
+    from heddle.ui.binary.pane import BinaryPane
     from heddle.ui.devices.pane import DevicesPane
     from heddle.ui.editor.problems import ProblemsPane
     from heddle.ui.inspector.pane import InspectorPane
@@ -80,6 +81,12 @@ def _runner(window: MainWindow) -> RunnerPane:
     return pane
 
 
+def _binary(window: MainWindow) -> BinaryPane:
+    from heddle.ui.binary.pane import BinaryPane
+
+    return BinaryPane(window.workbench, window.builds.last[1] if window.builds.last else None)
+
+
 def _problems(window: MainWindow) -> ProblemsPane:
     from heddle.ui.editor.problems import ProblemsPane
 
@@ -104,6 +111,7 @@ PIPELINE = Pane("pipeline", "Pipeline", "bottom", _pipeline)
 RUNNER = Pane(
     "runner", "Runner", "bottom", _runner, preload=("heddle.ui.runner.pane", "heddle.workspace.runs")
 )
+BINARY = Pane("binary", "Binary", "bottom", _binary)
 PROBLEMS = Pane("problems", "Problems", "bottom", _problems)
 
 # Each pane, in the order of its tab and its Alt+digit key, with its commands.
@@ -153,6 +161,11 @@ PANES: dict[Pane[object], tuple[Command, ...]] = {
             "Run/runs",
             dialogs.remove_run,
             enabled=lambda w: w.workbench.selection.run,
+        ),
+    ),
+    BINARY: (
+        Command(
+            "binary.open", "Inspect &Binary…", "Tools/binary", lambda w: w.docks.show(BINARY).open_dialog()
         ),
     ),
     PROBLEMS: (

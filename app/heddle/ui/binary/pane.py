@@ -1,0 +1,210 @@
+"""The images of the last build's output, or of any file, and the kernels in each."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFileDialog, QHBoxLayout, QLineEdit, QSplitter, QVBoxLayout, QWidget
+
+from heddle.analysis.binaries import Image, Inspection, extract_images, inspect_binary
+from heddle.build.results import BuildResult
+from heddle.errors import HeddleError
+from heddle.ui.binary.tables import Table
+from heddle.ui.runner.widgets import Note, ShortNote, file_dialog, hint, named, pack, plain_tip, tool_button
+from heddle.ui.tasks import Task
+from heddle.ui.workbench import Workbench
+from heddle.units import counted
+
+_OPEN = "choose Open File to look into any executable, object or library."
+_NO_BUILD = f"Build a target to see the device images in its output, or {_OPEN}"
+_ON_DRIVER = (
+    f"This target is built by the driver, so it has no fat binary. Give it offload targets, or {_OPEN}"
+)
+_HEADINGS = ("#", "Kind", "Triple", "Arch", "Bytes", "Kernels", "Compression", "Member", "Container")
+_CONTAINERS = {"llvm": "LLVM", "bundle": "Clang bundle", "dpcpp": "DPC++", "nvidia": "NVIDIA", "none": "None"}
+
+
+class BinaryPane(QWidget):
+    def __init__(self, workbench: Workbench, last: BuildResult | None) -> None:
+        super().__init__()
+        self._workbench = workbench
+        self._output = last.graph.output if last and last.ok else None
+        self._opened: Path | None = None  # while set, builds do not replace what is shown
+        self._reading: Task | None = None
+        self.inspection: Inspection | None = None
+
+        self.title = named(ShortNote(role="text"), "Inspected file")
+        self.follow_button = tool_button("Show Last Build", "Show the last build's output", self.follow_build)
+        self.open_button = tool_button("Open File…", "Open a binary", self.open_dialog)
+        self.extract_button = tool_button("Extract…", "Extract the selected image", self._extract_selected)
+        self.extract_all_button = tool_button("Extract All…", "Extract all images", self.extract_dialog)
+        self.images = Table("Images", _HEADINGS)
+        self.kernels = Table("Kernels of the selected image", ("Kernel", "Symbol"))
+        self.filter = named(
+            QLineEdit(placeholderText="Filter kernels", clearButtonEnabled=True), "Filter kernels"
+        )
+        self.note = Note(wrap=True)
+        self.note.setMargin(4)
+        self.message = hint()
+        self._lay_out()
+
+        self.images.selectionModel().selectionChanged.connect(self._list_kernels)
+        self.filter.textChanged.connect(self._list_kernels)
+        workbench.reported.connect(self._reported)
+        workbench.opened.connect(self._forget_build)
+        self.follow_build()
+
+    def _lay_out(self) -> None:
+        bar, side = QHBoxLayout(), QWidget()
+        bar.addWidget(self.title, 1)
+        buttons = (self.follow_button, self.open_button, self.extract_button, self.extract_all_button)
+        pack(bar, *buttons, margin=6, spacing=4)
+        pack(QVBoxLayout(side), self.filter, self.kernels, self.note)
+        self._tables = QSplitter(Qt.Orientation.Horizontal, childrenCollapsible=False)
+        self._tables.addWidget(self.images)
+        self._tables.addWidget(side)
+        self._tables.setSizes([600, 400])
+        column = QVBoxLayout(self)
+        pack(column)
+        column.addLayout(bar)
+        column.addWidget(self._tables, 1)
+        column.addWidget(self.message, 1)
+
+    def open_file(self, path: Path) -> None:
+        self._opened = path
+        self._read(path)
+
+    def follow_build(self) -> None:
+        self._opened = None
+        if self._output is None or self._output.suffix == ".json":
+            self._read(None)
+            self._explain(_ON_DRIVER if self._output else _NO_BUILD)
+        else:
+            self._read(self._output)
+
+    def open_dialog(self) -> None:
+        dialog = file_dialog(self, "Open Binary", self._folder(), ["All files (*)"])
+        dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
+        self._ask(dialog, self.open_file)
+
+    def extract_dialog(self, images: list[Image] | None = None) -> None:
+        if (found := self.inspection) is None:
+            return
+        dialog = file_dialog(self, "Extract into Folder", self._folder(), [])
+        dialog.setFileMode(QFileDialog.FileMode.Directory)
+        self._ask(dialog, lambda folder: self._extract(found, folder, images))
+
+    def _extract_selected(self) -> None:
+        if image := self._selected():
+            self.extract_dialog([image])
+
+    def _extract(self, found: Inspection, folder: Path, images: list[Image] | None) -> None:
+        workbench = self._workbench
+        workbench.tasks.start(
+            lambda cancel: extract_images(found, folder, cancel, images),
+            lambda files: workbench.status.emit(f"Wrote {counted(len(files), 'file')} to {folder}"),
+            workbench.failed.emit,
+        )
+
+    def _ask(self, dialog: QFileDialog, then: Callable[[Path], None]) -> None:
+        dialog.fileSelected.connect(lambda name: then(Path(name)))
+        dialog.open()
+
+    def _folder(self) -> Path:
+        workspace = self._workbench.workspace
+        return self._opened.parent if self._opened else workspace.document.root if workspace else Path.home()
+
+    def _forget_build(self) -> None:
+        self._take_output(None)
+
+    def _reported(self, event: object) -> None:
+        if isinstance(event, BuildResult):
+            self._take_output(event.graph.output if event.ok else None)
+
+    def _take_output(self, output: Path | None) -> None:
+        self._output = output
+        if self._opened is None:
+            self.follow_build()
+
+    def _read(self, path: Path | None) -> None:
+        if self._reading:
+            self._reading.cancel.cancel()
+        self._reading = None
+        self.follow_button.setVisible(self._opened is not None)
+        self.title.setToolTip(plain_tip(str(path)) if path else "")
+        if path is None:
+            return
+        if self.inspection is None or self.inspection.path != path:
+            self._explain(f"Reading {path.name}…")
+
+        def ended(outcome: tuple[Inspection, list[tuple[str, ...]]] | HeddleError) -> None:
+            if self._reading is not task:
+                return
+            if isinstance(outcome, HeddleError):
+                self._explain(str(outcome), "error")
+            else:
+                self._show(*outcome)
+
+        task = self._reading = self._workbench.tasks.start(
+            lambda cancel: _with_rows(inspect_binary(path, cancel)), ended, ended
+        )
+
+    def _show(self, found: Inspection, rows: list[tuple[str, ...]]) -> None:
+        if not found.images:
+            self._explain(f"{found.summary} Build it with offload targets, or {_OPEN}")
+            return
+        kept = self.images.currentIndex().row() if self.inspection else 0
+        self._set_inspection(found)
+        self.title.setText(found.summary if self._opened else f"Last build, {found.summary}")
+        self.message.say("")
+        self.images.show_rows(rows)
+        self.images.selectRow(kept if 0 <= kept < len(rows) else 0)
+
+    def _explain(self, message: str, role: str = "muted") -> None:
+        self._set_inspection(None)
+        self.images.show_rows([])
+        self.title.setText("")
+        self.message.say(message, role)
+
+    def _set_inspection(self, found: Inspection | None) -> None:
+        self.inspection = found
+        self._tables.setVisible(found is not None)
+        self.extract_button.setEnabled(found is not None)
+        self.extract_all_button.setEnabled(found is not None)
+        self.setFocusProxy(self.images if found else self.open_button)
+
+    def _selected(self) -> Image | None:
+        rows = self.images.selectionModel().selectedRows()
+        return self.inspection.images[rows[0].row()] if self.inspection and rows else None
+
+    def _list_kernels(self) -> None:
+        found, image, wanted = self.inspection, self._selected(), self.filter.text().strip().lower()
+        self.extract_button.setEnabled(image is not None)
+        if found is None or image is None:
+            self.kernels.show_rows([])
+            self.note.say("Select an image to see its kernels.")
+            return
+        rows = [(found.readable(name), name if name in found.demangled else "") for name in image.kernels]
+        rows = [row for row in rows if wanted in "\n".join(row).lower()]
+        self.kernels.show_rows(rows)
+        empty = "No kernel matches the filter." if image.kernels else "This image names no kernel."
+        self.note.say(image.note or ("" if rows else empty))
+
+
+def _with_rows(found: Inspection) -> tuple[Inspection, list[tuple[str, ...]]]:
+    return found, [
+        (
+            str(image.number),
+            image.kind,
+            image.triple,
+            image.arch,
+            f"{image.size:,}",
+            str(len(image.kernels)),
+            image.entry.compression or "",
+            image.entry.member,
+            _CONTAINERS[image.entry.container],
+        )
+        for image in found.images
+    ]
