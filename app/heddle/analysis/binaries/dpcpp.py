@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import struct
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -29,9 +28,11 @@ def entries(elf: Elf) -> Iterator[Entry]:
             yield Entry(container, data, triple, arch, "bitcode", names, sealed=sealed)
             continue
         for start, size in _extents(elf, section):
+            described = _descriptor(elf, section, start) if "sycl" in identifier else None
+            packed = data.startswith(ZSTD_MAGIC, start)
+            # For a compressed image, the table of extents gives the size that it had before.
+            size, kernels = described or (len(data) - start if packed else size, None)
             image = cut(data, start, size, f"an image in {section.name}")
-            kernels = _described_kernels(elf, section.address + start, size) if "sycl" in identifier else None
-            packed = image.startswith(ZSTD_MAGIC)
             yield Entry(container, image, triple, arch, "", kernels, "zstd" if packed else None)
 
 
@@ -53,20 +54,13 @@ def _listed_symbols(elf: Elf, identifier: str) -> tuple[str, ...]:
     return tuple(name for target, _, name in rows if target == identifier and not name.startswith("llvm."))
 
 
-def _described_kernels(elf: Elf, address: int, size: int) -> tuple[str, ...] | None:
-    """From the runtime's descriptor, in which the bounds of the kernel table follow those of the image."""
-    if elf.is_object:
-        return None
-    places = [place for place, value in elf.relocated.items() if value == address]
-    bounds = struct.pack("<QQ", address % 2**64, (address + size) % 2**64)
-    for section in elf.sections:
-        if section.name in (".rodata", ".data.rel.ro", ".data"):
-            at = elf.data.find(bounds, section.offset, section.offset + section.size)
-            places += [section.address + at - section.offset] if at >= 0 else []
-    for place in places:
-        with suppress(Damaged):  # another table may point at the image too
-            if elf.word_at(place + 8) == address + size:
-                return _kernel_table(elf, elf.word_at(place + 16), elf.word_at(place + 24))
+def _descriptor(elf: Elf, section: Section, start: int) -> tuple[int, tuple[str, ...]] | None:
+    """The size and kernels from the runtime's descriptor: the image's bounds, then its kernel table's."""
+    address = section.address + start
+    for place in () if elf.is_object else elf.pointers_to(address):
+        with suppress(Damaged):  # other tables point at the image too
+            if 0 < (size := elf.word_at(place + 8) - address) <= section.size - start:
+                return size, _kernel_table(elf, elf.word_at(place + 16), elf.word_at(place + 24))
     return None
 
 

@@ -103,12 +103,31 @@ class Elf:
 
     def word_at(self, address: int) -> int:
         """The 64-bit pointer or size there, once the file is loaded at address 0."""
-        if address in self.relocated:
-            return self.relocated[address]
+        if address in self._relocated:
+            return self._relocated[address]
         return int(unpack(self._order + "Q", self.data, self.offset_of(address), "a pointer")[0])
 
+    def pointers_to(self, address: int) -> Iterator[int]:
+        """The addresses, among the file's data, that hold this one."""
+        yield from self._relocations_by_value.get(address, ())
+        wanted = struct.pack(self._order + "Q", address % 2**64)
+        for each in self.sections:
+            if each.name in (".rodata", ".data.rel.ro", ".data") and each.offset + each.size <= len(
+                self.data
+            ):
+                at = each.offset - 1
+                while (at := self.data.find(wanted, at + 1, each.offset + each.size)) >= 0:
+                    yield each.address + at - each.offset
+
     @cached_property
-    def relocated(self) -> dict[int, int]:
+    def _relocations_by_value(self) -> dict[int, list[int]]:
+        places: dict[int, list[int]] = {}
+        for place, value in self._relocated.items():
+            places.setdefault(value, []).append(place)
+        return places
+
+    @cached_property
+    def _relocated(self) -> dict[int, int]:
         """The pointers that only the loader fills in, by their addresses."""
         tables = [each for each in self.sections if each.name == ".rela.dyn" and self._wide]
         rows = (row for table in tables[:1] for row in self._rows(table, "QQQ"))

@@ -19,7 +19,9 @@ class HostPlanner:
         self._triple = f"{platform.machine()}-unknown-linux-gnu"
         # A clang from conda sees only its own C library. The system's lets the user's libraries link.
         self._system = shutil.which("g++") is not None
-        self._machine = ["--no-default-config", f"--target={self._triple}"] if self._system else []
+        self._machine = (
+            ["--no-default-config", "--sysroot=/", f"--target={self._triple}"] if self._system else []
+        )
         self._include_flags, self._link_flags = self._opencl()
 
     def executable(self, packages: list[Path]) -> Path:

@@ -102,7 +102,7 @@ def _unused_options(request: BuildRequest) -> list[Diagnostic]:
 def _ptxas(device: DeviceTarget, cancel: CancelToken) -> Path | None:
     with suppress(HeddleError):
         cuda = require("cuda", cancel)
-        if cuda.version_numbers < (13,) or int(device.name[3:].rstrip("af")) >= _OLDEST_FOR_CUDA_13:
+        if cuda.version_numbers < (13,) or device.number >= _OLDEST_FOR_CUDA_13:
             return cuda.tool("ptxas")
     cancel.check()
     return None

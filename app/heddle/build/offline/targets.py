@@ -26,6 +26,7 @@ _ROCM_FOLDERS = (
     "/usr/lib/x86_64-linux-gnu/amdgcn/bitcode",
     "/usr/lib64/amdgcn/bitcode",
 )
+_PTX_VERSIONS = {80: 70, 86: 71, 87: 74, 89: 78, 90: 78, 100: 86, 101: 86, 103: 88, 120: 87, 121: 88}
 # Options for a driver's own compiler, which clang would refuse.
 _DRIVER_ONLY = ("-cl-nv-", "-cl-intel-", "-cl-no-subgroup-ifp")
 
@@ -51,11 +52,21 @@ class DeviceTarget:
     def machine_flags(self) -> list[str]:
         flags = [f"--target={self.triple}"]
         if self.family == "nvidia":
-            # Were clang to find a CUDA toolkit, it would write PTX too new for older drivers.
-            return [*flags, f"-march={self.name}", "--cuda-path=/dev/null", "-nogpulib"]
+            return [*flags, f"-march={self.name}", f"--cuda-feature=+ptx{self._ptx_version}", "-nogpulib"]
         if self.family == "amd":
             return [*flags, f"-mcpu={self.name}", "-mcode-object-version=5"]
         return flags
+
+    @property
+    def number(self) -> int:
+        """90 for sm_90a."""
+        return int(self.name.removeprefix("sm_").rstrip("af"))
+
+    @property
+    def _ptx_version(self) -> int:
+        """The oldest that knows the processor. Clang would follow the toolkit, and older drivers refuse that."""
+        plain = _PTX_VERSIONS.get(self.number, 63 if self.number < 80 else 90)
+        return max(plain, {"a": 80, "f": 88}.get(self.name[-1], 0))
 
     def compile_flags(self, chosen: list[str]) -> list[str]:
         """-O levels are AMD's options in the hierarchy, so they reach only its targets."""
