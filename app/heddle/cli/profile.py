@@ -77,7 +77,14 @@ def _measure(args: argparse.Namespace, sampling: Sampling) -> tuple[Profile, Pro
             store, path = profiles.sessions(None), Path(args.path).absolute()
             old = baseline(store)
             return profiles.profile_file(
-                path, args.program_arguments, cancel, listener, store=store, sampling=sampling, name=args.name
+                path,
+                args.program_arguments,
+                cancel,
+                listener,
+                store=store,
+                cwd=Path.cwd(),
+                sampling=sampling,
+                name=args.name,
             ), old
         if args.program_arguments:
             raise InputError(

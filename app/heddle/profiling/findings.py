@@ -7,11 +7,13 @@ from collections.abc import Iterator
 
 from heddle.devices.info import Device
 from heddle.profiling.session import Finding, Roofline, Session, StepProfile
+from heddle.profiling.statistics import estimate
 from heddle.profiling.totals import Total, totals
 from heddle.running.tracing.trace import Trace
 from heddle.units import counted, format_bytes, format_ms, format_rate
 
 _MANY = 100
+_WORTH_A_REMARK = 0.1  # of the kernels' time
 _SMALL_TRANSFER_BYTES = 64 * 1024
 _SHORT_KERNEL_US = 10
 _NEAR_THE_ROOF = 0.7
@@ -21,10 +23,10 @@ def findings(session: Session, trace: Trace, device: Device | None = None) -> li
     summed = totals(trace)
     found = [*_balance(session, summed), *_small_pieces(summed)]
     places = {each.name: each.location for each in summed if each.kind == "kernel"}
-    for step in session.steps if device else ():
-        assert device
-        place = places.get(step.kernel) or (None, None)
-        found += [Finding(rule, message, *place) for rule, message in _step_remarks(step, device)]
+    for step in session.steps:
+        if device and estimate(step.blocks).median_ms >= _WORTH_A_REMARK * session.breakdown.kernel_ms:
+            place = places.get(step.kernel) or (None, None)
+            found += [Finding(rule, message, *place) for rule, message in _step_remarks(step, device)]
     if session.roofline:
         found.append(_roof(session.roofline))
     return found

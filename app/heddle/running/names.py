@@ -35,8 +35,7 @@ def number_in(define: Define) -> int | float | None:
 
 def macros(request: BuildRequest) -> dict[str, Define]:
     """The target's defines, with those that are set as -D options."""
-    flags = (flag for phase in request.settings(request.target).phases.values() for flag in phase)
-    parts = (flag[2:].partition("=") for flag in flags if flag.startswith("-D"))
+    parts = (flag[2:].partition("=") for flag in _flags(request) if flag.startswith("-D"))
     return {name: value if has_value else 1 for name, has_value, value in parts} | request.defines(
         request.target
     )
@@ -148,13 +147,20 @@ def _define_from(text: str) -> Define:
     return text
 
 
-def _mentioned(request: BuildRequest, names: list[str]) -> set[str]:
-    if not names:
-        return set()
-    flags = [flag for phase in request.settings(request.target).phases.values() for flag in phase]
-    folders = [request.path(flag[2:]) for flag in flags if flag.startswith("-I")]
-    texts = list(flags)
+def source_texts(request: BuildRequest) -> dict[str, str]:
+    """The target's sources and the headers that they could include, by path."""
+    folders = [request.path(flag[2:]) for flag in _flags(request) if flag.startswith("-I")]
+    texts: dict[str, str] = {}
     for source in request.project.targets[request.target].sources:
         with suppress(InputError):  # the build reports it
-            texts += take_snapshot(request.path(source), folders).values()
+            texts |= take_snapshot(request.path(source), folders)
+    return texts
+
+
+def _flags(request: BuildRequest) -> list[str]:
+    return [flag for phase in request.settings(request.target).phases.values() for flag in phase]
+
+
+def _mentioned(request: BuildRequest, names: list[str]) -> set[str]:
+    texts = [*_flags(request), *source_texts(request).values()] if names else []
     return {name for name in names if any(re.search(rf"\b{re.escape(name)}\b", text) for text in texts)}

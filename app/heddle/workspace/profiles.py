@@ -11,20 +11,25 @@ from typing import Literal
 import msgspec
 
 from heddle.cancel import CancelToken
+from heddle.devices.info import Device
 from heddle.errors import Cancelled, HeddleError, InputError
 from heddle.profiling.comparison import compare
 from heddle.profiling.findings import findings
 from heddle.profiling.kernels import KernelProfiler
+from heddle.profiling.programs import profile_program
 from heddle.profiling.sampling import Sampling
 from heddle.profiling.session import Profile
 from heddle.profiling.statistics import Speedup
 from heddle.profiling.store import SessionStore
+from heddle.profiling.totals import with_kernel_lines
+from heddle.running.names import source_texts
 from heddle.storage import state_dir
+from heddle.workspace import programs
 from heddle.workspace.building import built
 from heddle.workspace.configuring import build_request, configurations
 from heddle.workspace.events import Listener, Progress, ignore
 from heddle.workspace.runs import kernel_job
-from heddle.workspace.selection import Selection
+from heddle.workspace.selection import Selection, runs_executable
 from heddle.workspace.workspace import Workspace
 
 _DEFAULT = Sampling()
@@ -61,21 +66,28 @@ def profile(
 ) -> Profile:
     """Build, measure and save a session."""
     request = build_request(workspace, selection)
-    job, _ = kernel_job(workspace, selection, built(workspace, selection, cancel, listener))
-    device = workspace.devices.choose(selection.device, cancel)
-    worker = workspace.devices.worker(device)
-    made = KernelProfiler(job, device, worker, cancel, lambda text: listener(Progress(text))).profile(
-        sampling
-    )
+    device = None
+    if runs_executable(workspace.project, selection):
+        made = profile_program(
+            lambda: programs.trace_run(workspace, selection, cancel, listener), sampling, cancel
+        )
+        sources = source_texts(request)
+        made = Profile(made.session, with_kernel_lines(made.trace, sources))
+    else:
+        job, _ = kernel_job(workspace, selection, built(workspace, selection, cancel, listener))
+        device = workspace.devices.choose(selection.device, cancel)
+        worker = workspace.devices.worker(device)
+        made = KernelProfiler(job, device, worker, cancel, lambda text: listener(Progress(text))).profile(
+            sampling
+        )
+        sources = made.session.sources
     session = msgspec.structs.replace(
         made.session,
-        name=name or made.session.name,
         configuration=selection.configuration,
         options=request.settings(request.target).phases,
-        sources={os.path.relpath(path, request.root): text for path, text in made.session.sources.items()},
-        findings=findings(made.session, made.trace, device),
+        sources={os.path.relpath(path, request.root): text for path, text in sources.items()},
     )
-    return _saved(Profile(session, made.trace), sessions(workspace))
+    return _saved(Profile(session, made.trace), name, device, sessions(workspace))
 
 
 def profile_file(
@@ -87,8 +99,12 @@ def profile_file(
     store: SessionStore,
     sampling: Sampling = _DEFAULT,
     name: str | None = None,
+    cwd: Path | None = None,
 ) -> Profile:
-    raise HeddleError("Executables cannot be profiled yet.")
+    """It runs in `cwd`, by default its own folder, and once unless `sampling` has repeats."""
+    once = replace(sampling, repeats=sampling.repeats or 1)
+    made = profile_program(lambda: programs.trace_file(path, argv, cancel, listener, cwd=cwd), once, cancel)
+    return _saved(made, name, None, store)
 
 
 def profile_across(
@@ -100,7 +116,7 @@ def profile_across(
     *,
     sampling: Sampling = _DEFAULT,
 ) -> Survey:
-    """A session on each device or in each configuration, the selected one first. One failure ends only its row."""
+    """A session on each device or in each configuration, the selected one first. A failure ends one row."""
     rows: list[SurveyRow] = []
     for label, variant in _variants(workspace, selection, across, cancel).items():
         try:
@@ -131,11 +147,13 @@ def _variants(
     return {each.id: replace(selection, device=each.id) for each in devices}
 
 
-def _saved(made: Profile, store: SessionStore) -> Profile:
-    """A full disk does not cost the user what was just measured."""
+def _saved(made: Profile, name: str | None, device: Device | None, store: SessionStore) -> Profile:
+    remarks = findings(made.session, made.trace, device)
+    session = msgspec.structs.replace(made.session, name=name or made.session.name, findings=remarks)
     try:
-        store.save(made)
-    except HeddleError as error:
-        notes = [*made.session.notes, f"The session was not saved. {error}"]
-        return Profile(msgspec.structs.replace(made.session, notes=notes), made.trace)
-    return made
+        store.save(Profile(session, made.trace))
+    except HeddleError as error:  # a full disk must not cost the user what was just measured
+        session = msgspec.structs.replace(
+            session, notes=[*session.notes, f"The session was not saved. {error}"]
+        )
+    return Profile(session, made.trace)
