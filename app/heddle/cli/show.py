@@ -55,10 +55,7 @@ def execute(args: argparse.Namespace) -> Report:
 
 def _catalog(inspection: Inspection) -> Report:
     items = inspection.intermediates
-    rows = [
-        (each.name, each.kind.title, each.stage.side, each.stage.title, format_bytes(each.bytes))
-        for each in items
-    ]
+    rows = [(each.name, each.kind.title, each.stage.side, each.stage.title, _size(each)) for each in items]
     return Report(
         {"intermediates": [_item_fields(each) for each in items]},
         lambda console: print_table(console, ("Name", "Kind", "Side", "Stage", "Size"), rows),
@@ -128,12 +125,16 @@ def _resources(inspection: Inspection, other: Inspection | None, cancel: CancelT
     return Report(fields | ({"compared": [_kernel_fields(each) for each in before]} if other else {}), show)
 
 
+def _size(item: Intermediate) -> str:
+    return "on demand" if item.bytes is None else format_bytes(item.bytes)
+
+
 def _item_fields(item: Intermediate) -> dict[str, object]:
     stage = item.stage
     return {
         "name": item.name,
         "kind": item.kind.title,
-        "path": item.path,
+        "path": None if item.command else item.path,
         "bytes": item.bytes,
         "stage": stage.id,
         "side": stage.side,

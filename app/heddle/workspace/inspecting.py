@@ -39,7 +39,7 @@ class Inspection:
         self._target = request.project.targets[request.target]
         self._kernels: list[BuiltKernel] | None = None
         prefixes = filter(None, map(store.installed_prefix, _TOOLCHAINS_WITH_DECODERS))
-        self._decoders = Decoders(result.graph, [prefix / "bin" for prefix in prefixes])
+        self._decoders = Decoders(result.graph, request.root, [prefix / "bin" for prefix in prefixes])
 
     @property
     def fits_selection(self) -> bool:

@@ -9,29 +9,38 @@ from pathlib import Path
 
 from heddle.analysis.intermediates import kinds
 from heddle.analysis.intermediates.kinds import Kind, kind_of
+from heddle.analysis.intermediates.preprocessing import preprocessing_command
 from heddle.build.graph import Stage
 from heddle.build.hashes import walk
 from heddle.build.results import BuildResult
 from heddle.errors import InputError, suggestion
 
-_MOST_READ = (kinds.PTX, kinds.ASSEMBLY, kinds.SPIRV, kinds.LLVM_TEXT, kinds.BITCODE)
+_MOST_READ = (kinds.PTX, kinds.ASSEMBLY, kinds.SPIRV, kinds.LLVM_TEXT, kinds.BITCODE, kinds.OBJECT)
 
 
 @dataclass(frozen=True)
 class Intermediate:
-    """`name` is the path within the build's folder, so it is the same in every configuration."""
+    """`name` is the path within the build's folder, so it is the same in every configuration.
+
+    One with a `command` is not on disk: that command prints it.
+    """
 
     name: str
     path: Path
     kind: Kind
     stage: Stage
-    bytes: int
+    bytes: int | None
+    command: tuple[str, ...] = ()
 
 
 def list_intermediates(result: BuildResult, folder: Path) -> list[Intermediate]:
     """In the graph's order. What a failed or skipped stage left from an earlier build is not among them."""
     found = []
     for stage in (each.stage for each in result.stages if each.state in ("ran", "cached")):
+        if command := preprocessing_command(stage, folder):
+            path = stage.outputs[-1].with_suffix(".ii")
+            name = os.path.relpath(path, folder)
+            found.append(Intermediate(name, path, kinds.PREPROCESSED, stage, None, tuple(command)))
         for output in stage.outputs:
             with suppress(OSError):
                 for path in filter(Path.is_file, walk(output)):
@@ -40,14 +49,15 @@ def list_intermediates(result: BuildResult, folder: Path) -> list[Intermediate]:
     return found
 
 
-def most_telling(intermediates: list[Intermediate]) -> Intermediate | None:
-    """The one to show first: device code, in the form that people most often read."""
+def most_telling(intermediates: list[Intermediate], source: Path | None = None) -> Intermediate | None:
+    """The one to show first: device code, in the form that people most often read, of `source` if any is."""
     ranks = {kind: rank for rank, kind in enumerate(_MOST_READ)}
-    return min(
-        intermediates,
-        key=lambda each: (each.stage.side == "host", ranks.get(each.kind, len(ranks))),
-        default=None,
-    )
+
+    def order(item: Intermediate) -> tuple[bool, int, bool, int]:
+        of_source = source is not None and source.name in Path(item.name).parts
+        return item.stage.side == "host", ranks.get(item.kind, len(ranks)), not of_source, -(item.bytes or 0)
+
+    return min(intermediates, key=order, default=None)
 
 
 def choose(intermediates: list[Intermediate], wanted: str) -> Intermediate:

@@ -40,8 +40,8 @@ class Undecoded(HeddleError):
 class Decoders:
     """Tools are sought beside the build's own programs, then in `spare_folders`, then on the PATH."""
 
-    def __init__(self, graph: Graph, spare_folders: Iterable[Path] = ()) -> None:
-        self._graph = graph
+    def __init__(self, graph: Graph, root: Path, spare_folders: Iterable[Path] = ()) -> None:
+        self._graph, self._root = graph, root
         programs = dict.fromkeys(stage.command[0] for stage in graph.stages if stage.command)
         own = [Path(program).resolve().parent for program in programs if os.sep in program]
         # icpx keeps the programs of its jobs in a folder below its own.
@@ -50,6 +50,11 @@ class Decoders:
 
     def text(self, item: Intermediate, cancel: CancelToken) -> tuple[str, str]:
         """The text, and the tool that made it if it needed one. Raises Undecoded and HeddleError."""
+        if item.command:
+            done = self._run(item.command, cancel)
+            if not done.ok:
+                raise HeddleError(f"{item.name} could not be made. {_complaint(done)}")
+            return done.stdout, ""
         if item.kind is kinds.CONTAINER:
             raise Undecoded("This file packs device images. The Binary pane and 'heddle inspect' list them.")
         if item.kind is kinds.BINARY:
@@ -60,17 +65,26 @@ class Decoders:
             raise Undecoded(_INTEL_BITCODE if item.kind is kinds.BITCODE else _INTEL_BINARY)
         failures = []
         for command in self._commands(item):
-            done = processes.run(
-                command, cancel=cancel, timeout=_SECONDS, env={"LC_ALL": "C"}, limit_bytes=MAX_BYTES
-            )
-            if done.status == "cancelled":
-                raise Cancelled
+            done = self._run(command, cancel)
             if done.ok:
                 return done.stdout, Path(command[0]).name
-            failures.append(" ".join([done.message, *done.stderr.strip().splitlines()[:1]]))
+            failures.append(_complaint(done))
         if failures:
             raise HeddleError(f"{item.name} could not be decoded. {failures[0]}")
         raise Undecoded(f"To show this file Heddle needs {_WHERE_TO_GET[item.kind]}.")
+
+    def _run(self, command: Sequence[str | Path], cancel: CancelToken) -> processes.ProcessResult:
+        done = processes.run(
+            command,
+            cancel=cancel,
+            timeout=_SECONDS,
+            env={"LC_ALL": "C"},
+            cwd=self._root,
+            limit_bytes=MAX_BYTES,
+        )
+        if done.status == "cancelled":
+            raise Cancelled
+        return done
 
     def _commands(self, item: Intermediate) -> Iterator[Sequence[str | Path]]:
         """The best first. A later one stands in for a tool that is too old for the file."""
@@ -118,6 +132,10 @@ class Decoders:
         before = Order(self._graph).before[stage.id]
         earlier = [each for each in self._graph.stages if each.id in before and each.side == stage.side]
         return self._triple(earlier[0]) if earlier and stage.tool == "llvm-link" else None
+
+
+def _complaint(done: processes.ProcessResult) -> str:
+    return " ".join([done.message, *done.stderr.strip().splitlines()[:1]])
 
 
 def _read(path: Path) -> str:

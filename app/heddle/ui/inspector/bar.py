@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import Counter
+
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSizePolicy, QWidget
 
@@ -53,14 +55,24 @@ class InspectorBar(QWidget):
         self.kernels.setChecked(wish.kernels)
 
     def show_files(self, items: list[Intermediate], current: Intermediate | None) -> None:
-        _fill(self.files, [(f"{each.name}  ·  {each.kind.title}", each.name) for each in items])
+        uses = Counter(each.path.name for each in items)
+        labels = [
+            each.path.name if uses[each.path.name] == 1 else "/".join(each.path.parts[-2:]) for each in items
+        ]
+        _fill(
+            self.files,
+            [
+                (f"{label}  ·  {each.kind.title}", each.name)
+                for label, each in zip(labels, items, strict=True)
+            ],
+        )
         self.files.setCurrentIndex(self.files.findData(current.name) if current else -1)
         self.files.setToolTip(plain_tooltip(str(current.path)) if current else "")
         self.setEnabled(bool(items))
 
 
 def _fill(box: QComboBox, entries: list[tuple[str, str | None]]) -> None:
-    if [box.itemText(index) for index in range(box.count())] != [text for text, _ in entries]:
+    if [(box.itemText(index), box.itemData(index)) for index in range(box.count())] != entries:
         box.clear()
         for text, value in entries:
             box.addItem(text, value)

@@ -64,6 +64,8 @@ class InspectorPane(QWidget):
         workbench.selection_changed.connect(self._list_configurations)
         workbench.project_changed.connect(self._project_changed)
         workbench.reported.connect(self._reported)
+        tabs.current_changed.connect(self._note_source)
+        self._note_source()
         self._list_configurations()
         self._show_unbuilt()
 
@@ -117,6 +119,10 @@ class InspectorPane(QWidget):
     def _want(self, wish: Wish) -> None:
         self.session.want(wish)
         self._list_configurations()
+
+    def _note_source(self) -> None:
+        editor = self._tabs.current_editor()
+        self.session.source = editor.path if editor else None
 
     def _list_configurations(self) -> None:
         workspace, selection = self._workbench.workspace, self._workbench.selection

@@ -56,6 +56,7 @@ class InspectorSession(QObject):
     def __init__(self, workbench: Workbench, last: BuildResult | None, parent: QObject) -> None:
         super().__init__(parent)
         self.wish = Wish()
+        self.source: Path | None = None  # the file being edited, whose code is shown if the wish names none
         self._workbench, self._result = workbench, last
         self._inspection: Inspection | None = None
         self._other: Inspection | None = None
@@ -109,8 +110,8 @@ class InspectorSession(QObject):
         else:
             self._due = False
             self.working.emit("Reading…")
-            wish, other = self.wish, self._other
-            self._work.start(lambda cancel: _sight(inspection, other, wish, cancel))
+            wish, other, source = self.wish, self._other, self.source
+            self._work.start(lambda cancel: _sight(inspection, other, wish, source, cancel))
 
     def _current(self) -> Inspection | None:
         workspace = self._workbench.workspace
@@ -142,10 +143,12 @@ class InspectorSession(QObject):
         self._workbench.start(f"Building {name}", work, done, failed)
 
 
-def _sight(inspection: Inspection, other: Inspection | None, wish: Wish, cancel: CancelToken) -> Sight:
+def _sight(
+    inspection: Inspection, other: Inspection | None, wish: Wish, source: Path | None, cancel: CancelToken
+) -> Sight:
     items = inspection.intermediates
-    named = (each for each in items if wish.file == each.name or each.path.is_relative_to(Path(wish.file)))
-    item = (next(named, None) if wish.file else None) or most_telling(items)
+    named = [each for each in items if wish.file == each.name or each.path.is_relative_to(wish.file or "-")]
+    item = most_telling(named or items, source)
     if item is None:
         return Sight(items, None, Listing("", notes=("The build failed before it made any file.",)))
     try:
