@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,15 +11,19 @@ from pathlib import Path
 from heddle.build.results import BuildResult
 from heddle.cancel import CancelToken
 from heddle.errors import Cancelled, InputError
+from heddle.processes import Stream
 from heddle.project.model import Run
 from heddle.running.program_results import ProgramRun
 from heddle.running.programs import RUN_EVENTS, TRACE_EVENTS, Launch, run_program
 from heddle.workspace.building import built
 from heddle.workspace.configuring import check_overrides
 from heddle.workspace.events import Listener, Output, Progress, ignore
+from heddle.workspace.offline import driver_environment
 from heddle.workspace.selection import Selection, complete
 from heddle.workspace.toolchains import toolchain_for
 from heddle.workspace.workspace import Workspace
+
+_OUTPUT_PAUSE_SECONDS = 0.001  # lets a chatty program's lines gather into fewer events
 
 
 def run(
@@ -35,7 +40,7 @@ def run(
     result = _started(launch, cancel, listener, RUN_EVENTS)
     if result.process.status == "cancelled":
         raise Cancelled
-    return replace(result, diagnostics=[*build.diagnostics, *result.diagnostics])
+    return replace(result, build_diagnostics=build.diagnostics)
 
 
 def trace_run(
@@ -50,7 +55,7 @@ def trace_run(
     """As `run`, for the sake of the trace: an empty one is a failure, and Stop keeps what there is."""
     launch, build = _prepared(workspace, selection, cancel, listener, argv, env)
     result = _traced(launch, cancel, listener)
-    return replace(result, diagnostics=[*build.diagnostics, *result.diagnostics])
+    return replace(result, build_diagnostics=build.diagnostics)
 
 
 def trace_file(
@@ -78,18 +83,22 @@ def launch_of(workspace: Workspace, selection: Selection, program: Path, cancel:
     name, chosen = _chosen(workspace, selection)
     target, root = workspace.project.targets[chosen.target], workspace.document.root
     toolchain = toolchain_for(target, cancel)
+    needed = dict(toolchain.run_env if toolchain else {})
+    if target.is_offline_opencl and "OCL_ICD_VENDORS" not in chosen.env:
+        needed |= driver_environment(workspace, selection, cancel)
     return Launch(
         name,
         program,
         root,
         root / (chosen.cwd or ""),
         chosen.argv,
-        {**(toolchain.run_env if toolchain else {}), **chosen.env},
+        {**needed, **chosen.env},
         chosen.timeout,
         chosen.expect_output,
         chosen.observe,
         target.model,
         toolchain.prefix if toolchain and target.model == "cuda" else None,
+        [root / source for source in target.sources],
     )
 
 
@@ -130,13 +139,11 @@ def _prepared(
 
 
 def _started(launch: Launch, cancel: CancelToken, listener: Listener, max_events: int) -> ProgramRun:
-    return run_program(
-        launch,
-        cancel,
-        lambda text: listener(Progress(text)),
-        lambda stream, text: listener(Output(stream, text)),
-        max_events=max_events,
-    )
+    def printed(stream: Stream, text: str) -> None:
+        listener(Output(stream, text))
+        time.sleep(_OUTPUT_PAUSE_SECONDS)
+
+    return run_program(launch, cancel, lambda text: listener(Progress(text)), printed, max_events=max_events)
 
 
 def _traced(launch: Launch, cancel: CancelToken, listener: Listener) -> ProgramRun:

@@ -22,6 +22,7 @@ from heddle.running.results import Contents, KernelRun
 from heddle.workspace.building import built
 from heddle.workspace.configuring import build_request
 from heddle.workspace.events import Listener, Progress, ignore
+from heddle.workspace.offline import spirv_device
 from heddle.workspace.selection import Selection, complete
 from heddle.workspace.workspace import Workspace
 
@@ -52,14 +53,10 @@ def run(
 
 def kernel_device(workspace: Workspace, selection: Selection, cancel: CancelToken) -> Device:
     """The chosen device. For a target built offline, the default is the first that takes SPIR-V."""
-    request, device = build_request(workspace, selection), workspace.devices.choose(selection.device, cancel)
-    if not request.project.targets[request.target].is_offline_opencl:
-        return device
-    from heddle.build.offline.program import spirv_device
-
-    return spirv_device(
-        device, workspace.devices.listing(cancel).devices, chosen=selection.device is not None
-    )
+    request = build_request(workspace, selection)
+    if request.project.targets[request.target].is_offline_opencl:
+        return spirv_device(workspace, selection, cancel)
+    return workspace.devices.choose(selection.device, cancel)
 
 
 def _program(workspace: Workspace, selection: Selection, build: BuildResult, cancel: CancelToken) -> Program:

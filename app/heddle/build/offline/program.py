@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from heddle.build.graph import Graph
@@ -24,20 +23,6 @@ def offline_kernels(graph: Graph) -> list[Kernel] | None:
     if linked is None:
         return None
     return kernels_in(_read(linked.outputs[0]).decode(errors="replace"))
-
-
-def _takes_spirv(device: Device) -> bool:
-    return "spir-v" in device.capabilities
-
-
-def spirv_device(device: Device, devices: Sequence[Device], *, chosen: bool) -> Device:
-    """`device` if its driver takes SPIR-V, and otherwise another, unless the user chose this one."""
-    able = [each for each in (device, *devices) if _takes_spirv(each)]
-    if _takes_spirv(device) or (able and not chosen):
-        return able[0]
-    others = " or ".join(each.id for each in able)
-    advice = f"Choose the device {others}." if able else "PoCL 7 does. Run: heddle toolchain install pocl"
-    raise HeddleError(f"The driver of {device.id} ({device.driver_version}) does not take SPIR-V. {advice}")
 
 
 def spirv_recipe(request: BuildRequest, graph: Graph) -> Spirv:

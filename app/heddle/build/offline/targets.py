@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from heddle.devices.info import Device
 from heddle.errors import HeddleError
 
 Family = Literal["spirv", "nvidia", "amd"]
@@ -64,9 +65,13 @@ class DeviceTarget:
 
     @property
     def _ptx_version(self) -> int:
-        """The oldest that knows the processor. Clang would follow the toolkit, and older drivers refuse that."""
+        """The oldest that knows the processor. Clang would follow the toolkit, which drivers may lag."""
         plain = _PTX_VERSIONS.get(self.number, 63 if self.number < 80 else 90)
         return max(plain, {"a": 80, "f": 88}.get(self.name[-1], 0))
+
+    def may_suit(self, device: Device) -> bool:
+        """The loader has the last word on a GPU's generation."""
+        return "spir-v" in device.capabilities if self.family == "spirv" else device.vendor == self.family
 
     def compile_flags(self, chosen: list[str]) -> list[str]:
         """-O levels are AMD's options in the hierarchy, so they reach only its targets."""

@@ -1,0 +1,57 @@
+"""Which device runs what an offline OpenCL build made."""
+
+from __future__ import annotations
+
+import os
+
+from heddle.build.offline.targets import DeviceTarget
+from heddle.cancel import CancelToken
+from heddle.devices.info import Device
+from heddle.errors import HeddleError
+from heddle.storage import write_atomic
+from heddle.workspace.configuring import build_request
+from heddle.workspace.selection import Selection
+from heddle.workspace.workspace import Workspace
+
+_SPIRV = DeviceTarget("spirv", "spirv64")
+
+
+def spirv_device(workspace: Workspace, selection: Selection, cancel: CancelToken) -> Device:
+    return _device(workspace, selection, [_SPIRV], cancel)
+
+
+def driver_environment(workspace: Workspace, selection: Selection, cancel: CancelToken) -> dict[str, str]:
+    """Shows a program one driver: the system's loader knows none of Heddle's, and two can clash."""
+    request = build_request(workspace, selection)
+    targets = filter(None, map(DeviceTarget.parse, request.project.targets[request.target].offload))
+    driver = workspace.devices.worker(_device(workspace, selection, list(targets), cancel)).driver
+    vendors = workspace.document.work_dir / "vendors" / driver.name
+    write_atomic(vendors / "only.icd", os.fsencode(driver.library), durable=False)
+    return {"OCL_ICD_VENDORS": str(vendors)}
+
+
+def _device(
+    workspace: Workspace, selection: Selection, targets: list[DeviceTarget], cancel: CancelToken
+) -> Device:
+    """The selected device if an image suits it. Where none was selected, the best that one suits."""
+
+    def suited(device: Device) -> bool:
+        return any(target.may_suit(device) for target in targets)
+
+    if suited(device := workspace.devices.choose(selection.device, cancel)):
+        return device
+    # Intel's processor driver comes last: it vanishes from a program that loads the system's libstdc++ first.
+    able = sorted(
+        filter(suited, workspace.devices.listing(cancel).devices),
+        key=lambda each: (each.type != "gpu", each.vendor == "intel"),
+    )
+    if able and selection.device is None:
+        return able[0]
+    if able:
+        advice = f"Choose the device {' or '.join(each.id for each in able)}."
+    elif _SPIRV in targets:
+        advice = "PoCL 7 takes SPIR-V. Run: heddle toolchain install pocl"
+    else:
+        advice = 'To run it here, add "spirv64" to its offload list.'
+    images = " or ".join("SPIR-V" if each == _SPIRV else f"code for {each.name}" for each in targets)
+    raise HeddleError(f"The driver of {device.id} ({device.driver_version}) does not take {images}. {advice}")
