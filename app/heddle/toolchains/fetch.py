@@ -68,7 +68,7 @@ def _reporter(report: Report) -> Any:
             with lock:
                 report.unpacked += 1
 
-    return Reporter()
+    return Reporter()  # type: ignore[abstract]  # the protocol's other methods do nothing
 
 
 async def _fetch(order: Order, report: Report) -> None:

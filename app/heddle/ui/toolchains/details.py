@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
 )
 
 from heddle.ui import theme
-from heddle.ui.runner.widgets import Note
+from heddle.ui.runner.widgets import Note, named
 from heddle.workspace.toolchains import Row
 
 
@@ -30,7 +30,7 @@ class Details(QWidget):
         self.terms = QLabel(wordWrap=True, textFormat=Qt.TextFormat.RichText, openExternalLinks=True)
         self.terms.setTextInteractionFlags(Qt.TextInteractionFlag.TextBrowserInteraction)
         self.accept_box = QCheckBox()
-        self.command = QLineEdit(readOnly=True, accessibleName="Command for the system")
+        self.command = named(QLineEdit(readOnly=True), "Command for the system")
         self.command.setFont(theme.monospace())
         self.copy_button = QPushButton("Cop&y", autoDefault=False)
         self.copy_button.clicked.connect(lambda: QApplication.clipboard().setText(self.command.text()))

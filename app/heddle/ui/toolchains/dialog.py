@@ -24,7 +24,7 @@ from PySide6.QtWidgets import (
 from heddle.cancel import CancelToken
 from heddle.errors import Cancelled, HeddleError
 from heddle.project.templates import MODEL_TITLES
-from heddle.ui.runner.widgets import Note, file_dialog
+from heddle.ui.runner.widgets import Note, file_dialog, named
 from heddle.ui.tasks import Task, Tasks
 from heddle.ui.toolchains.details import Details
 from heddle.units import format_bytes
@@ -47,12 +47,13 @@ class ToolchainsDialog(QDialog):
         self._survey: Task | None = None
         self._wanted: str | None = None
         self.rows: list[Row] = []
-        self.tree = QTreeWidget(rootIsDecorated=False, uniformRowHeights=True, accessibleName="Toolchains")
+        self.tree = named(QTreeWidget(), "Toolchains")
+        self.tree.setRootIsDecorated(False)
         self.tree.setHeaderLabels(["Name", "Toolchain", "Version", "For", "State"])
         self.tree.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         self.details = Details()
         self.message = Note(wrap=True)
-        self.progress = QProgressBar(accessibleName="Progress", textVisible=False)
+        self.progress = named(QProgressBar(textVisible=False), "Progress")
         self.install_button = _button("&Install", self._install)
         self.remove_button = _button("&Remove", self._ask_to_remove)
         self.add_button = _button("Add by &Path…", self._ask_for_path)
