@@ -1,0 +1,53 @@
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFileDialog
+
+from heddle.ui.window.panes import BINARY
+from support.projects import kernel_project
+from support.toolchains import needs
+
+SOURCE = "kernel void first(global int *x) { *x = 1; }\nkernel void second(global int *x) { *x = 2; }\n"
+
+
+@needs("llvm")
+def test_the_pane_follows_builds_opens_files_and_extracts(qtbot, new_window, tmp_path):
+    folder = kernel_project(tmp_path, SOURCE, target='offload = ["spirv64"]')
+    window = new_window(folder)
+    pane = window.docks.show(BINARY)
+
+    def wait(condition):
+        qtbot.waitUntil(lambda: bool(condition()), timeout=120_000)
+
+    def choose(button, path):
+        qtbot.mouseClick(button, Qt.MouseButton.LeftButton)
+        dialog = next(each for each in window.findChildren(QFileDialog) if each.isVisible())
+        dialog.fileSelected.emit(str(path))
+        dialog.close()
+
+    def kernels():
+        return [row[0] for row in pane.kernels.rows]
+
+    assert "Build a target" in pane.message.text() and not pane.extract_all_button.isEnabled()
+    wait(lambda: window.commands["build"].isEnabled())
+    window.commands["build"].trigger()
+    wait(lambda: kernels() == ["first", "second"])
+    window.docks.show(BINARY)
+    assert pane.images.rows[0][1:3] == ("spirv", "spirv64")
+    qtbot.keyClicks(pane.filter, "SEC")
+    assert kernels() == ["second"]
+    pane.filter.clear()
+
+    choose(pane.extract_button, tmp_path / "out")
+    wait(lambda: list(tmp_path.glob("out/*.spv")))
+    choose(pane.open_button, folder / "k.cl")
+    wait(lambda: "not an ELF" in pane.message.text())
+    choose(pane.open_button, next(tmp_path.glob("out/*.spv")))
+    wait(lambda: pane.inspection)
+
+    (folder / "k.cl").write_text(SOURCE.replace("second", "third"))
+    wait(lambda: not window.workbench.busy)
+    with qtbot.waitSignal(window.workbench.job_finished, timeout=120_000):
+        window.commands["build"].trigger()
+    assert kernels() == ["first", "second"]  # a file that the user opened stays
+    window.docks.show(BINARY)
+    qtbot.mouseClick(pane.follow_button, Qt.MouseButton.LeftButton)
+    wait(lambda: kernels() == ["first", "third"])
