@@ -103,7 +103,7 @@ def test_what_each_format_needs(tmp_path, name, absent, written):
 def test_a_large_graph_folds_and_many_headers_share_a_node(tmp_path):
     diagram = Diagram(offload_graph(tmp_path, 8), tmp_path)
     labels = [node.label for node in diagram.draw({}, folded=diagram.folded_at_first()).nodes]
-    assert sorted(labels) == ["8 groups", "8 groups", "app", "link"]
+    assert sorted(labels) == ["8 sources", "8 sources", "app", "link"]
     inputs = [tmp_path / name for name in ("a.cl", "b.h", "c.h", "d.h")]
     drawing = Diagram(graph(stage("build", inputs, tmp_path / "out")), tmp_path).draw({})
     assert [node.label for node in drawing.nodes] == ["build", "a.cl", "3 more files", "out"]

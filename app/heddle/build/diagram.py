@@ -24,9 +24,13 @@ _LOOKS = {
 }
 _NOT_RUN = "○ not run yet"
 _BUNDLE = "all"
+_LINK = "link"
 _MAX_OPEN_STAGES = 16
+_MAX_LOOSE_STAGES = 2
 _MAX_UNBUNDLED_GROUPS = 6
 _MAX_SIBLING_FILES = 3
+_MAX_CAUSES = 3
+_CODE_SUFFIXES = (".bc", ".cubin", ".ll", ".o", ".ptx", ".s", ".spv")
 
 
 def status(result: StageResult | None) -> tuple[str, str]:
@@ -44,8 +48,18 @@ def group_status(results: Sequence[StageResult | None]) -> tuple[str, str]:
         if state in counts:
             seconds = sum(result.seconds for result in results if result and result.state == "ran")
             time = f" · {format_seconds(seconds)}" if state == "ran" else ""
-            return f"{glyph} {counts[state]} {state}{time}", tone
-    return _NOT_RUN, "muted"
+            share = f" of {len(results)}" if counts[state] < len(results) else ""
+            return f"{glyph} {counts[state]}{share} {state}{time}", tone
+    return f"○ {counted(len(results), 'stage')}", "muted"
+
+
+def causes(results: Iterable[StageResult | None]) -> str:
+    """Why these stages ran, leaving out those that only followed another of them."""
+    worked = [each for each in results if each and each.state in ("running", "ran", "failed")]
+    written = {path for each in worked for path in each.stage.outputs}
+    reasons = list(dict.fromkeys(each.reason for each in worked if written.isdisjoint(each.stage.inputs)))
+    more = [f"and {len(reasons) - _MAX_CAUSES} more"] if len(reasons) > _MAX_CAUSES else []
+    return "; ".join(filter(None, reasons[:_MAX_CAUSES] + more))
 
 
 def relative(path: Path | str, root: Path) -> str:
@@ -59,8 +73,8 @@ def stage_node(stage: Stage) -> str:
 class Diagram:
     """`stages`, `files` and `folds` say what the id of a node or cluster stands for.
 
-    A fold is a group, or the bundle of all groups. It has a box in each lane that it reaches, and
-    those open and close together.
+    A fold is a group, or the bundle of all the sources' groups. It has a box in each lane that it
+    reaches, and those open and close together.
     """
 
     def __init__(self, graph: Graph, root: Path) -> None:
@@ -69,6 +83,7 @@ class Diagram:
         self.files: dict[str, list[Path]] = {}
         self.folds: dict[str, str] = {}
         self._order = Order(graph)
+        self._turns = {f"stage:{name}": turn for turn, name in enumerate(self._order.sequence)}
         self._clusters: dict[str, Cluster] = {}
         self._homes: dict[str, tuple[str, ...]] = {}  # the clusters round each node, outermost first
         self._file_nodes: dict[str, Node] = {}
@@ -101,26 +116,41 @@ class Diagram:
             shown[name] = visible = next((box for box in home if self.folds.get(box) in folded), name)
             if visible not in nodes:
                 nodes[visible] = self._file_nodes.get(visible) or self._node(visible, results, strong)
-        edges: dict[tuple[str, str], bool] = {}
-        for tail, head in self._links:
-            ends = shown[tail], shown[head]
-            # A folded source also feeds its group's other lane, but that is no flow between the lanes.
-            if ends[0] != ends[1] and not (tail in self._sources and ends[0] != tail):
-                edges[ends] = edges.get(ends, False) or (tail, head) in strong_links
         clusters: dict[str, Cluster] = {}
         for name, cluster in self._clusters.items():
             if name not in nodes and (not cluster.parent or cluster.parent in clusters):
                 clusters[name] = cluster
-        lines = tuple(Edge(*ends, strong=on_path) for ends, on_path in edges.items())
-        return Drawing(tuple(nodes.values()), lines, tuple(clusters.values()))
+        return Drawing(tuple(nodes.values()), self._edges(shown, strong_links), tuple(clusters.values()))
+
+    def _edges(self, shown: Mapping[str, str], strong_links: set[tuple[str, str]]) -> tuple[Edge, ...]:
+        """Two closed groups that feed each other share an edge, which points where the work goes last."""
+        strong: dict[tuple[str, str], bool] = {}
+        latest: dict[tuple[str, str], int] = {}
+        for tail, head in self._links:
+            ends = shown[tail], shown[head]
+            # A folded source also feeds its group's other lane, but that is no flow between the lanes.
+            if ends[0] != ends[1] and not (tail in self._sources and ends[0] != tail):
+                strong[ends] = strong.get(ends, False) or (tail, head) in strong_links
+                latest[ends] = max(latest.get(ends, 0), self._turns.get(head, 0))
+        return tuple(
+            Edge(
+                tail,
+                head,
+                strong=on_path or strong.get((head, tail), False),
+                both_ways=(head, tail) in strong,
+            )
+            for (tail, head), on_path in strong.items()
+            if latest[tail, head] >= latest.get((head, tail), 0)
+        )
 
     def _node(self, name: str, results: Mapping[str, StageResult], critical: set[str]) -> Node:
         stages = self.stages[name]
         strong = any(stage_node(stage) in critical for stage in stages)
         if cluster := self._clusters.get(name):
-            text, tone = group_status([results.get(stage.id) for stage in stages])
-            count = counted(len(stages), "stage")
-            return Node(name, cluster.label, "stack", count, text, tone, strong, cluster=cluster.parent)
+            found = [results.get(stage.id) for stage in stages]
+            text, tone = group_status(found)
+            tip = "\n".join(filter(None, (causes(found), "Double-click to open it.")))
+            return Node(name, cluster.label, "stack", "", text, tone, strong, tip, cluster.parent)
         stage, result, home = stages[0], results.get(stages[0].id), self._homes[name]
         text, tone = status(result)
         tip = "\n".join(
@@ -128,7 +158,9 @@ class Diagram:
                 None, (stage.group, result.reason if result else "", "on the critical path" if strong else "")
             )
         )
-        return Node(name, stage.title, "box", stage.tool, text, tone, strong, tip, home[-1] if home else "")
+        title, _, target = stage.title.partition(" (")  # the second line has more room for it
+        tool = f"{stage.tool} · {target.removesuffix(')')}" if target else stage.tool
+        return Node(name, title, "box", tool, text, tone, strong, tip, home[-1] if home else "")
 
     def _critical_links(self, critical: Sequence[str]) -> set[tuple[str, str]]:
         nodes = [f"stage:{name}" for name in critical]
@@ -146,16 +178,20 @@ class Diagram:
         if lanes := len({stage.side for stage in stages}) > 1:
             for side in ("host", "device"):
                 self._clusters[side] = Cluster(side, side.title(), tone=side, lane=True)
-        sizes = Counter(stage.group for stage in stages if stage.group)
-        groups_per_side = Counter(side for side, group in {(s.side, s.group) for s in stages} if group)
-        bundled = len(sizes) > _MAX_UNBUNDLED_GROUPS
+        sizes = Counter(stage.group for stage in stages)
+        large = len(stages) > _MAX_OPEN_STAGES
+        # The stages of no source and no target are those that join them all.
+        joining = _LINK if large and len(sizes) > 1 and sizes[""] > _MAX_LOOSE_STAGES else ""
+        sources = {s.group for s in stages if any(path.name == Path(s.group).name for path in s.inputs)}
+        bundled = sources if len(sources) > _MAX_UNBUNDLED_GROUPS else set()
+        per_side = Counter(side for side, group in {(s.side, s.group) for s in stages} if group in bundled)
         for stage in stages:
             home: list[str] = [stage.side] if lanes else []
             folds = []
-            if stage.group and bundled:
-                folds.append((_BUNDLE, counted(groups_per_side[stage.side], "group")))
-            if sizes[stage.group] > 1:
-                folds.append((f"group:{stage.group}", stage.group))
+            if stage.group in bundled:
+                folds.append((_BUNDLE, counted(per_side[stage.side], "source")))
+            if (label := stage.group or joining) and (large or sizes[stage.group] > 1):
+                folds.append((f"group:{stage.group}", label))
             for fold, label in folds:
                 name = f"{stage.side}:{fold}"
                 self._clusters.setdefault(name, Cluster(name, label, home[-1] if home else "", foldable=True))
@@ -183,11 +219,23 @@ class Diagram:
             # A long list of headers would dwarf the stages, so all but the first file share a node.
             for part in [paths[:1], paths[1:]] if len(paths) > _MAX_SIBLING_FILES else [[p] for p in paths]:
                 self._sources.add(self._add_file(part, self._shared_home(users), users))
+        outputs: dict[str, list[Path]] = {}
         for path, writer in made.items():
-            home = self._homes[writer]
-            if path == self.graph.output:
-                home = tuple(name for name in home if name not in self.folds)
-            self._links.append((writer, self._add_file([path], home, readers.get(path, ()))))
+            outputs.setdefault(writer, []).append(path)
+        for writer, paths in outputs.items():
+            for part in self._parts(paths):
+                home = self._homes[writer]
+                if self.graph.output in part:
+                    home = tuple(name for name in home if name not in self.folds)
+                users = tuple(dict.fromkeys(name for path in part for name in readers.get(path, ())))
+                self._links.append((writer, self._add_file(part, home, users)))
+
+    def _parts(self, outputs: list[Path]) -> list[list[Path]]:
+        """Of many outputs, all but the code share a node."""
+        if len(outputs) <= _MAX_SIBLING_FILES:
+            return [[path] for path in outputs]
+        rest = [path for path in outputs if path.suffix not in _CODE_SUFFIXES and path != self.graph.output]
+        return [*([path] for path in outputs if path not in rest), *([rest] if rest else [])]
 
     def _shared_home(self, nodes: Sequence[str]) -> tuple[str, ...]:
         shared = set.intersection(*map(self.folds_around, nodes))

@@ -30,6 +30,7 @@ class Edge:
     head: str
     label: str = ""
     strong: bool = False
+    both_ways: bool = False
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,9 @@ def to_dot(drawing: Drawing, sizes: Sizes | None = None) -> str:
     lines += _lane_stretchers(drawing, names)
     for index, edge in enumerate(drawing.edges):
         width = 2.5 if edge.strong and sizes is None else None
-        look = _attributes(id=f"e{index}", label=edge.label or None, penwidth=width)
+        look = _attributes(
+            id=f"e{index}", label=edge.label or None, penwidth=width, dir="both" if edge.both_ways else None
+        )
         lines.append(f"  {names[edge.tail]} -> {names[edge.head]} {look}")
     return "\n".join([*lines, "}", ""])
 
@@ -130,9 +133,9 @@ def _lane_stretchers(drawing: Drawing, names: Mapping[str, str]) -> Iterator[str
     for node in drawing.nodes:
         if (lane := lanes.get(node.cluster)) is not None:
             if node.id not in heads:
-                yield f"  start{lane} -> {names[node.id]} [style=invis]"
+                yield f"  start{lane} -> {names[node.id]} [style=invis weight=0]"
             if node.id not in tails:
-                yield f"  {names[node.id]} -> end{lane} [style=invis]"
+                yield f"  {names[node.id]} -> end{lane} [style=invis weight=0]"
 
 
 def _node_attributes(node: Node, sizes: Sizes | None) -> str:

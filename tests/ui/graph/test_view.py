@@ -7,10 +7,10 @@ from PySide6.QtGui import QImage, QWheelEvent
 from PySide6.QtWidgets import QApplication, QFileDialog, QMessageBox
 
 from heddle.build.diagram import Diagram
-from heddle.build.drawing import Drawing, Edge, Node, to_dot
+from heddle.build.drawing import Drawing, Edge, Node
 from heddle.errors import HeddleError
 from heddle.ui import theme
-from heddle.ui.graph.layout import lay_out
+from heddle.ui.graph.layout import lay_out_drawing
 from heddle.ui.graph.picture import Fonts
 from heddle.ui.graph.view import GraphView
 from support.stages import offload_graph
@@ -113,7 +113,7 @@ def test_the_dialog_exports_or_says_why_not(qtbot, view, tmp_path):
 @pytest.mark.parametrize(("count", "folded"), [(1, ()), (3, ["group:unit1.cpp"]), (8, ["all"]), (8, ())])
 def test_lanes_stack_and_leave_room_for_their_names(qapp, tmp_path, count, folded):
     drawing = Diagram(offload_graph(tmp_path, count), tmp_path).draw({}, folded=folded)
-    layout = lay_out(to_dot(drawing, Fonts(qapp.font()).measure(drawing)))
+    layout = lay_out_drawing(drawing, Fonts(qapp.font()).measure(drawing))
     host, device = layout.clusters[0], layout.clusters[1]
     assert not host.intersects(device) and host.width() == pytest.approx(device.width(), abs=2)
     assert min(box.left() for box in layout.nodes.values()) > device.left() + 22

@@ -12,7 +12,7 @@ from heddle.build.drawing import Drawing, to_dot
 from heddle.build.export import diagram_format
 from heddle.errors import HeddleError
 from heddle.storage import write_atomic
-from heddle.ui.graph.layout import lay_out
+from heddle.ui.graph.layout import lay_out_drawing
 from heddle.ui.graph.picture import Fonts, Picture
 from heddle.ui.theme import Theme
 
@@ -28,7 +28,7 @@ def export_drawing(drawing: Drawing, path: Path, font: QFont, theme: Theme) -> N
         write_atomic(path, to_dot(drawing).encode())
         return
     fonts = Fonts(font)
-    picture = Picture(drawing, lay_out(to_dot(drawing, fonts.measure(drawing))), fonts)
+    picture = Picture(drawing, lay_out_drawing(drawing, fonts.measure(drawing)), fonts)
     size = picture.bounds.size()
     buffer = QBuffer()
     if form == "svg":

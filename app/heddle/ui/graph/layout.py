@@ -1,4 +1,4 @@
-"""Where Graphviz put things, in Qt's terms. Safe to compute in any thread."""
+"""Where things were put, in Qt's terms. Safe to compute in any thread."""
 
 from __future__ import annotations
 
@@ -9,7 +9,11 @@ from PySide6.QtCore import QLineF, QPointF, QRectF
 from PySide6.QtGui import QPainterPath, QPolygonF
 
 from heddle.build import graphviz
+from heddle.build.drawing import Drawing, Sizes, to_dot
+from heddle.build.lanes import Box, Point, place_in_lanes
 from heddle.cancel import CancelToken
+
+_ARROW_LENGTH, _CORNER_RADIUS = 7, 9
 
 
 @dataclass(frozen=True)
@@ -17,7 +21,8 @@ class Route:
     line: QPainterPath
     arrow: QPolygonF
     bounds: QRectF
-    label_centre: QPointF | None
+    label_centre: QPointF | None = None
+    back_arrow: QPolygonF | None = None
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,46 @@ class Layout:
     nodes: dict[int, QRectF] = field(default_factory=dict)
     clusters: dict[int, QRectF] = field(default_factory=dict)
     edges: dict[int, Route] = field(default_factory=dict)
+
+
+def lay_out_drawing(drawing: Drawing, sizes: Sizes, cancel: CancelToken | None = None) -> Layout:
+    lanes = [cluster.id for cluster in drawing.clusters if cluster.lane]
+    if not lanes:
+        return lay_out(to_dot(drawing, sizes), cancel)
+    placed = place_in_lanes(drawing, sizes)
+    routes = zip(drawing.edges, placed.routes, strict=True)
+    return Layout(
+        _rect(placed.boxes[lanes[0]]).united(_rect(placed.boxes[lanes[-1]])),
+        {index: _rect(placed.boxes[node.id]) for index, node in enumerate(drawing.nodes)},
+        {index: _rect(placed.boxes[cluster.id]) for index, cluster in enumerate(drawing.clusters)},
+        {index: _rounded(corners, edge.both_ways) for index, (edge, corners) in enumerate(routes)},
+    )
+
+
+def _rect(box: Box) -> QRectF:
+    return QRectF(QPointF(box.left, box.top), QPointF(box.right, box.bottom))
+
+
+def _rounded(corners: list[Point], both_ways: bool) -> Route:
+    points = [QPointF(*corner) for corner in dict.fromkeys(corners)]
+    start, tip, shaft = points[0], points[-1], QPointF(_ARROW_LENGTH, 0)
+    line = QPainterPath(start)
+    for before, corner, after in zip(points, points[1:], points[2:], strict=False):
+        arms = QLineF(corner, before), QLineF(corner, after)
+        entry, exit = (arm.pointAt(min(_CORNER_RADIUS / max(arm.length(), 1), 0.5)) for arm in arms)
+        line.lineTo(entry)
+        line.quadTo(corner, exit)
+    line.lineTo(tip - shaft)
+    back = _arrow(start + shaft, start) if both_ways else None
+    return Route(
+        line, _arrow(tip - shaft, tip), line.controlPointRect().adjusted(-20, -20, 20, 20), None, back
+    )
+
+
+def _arrow(base: QPointF, tip: QPointF) -> QPolygonF:
+    across = QLineF(base, tip).normalVector()
+    wing = QPointF(across.dx(), across.dy()) * 0.45
+    return QPolygonF([tip, base + wing, base - wing])
 
 
 def lay_out(dot: str, cancel: CancelToken | None = None) -> Layout:
@@ -64,8 +109,5 @@ def _route(spline: str, label: str | None) -> Route:
     line = QPainterPath(points[0])
     for index in range(1, len(points) - 2, 3):
         line.cubicTo(points[index], points[index + 1], points[index + 2])
-    across = QLineF(points[-1], tip).normalVector()
-    wing = QPointF(across.dx(), across.dy()) * 0.45
-    arrow = QPolygonF([tip, points[-1] + wing, points[-1] - wing])
     bounds = line.controlPointRect().adjusted(-20, -20, 20, 20)
-    return Route(line, arrow, bounds, _point(label) if label else None)
+    return Route(line, _arrow(points[-1], tip), bounds, _point(label) if label else None)

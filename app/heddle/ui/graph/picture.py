@@ -16,7 +16,7 @@ _PAD = 8
 _LANE_HEADING = 20
 _SMALLEST_READABLE_ZOOM = 0.3
 _STATUS_ROOM = "▶ running · 00.0 s"  # statuses change live, and must not move anything
-_STACK_STATUS_ROOM = "✓ 000 ran · 000.0 s"
+_STACK_STATUS_ROOM = "✓ 00 of 000 ran · 00.0 s"
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _CENTRE = Qt.AlignmentFlag.AlignCenter
 
@@ -92,11 +92,16 @@ class Picture:
 
     def paint(self, painter: QPainter, theme: Theme, area: QRectF, selected: str = "") -> None:
         painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.TextAntialiasing)
-        area = area.adjusted(-6, -6, 6, 6)
+        seen, area = area, area.adjusted(-6, -6, 6, 6)
         for index, cluster in enumerate(self.drawing.clusters):
             if (box := self.layout.clusters.get(index)) and box.intersects(area):
-                self._paint_cluster(painter, theme, cluster, box, area)
-        for index, edge in enumerate(self.drawing.edges):
+                self._paint_cluster(painter, theme, cluster, box)
+        # Edges share tracks, so those that matter are painted last.
+        by_weight = sorted(
+            enumerate(self.drawing.edges),
+            key=lambda pair: (selected in (pair[1].tail, pair[1].head), pair[1].strong),
+        )
+        for index, edge in by_weight:
             if (route := self.layout.edges.get(index)) and route.bounds.intersects(area):
                 role = "accent" if selected in (edge.tail, edge.head) else "text" if edge.strong else "muted"
                 self._paint_edge(painter, theme.color(role), route, edge.strong, edge.label)
@@ -107,30 +112,35 @@ class Picture:
             painter.setPen(QPen(theme.color("accent"), 2))
             painter.setBrush(Qt.BrushStyle.NoBrush)
             painter.drawRoundedRect(box.adjusted(-3.5, -3.5, 3.5, 3.5), 7, 7)
+        for index, cluster in enumerate(self.drawing.clusters):
+            if cluster.lane and (box := self.layout.clusters.get(index)) and box.intersects(seen):
+                self._paint_lane_name(painter, theme, cluster, box.intersected(seen))
 
     def _heading(self, cluster: Cluster, box: QRectF) -> QRectF:
         width = self.fonts.width(self.fonts.small, f"▾ {cluster.label}") + 2 * _PAD + 2
         return QRectF(box.left(), box.top(), min(width, box.width()), self.fonts.heading)
 
-    def _paint_cluster(
-        self, painter: QPainter, theme: Theme, cluster: Cluster, box: QRectF, area: QRectF
-    ) -> None:
+    def _paint_cluster(self, painter: QPainter, theme: Theme, cluster: Cluster, box: QRectF) -> None:
         ink, base = theme.color(cluster.tone), theme.color("base")
         painter.setPen(QPen(_blend(base, ink, 0.4), 1))
         painter.setBrush(_blend(base, ink, 0.06))
         painter.drawRoundedRect(box, 6, 6)
-        if cluster.lane:
-            seen = box.intersected(area)  # a tall lane keeps its name in sight
-            painter.save()
-            painter.translate(box.left() + 2, seen.center().y())
-            painter.rotate(-90)
-            self._write(
-                painter, self.fonts.bold, ink, QRectF(-60, 0, 120, _LANE_HEADING), cluster.label, _CENTRE
-            )
-            painter.restore()
-        else:
+        if not cluster.lane:
             text = f"▾ {cluster.label}" if cluster.foldable else cluster.label
             self._write(painter, self.fonts.small, ink, self._heading(cluster, box), text)
+
+    def _paint_lane_name(self, painter: QPainter, theme: Theme, lane: Cluster, seen: QRectF) -> None:
+        """At the left of what is seen of the lane, so that it stays in sight."""
+        ink = theme.color(lane.tone)
+        strip = QRectF(seen.left(), seen.top(), _LANE_HEADING, seen.height())
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(_blend(theme.color("base"), ink, 0.16))
+        painter.drawRoundedRect(strip, 5, 5)
+        painter.save()
+        painter.translate(strip.left(), strip.center().y())
+        painter.rotate(-90)
+        self._write(painter, self.fonts.bold, ink, QRectF(-60, 0, 120, _LANE_HEADING), lane.label, _CENTRE)
+        painter.restore()
 
     def _paint_edge(self, painter: QPainter, ink: QColor, route: Route, strong: bool, label: str) -> None:
         # Qt strokes a line of at most one pixel many times faster than a wider one.
@@ -138,6 +148,8 @@ class Picture:
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(ink)
         painter.drawPolygon(route.arrow)
+        if route.back_arrow is not None:
+            painter.drawPolygon(route.back_arrow)
         if route.label_centre is not None:
             box = QRectF(0, 0, self.fonts.width(self.fonts.small, label) + 3 * _PAD, self.fonts.line)
             box.moveCenter(route.label_centre)

@@ -14,7 +14,7 @@ from heddle.ui import theme
 from heddle.ui.graph.background import Latest
 from heddle.ui.graph.canvas import Canvas
 from heddle.ui.graph.export import export_drawing
-from heddle.ui.graph.layout import Layout, lay_out
+from heddle.ui.graph.layout import Layout, lay_out_drawing
 from heddle.ui.graph.picture import Fonts, Picture
 
 _LAYOUTS_KEPT = 8
@@ -70,7 +70,8 @@ class GraphView(Canvas):
 
     def show_drawing(self, drawing: Drawing) -> None:
         """The old picture stays until the new layout is ready. The same shape needs none."""
-        shape = to_dot(drawing, self._fonts.measure(drawing))
+        sizes = self._fonts.measure(drawing)
+        shape = to_dot(drawing, sizes)
         self.drawing, changed, self._shape = drawing, shape != self._shape, shape
         layout = self._layouts.get(shape)
         if layout and changed:
@@ -80,7 +81,7 @@ class GraphView(Canvas):
             self._picture = Picture(drawing, layout, self._fonts)
         elif changed:
             self._message = "Drawing the diagram…"
-            self._layout_work.start(lambda cancel: lay_out(shape, cancel))
+            self._layout_work.start(lambda cancel: lay_out_drawing(drawing, sizes, cancel))
         self._repaint()
 
     def select(self, name: str) -> None:

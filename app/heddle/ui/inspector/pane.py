@@ -10,6 +10,7 @@ from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QHBoxLayout, QPushButton, QSplitter, QStackedWidget, QVBoxLayout, QWidget
 
 from heddle.analysis.intermediates.kernels import BuiltKernel, first_row
+from heddle.analysis.intermediates.kinds import CONTAINER
 from heddle.analysis.intermediates.listing import Listing
 from heddle.build.results import BuildResult
 from heddle.ui.editor.bars import tool_button
@@ -36,6 +37,7 @@ _FIND_KEYS = {
 
 class InspectorPane(QWidget):
     build_requested = Signal()
+    images_requested = Signal(Path)
 
     def __init__(self, workbench: Workbench, tabs: EditorTabs, last: BuildResult | None) -> None:
         super().__init__()
@@ -48,12 +50,14 @@ class InspectorPane(QWidget):
         self.links, self.find_bar = SourceLinks(self.view, tabs), FindBar()
         self.message, self.note = hint(), Note(wrap=True)
         self.build_button = QPushButton("Build")
+        self.images_button = QPushButton("List Its Images")
         self.next_button = tool_button("Next", "Go to the next code of this source line")
         self._pages = QStackedWidget()
         self._lay_out()
         self.find_bar.set_editor(self.view)
         self.bar.changed.connect(lambda: self._want(self.bar.wish()))
         self.build_button.clicked.connect(self.build_requested)
+        self.images_button.clicked.connect(self._list_images)
         self.next_button.clicked.connect(self.view.next_run)
         self.table.chosen.connect(self._show_kernel)
         self.links.changed.connect(self._annotate)
@@ -95,7 +99,8 @@ class InspectorPane(QWidget):
         column = QVBoxLayout(empty)
         column.addStretch()
         column.addWidget(self.message)
-        column.addWidget(self.build_button, 0, Qt.AlignmentFlag.AlignHCenter)
+        for button in (self.build_button, self.images_button):
+            column.addWidget(button, 0, Qt.AlignmentFlag.AlignHCenter)
         column.addStretch()
         self._pages.addWidget(empty)
         self._pages.addWidget(self.view)
@@ -163,6 +168,7 @@ class InspectorPane(QWidget):
         self.message.setText(message)
         self._pages.setCurrentIndex(0)
         self.table.hide()
+        self.images_button.hide()
 
     def _show_sight(self, sight: Sight) -> None:
         before, self.sight = self.sight, sight
@@ -171,6 +177,7 @@ class InspectorPane(QWidget):
         same = same and bool(self.view.listing.marks) == bool(listing.marks)
         self.bar.show_files(sight.intermediates, sight.item)
         self.build_button.hide()
+        self.images_button.setVisible(sight.item is not None and sight.item.kind is CONTAINER)
         self.message.setText(" ".join(listing.notes))
         self._pages.setCurrentIndex(1 if listing.lines else 0)
         self.table.show_sight(sight)
@@ -184,6 +191,10 @@ class InspectorPane(QWidget):
         if self._kernel:
             self.view.go_to_row(first_row(self._kernel, listing))
             self._kernel = None
+
+    def _list_images(self) -> None:
+        if self.sight and self.sight.item:
+            self.images_requested.emit(self.sight.item.path)
 
     def _show_kernel(self, kernel: BuiltKernel) -> None:
         if kernel.file:

@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QKeyEvent, QTextOption
+from PySide6.QtCore import QEvent, QSize, Qt
+from PySide6.QtGui import QHelpEvent, QKeyEvent, QTextOption
 from PySide6.QtWidgets import (
     QApplication,
     QFrame,
@@ -18,6 +18,7 @@ from PySide6.QtWidgets import (
     QSizePolicy,
     QTabWidget,
     QToolButton,
+    QToolTip,
     QVBoxLayout,
     QWidget,
 )
@@ -27,6 +28,7 @@ from heddle.build.graph import Stage
 from heddle.build.results import StageResult
 from heddle.diagnostics import Diagnostic
 from heddle.ui import theme
+from heddle.ui.editor.marks import plain_tooltip
 
 _MAX_SHOWN_CHARACTERS = 40_000
 _MAX_SHOWN_PROBLEMS = 200
@@ -39,6 +41,7 @@ Target = Stage | Path | Diagnostic
 class Row:
     text: str
     target: Target = field(compare=False)
+    tip: str = ""
 
 
 class _Rows(QListWidget):
@@ -61,6 +64,14 @@ class _Rows(QListWidget):
                 if old != new:
                     self.item(index).setText(new.text)
         self._rows = rows
+
+    def viewportEvent(self, event: QEvent) -> bool:
+        if isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip:
+            index = self.indexAt(event.pos()).row()
+            text = f"{self._rows[index].text}\n{self._rows[index].tip}".strip() if index >= 0 else ""
+            QToolTip.showText(event.globalPos(), text and plain_tooltip(text), self)
+            return True
+        return super().viewportEvent(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):

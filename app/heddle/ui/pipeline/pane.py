@@ -11,7 +11,7 @@ from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QHBoxLayout, QLabel, QSizePolicy, QSplitter, QToolButton, QVBoxLayout, QWidget
 
-from heddle.build.diagram import Diagram, group_status, relative, stage_node, status
+from heddle.build.diagram import Diagram, causes, group_status, relative, stage_node, status
 from heddle.build.graph import Graph, Stage
 from heddle.build.results import BuildResult, StageResult, format_seconds
 from heddle.errors import HeddleError
@@ -203,7 +203,7 @@ class PipelinePane(QWidget):
             stages = diagram.stages[name]
             state = group_status([self._results.get(stage.id) for stage in stages])[0]
             heading = f"{diagram.label(name)}   {state}"
-            note = "Double-click the group, or press Enter, to open or close it."
+            note = self._why(stages) or "Double-click the group, or press Enter, to open or close it."
             self.details.show_list(heading, note, self._rows(stages))
         elif name in diagram.stages:
             stage = diagram.stages[name][0]
@@ -214,15 +214,22 @@ class PipelinePane(QWidget):
             self.details.show_list(heading, "Click a name to open the file.", rows)
         elif len(self._critical) > 1:
             heading = f"Critical path: {format_seconds(sum(found.seconds for found in self._critical))}"
-            note = "The chain that took longest, drawn with thick lines."
+            note = f"The longest chain, drawn with thick lines. {self._why(every)}"
             self.details.show_list(heading, note, self._rows(found.stage for found in self._critical))
         else:
-            self.details.show_list("Stages", _HINT, self._rows(every))
+            self.details.show_list("Stages", self._why(every) or _HINT, self._rows(every))
+
+    def _why(self, stages: Iterable[Stage]) -> str:
+        found = causes(self._results.get(stage.id) for stage in stages)
+        return found and f"Why it ran: {found}"
 
     def _rows(self, stages: Iterable[Stage]) -> list[Row]:
-        return [
-            Row(f"{stage_name(stage)}   {status(self._results.get(stage.id))[0]}", stage) for stage in stages
-        ]
+        rows = []
+        for stage in stages:
+            result = self._results.get(stage.id)
+            text = f"{status(result)[0]}   {stage_name(stage)}"
+            rows.append(Row(text, stage, result.reason if result else ""))
+        return rows
 
     def _open_output(self, name: str) -> None:
         paths = self._diagram.files.get(name, []) if self._diagram else []

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from heddle.ui.profile import commands as profiling
 from heddle.ui.window import dialogs
 from heddle.ui.window.actions import Command, can_start, with_target
 from heddle.ui.window.docks import Pane
@@ -65,6 +66,7 @@ def _inspector(window: MainWindow) -> InspectorPane:
     docks, last = window.docks, window.builds.last
     pane = InspectorPane(window.workbench, window.editor, last[1] if last else None)
     pane.build_requested.connect(window.commands["build"].trigger)
+    pane.images_requested.connect(lambda path: docks.show(BINARY).open_file(path))
     docks.view_changed.connect(lambda: pane.set_watched(docks.in_view(INSPECTOR)))
     pane.set_watched(docks.in_view(INSPECTOR))
     docks.widen(INSPECTOR, 0.42)
@@ -163,6 +165,7 @@ PANES: dict[Pane[object], tuple[Command, ...]] = {
             enabled=lambda w: w.workbench.selection.run,
         ),
     ),
+    profiling.PROFILE: profiling.COMMANDS,
     BINARY: (
         Command(
             "binary.open", "Inspect &Binary…", "Tools/binary", lambda w: w.docks.show(BINARY).open_dialog()
