@@ -178,8 +178,9 @@ static int run_construct(int (*function)(struct ident *, WORDS), const char *dir
         return -1;
     if (current.number) /* one entry point calling another */
         return function(where, PASSED);
-    current = (struct construct){.number = COUNT(constructs, 1), .kernel = region ? region_name(region) : 0,
-                                 .place = where && where->source ? intern(where->source) : 0};
+    current = (struct construct){.number = COUNT(constructs, 1), .kernel = region ? region_name(region) : 0};
+    int located = where && where->source && strncmp(where->source, ";unknown;", 9);
+    current.place = located ? intern(where->source) : current.kernel;
     uint64_t start = now();
     int failure = function(where, PASSED);
     if (region && failure) /* the compiler's code now runs the region on the host */

@@ -32,7 +32,7 @@ def run_program(workspace: Workspace, args: argparse.Namespace, listener: Listen
         workspace, selection, CancelToken(), listener, argv=args.program_arguments or None, env=env
     )
     if args.device:
-        result.diagnostics.append(Diagnostic("note", "--device was not used: an executable chooses its own."))
+        result.warnings.append(Diagnostic("note", "--device was not used: an executable chooses its own."))
     return Report(program_fields(result), lambda console: _show(console, result), result.failure)
 
 

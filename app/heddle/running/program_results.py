@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -44,11 +45,21 @@ class ProgramRun:
     complete: bool
     checked: bool
     failure: str | None
-    diagnostics: list[Diagnostic]
+    warnings: list[Diagnostic]
+    build_diagnostics: Sequence[Diagnostic] = ()
+
+    @property
+    def diagnostics(self) -> list[Diagnostic]:
+        return [*self.build_diagnostics, *self.warnings]
 
     @property
     def verdict(self) -> Verdict:
         return "fail" if self.failure else "pass" if self.checked else "unchecked"
+
+    @property
+    def doubtful(self) -> bool:
+        """It ended well, but not all of its device code was seen on a device."""
+        return not self.failure and bool(self.warnings)
 
     @property
     def devices(self) -> list[str]:

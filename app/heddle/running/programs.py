@@ -22,6 +22,7 @@ from heddle.running.program_results import KernelTimes, ProgramRun
 from heddle.running.tracing import log
 from heddle.running.tracing.attach import attach
 from heddle.running.tracing.linkage import Linkage
+from heddle.running.tracing.naming import Sources
 from heddle.running.tracing.trace import NO_LOCATION, Trace
 from heddle.units import counted
 
@@ -31,7 +32,7 @@ TRACE_EVENTS = 4_000_000
 
 @dataclass(frozen=True)
 class Launch:
-    """Relative paths start at `root`. `model` and `toolkit` are known for what Heddle built."""
+    """Relative paths start at `root`. `model`, `toolkit` and `sources` are known for what Heddle built."""
 
     name: str
     program: Path
@@ -44,6 +45,7 @@ class Launch:
     observe: bool = True
     model: str | None = None
     toolkit: Path | None = None
+    sources: Sequence[Path] = ()
 
 
 def run_program(
@@ -81,7 +83,8 @@ def run_program(
             failure = "The program printed too much for its whole output to be compared."
         else:
             failure = output_problem(process.stdout, launch.expected, whole)
-    trace = replace(recording.trace, notes=[each.message for each in diagnostics])
+    notes = dict.fromkeys([*(each.message for each in diagnostics), *recording.trace.notes])
+    trace = replace(recording.trace, notes=[*notes])
     complete = recording.complete and not recording.blind
     steps, checked = _kernel_times(recording), launch.expected is not None
     return ProgramRun(
@@ -99,7 +102,9 @@ def _observe(
         log.prepare(folder, max_events)
         attachment = attach(linkage, models, launch.env, folder, launch.toolkit, cancel)
         process = start(attachment.env)
-        recording = log.read(folder, launch.root, uses_opencl=bool(models & {"opencl", "sycl"}))
+        recording = log.read(
+            folder, Sources(launch.root, launch.sources), uses_opencl=bool(models & {"opencl", "sycl"})
+        )
     blind = [*attachment.blind, *recording.blind]
     if not len(recording.trace) and not recording.fallbacks and not blind:
         blind = _blind_spots(models)
@@ -128,9 +133,10 @@ def _judge(
     for each in recording.fallbacks:
         message = f"The target region in {each.name} fell back to the host ({counted(each.count, 'time')})."
         found.append(Diagnostic("warning", message, *(each.location or ())))
-    found += [Diagnostic("note", note) for note in recording.trace.notes]
     if len(recording.trace.only("kernel")):
         return True, found
+    if not recording.complete:
+        found += [Diagnostic("warning", note) for note in recording.trace.notes]
     if recording.blind or not recording.complete:
         return None, found
     if process.status != "cancelled":

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import os
-import re
 import struct
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from pathlib import Path
@@ -14,8 +12,8 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from heddle.running.tracing.naming import Sources, readable_names
 from heddle.running.tracing.trace import EVENT, KINDS, NO_LOCATION, Location, Trace, in_order
-from heddle.symbols import demangle
 from heddle.units import counted
 
 Records = NDArray[np.void]
@@ -40,8 +38,6 @@ _COUNTERS = struct.Struct("=5q")
 _TEXT_HEAD = struct.Struct("=2Q")
 _KERNEL, _NOTE, _FALLBACK, _BLIND = KINDS.index("kernel"), 100, 101, 102
 _QUEUE_WORDS = {Source.OPENCL: "queue", Source.CUDA: "stream"}
-_REGION = re.compile(r"__omp_offloading_[0-9a-f]+_[0-9a-f]+_(.+)_l(\d+)(?:_\d+)?")
-_PLACE = re.compile(r";(.*);[^;]*;(\d+);\d+;;")
 
 
 @dataclass(frozen=True)
@@ -70,8 +66,8 @@ def prepare(folder: Path, limit: int) -> None:
     (folder / "counters").write_bytes(_COUNTERS.pack(limit, 0, 0, 0, 0))
 
 
-def read(folder: Path, root: Path, *, uses_opencl: bool) -> Recording:
-    """`root` is where relative source paths start. `uses_opencl` means not only through OpenMP."""
+def read(folder: Path, sources: Sources, *, uses_opencl: bool) -> Recording:
+    """`uses_opencl` says that the program does so itself, and not only through its OpenMP runtime."""
     texts = _texts((folder / "texts").read_bytes())
     records = np.fromfile(folder / "events", _RECORD, (folder / "events").stat().st_size // _RECORD.itemsize)
     said = {
@@ -82,11 +78,11 @@ def read(folder: Path, root: Path, *, uses_opencl: bool) -> Recording:
     }
     fallen = records[records["kind"] == _FALLBACK]
     records = _seen_once(records[records["kind"] < len(KINDS)], uses_opencl)
-    spelled = _spelled(texts, np.unique(np.concatenate([records["name"], fallen["name"]])).tolist())
+    used = np.unique(np.concatenate([records["name"], fallen["name"]])).tolist()
+    spelled = readable_names({key: texts.get(key, "unknown") for key in used})
 
     def locate(place: int) -> Location | None:
-        found = _PLACE.fullmatch(texts.get(place, ""))
-        return Location(os.path.normpath(root / found[1]), int(found[2])) if found and int(found[2]) else None
+        return sources.locate(texts.get(place, ""))
 
     trace, devices = _columns(records, spelled, texts, locate)
     regions, counts = np.unique(fallen[["name", "place"]], return_counts=True)
@@ -115,18 +111,8 @@ def _seen_once(records: Records, uses_opencl: bool) -> Records:
     if uses_opencl or not (kernels & through_opencl).any():
         return records
     if (kernels & (source == Source.OMPT)).any():
-        return records[~through_opencl]
-    return records[~(kernels & (source == Source.OPENMP_CALLS))]
-
-
-def _spelled(texts: dict[int, str], keys: Iterable[int]) -> dict[int, str]:
-    parts = {}
-    for key in keys:
-        text = texts.get(key, "unknown")
-        region = _REGION.fullmatch(text)
-        parts[key] = (region[1], f", line {region[2]}") if region else (text, "")
-    readable = demangle(symbol for symbol, _ in parts.values())
-    return {key: readable.get(symbol, symbol) + line for key, (symbol, line) in parts.items()}
+        return records.compress(~through_opencl)
+    return records.compress(~(kernels & (source == Source.OPENMP_CALLS)))
 
 
 def _indexed(column: NDArray[Any], item_of: Callable[[int], Item | None]) -> tuple[NDArray[Any], list[Item]]:
@@ -192,8 +178,8 @@ def _openmp_notes(records: Records, trace: Trace) -> list[str]:
         notes.append(
             "The OpenMP runtime did not report through OMPT, so each kernel's time includes its copies."
         )
-    if calls.any() and not trace.locations:
+    if (trace.only("construct").events["location"] == NO_LOCATION).any():
         notes.append(
-            "The OpenMP events have no source lines. Build with -g or -gline-tables-only to get them."
+            "Some OpenMP events have no source line. Build with -g or -gline-tables-only to get one."
         )
     return notes

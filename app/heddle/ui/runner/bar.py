@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLineEdit, QMessageBox, QP
 
 from heddle.errors import Cancelled, HeddleError, InputError
 from heddle.project.validation import name_problem
+from heddle.running.program_results import ProgramRun
 from heddle.ui.forms.dialog import FormDialog
 from heddle.ui.runner.session import RunSession
 from heddle.ui.runner.widgets import ShortNote, named, pack, plain_tip, tool_button
@@ -72,6 +73,8 @@ class RunBar(QWidget):
             return "✗ No result", "error"
         if session.outdated:
             return f"Before your changes: {outcome.summary}", "muted"
+        if isinstance(outcome, ProgramRun) and outcome.doubtful:
+            return f"⚠ {outcome.summary}", "warning"
         sign, role = _VERDICTS[outcome.verdict]
         return f"{sign} {outcome.summary}", role
 
@@ -84,7 +87,7 @@ class RunBar(QWidget):
 
     def _ask_to_delete(self) -> None:
         name, buttons = self._workbench.selection.run or "", QMessageBox.StandardButton
-        question = f"Delete the run '{name}' with its values, buffers and checks?"
+        question = f"Delete the run '{name}' with its settings and checks?"
         box = QMessageBox(QMessageBox.Icon.Question, "Delete Run", question, buttons.Cancel, self)
         box.setTextFormat(Qt.TextFormat.PlainText)
         box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)

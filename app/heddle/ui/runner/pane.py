@@ -7,10 +7,12 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QSplitter, QStackedWidget, QVBoxLayout, QWidget
 
 from heddle.devices.signatures import Kernel
-from heddle.errors import InputError
+from heddle.errors import HeddleError, InputError
+from heddle.project.model import Run
 from heddle.ui.runner.bar import RunBar
 from heddle.ui.runner.form.tabs import RunForm
 from heddle.ui.runner.picker import KernelPicker
+from heddle.ui.runner.results.program import ProgramResults
 from heddle.ui.runner.results.view import ResultsView
 from heddle.ui.runner.session import RunSession
 from heddle.ui.runner.widgets import hint, pack
@@ -36,9 +38,12 @@ class RunnerPane(QWidget):
         self._setup = QStackedWidget()
         for page in (self._advice, self._picker, self.form):
             self._setup.addWidget(page)
-        splitter = QSplitter()
+        self.program_results: ProgramResults | None = None
+        self._outcomes = QStackedWidget()
+        self._outcomes.addWidget(self.results)
+        splitter = self._splitter = QSplitter()
         splitter.addWidget(self._setup)
-        splitter.addWidget(self.results)
+        splitter.addWidget(self._outcomes)
         splitter.setSizes([6000, 4000])
         column = QVBoxLayout(self)
         pack(column, self.bar)
@@ -52,8 +57,8 @@ class RunnerPane(QWidget):
         self._follow()
 
     def run(self) -> None:
-        """Run the selected run. A target that has none gets one first."""
-        if self.session.current is None:
+        """Run the selected run. A target that has none gets one first, unless it is an executable."""
+        if self.session.current is None and not self.session.is_program:
             self._begin_new(then_run=True)
         elif self.form.commit():
             self._stop_picking()
@@ -61,7 +66,14 @@ class RunnerPane(QWidget):
 
     def new_run(self) -> None:
         """Build the target, and make a run for its kernel or ask for which."""
-        self._begin_new(then_run=False)
+        target = self._workbench.selection.target
+        if target is None or not self.session.is_program:
+            self._begin_new(then_run=False)
+            return
+        try:
+            self.session.add(target, Run(target))
+        except HeddleError as error:
+            self.session.fail(error)
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
@@ -99,17 +111,36 @@ class RunnerPane(QWidget):
             self._picking = False
             self._follow()
 
+    def _follow_results(self) -> None:
+        page: ResultsView | ProgramResults = self.results
+        if self.session.is_program:
+            if self.program_results is None:
+                self.program_results = ProgramResults(self.session)
+                self._outcomes.addWidget(self.program_results)
+            page = self.program_results
+        page.follow()
+        if page is not self._outcomes.currentWidget():
+            self._outcomes.setCurrentWidget(page)
+            self._splitter.setSizes(
+                self._splitter.sizes()[::-1]
+            )  # output wants the room that a kernel's form did
+        self._outcomes.setVisible(self._workbench.workspace is not None)
+
     def _follow(self) -> None:
         self.bar.follow()
-        self.results.follow()
-        self.results.setVisible(self._workbench.workspace is not None)
+        self._follow_results()
         if self.isVisible():  # a hidden form would only slow the window down
-            self.form.follow(self.session.kernels)
+            self.form.follow(self.session.kernels, program=self.session.is_program)
         target = self._workbench.selection.target
         if self._workbench.workspace is None:
             self._advice.setText("Open a project or a kernel's source file to run it here.")
         elif target is None:
             self._advice.setText("Add a target to the project, then run its kernels here.")
+        elif self.session.is_program:
+            self._advice.setText(
+                f"Press Run to start '{target}' as it is, or New to give it arguments, "
+                "an environment or an expected output."
+            )
         else:
             self._advice.setText(
                 f"'{target}' has no run yet. Press Run to make one from a kernel's signature and run it, "

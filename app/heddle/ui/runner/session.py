@@ -14,11 +14,13 @@ from heddle.devices.signatures import Kernel
 from heddle.diagnostics import Diagnostic
 from heddle.errors import HeddleError
 from heddle.project.model import Run
+from heddle.running.program_results import ProgramRun
 from heddle.running.results import KernelRun
 from heddle.ui.runner.form.draft import free_name
+from heddle.ui.runner.results.feed import Feed
 from heddle.ui.workbench import Workbench
-from heddle.workspace.events import Listener, Progress
-from heddle.workspace.selection import Selection
+from heddle.workspace.events import Event, Listener, Output, Progress
+from heddle.workspace.selection import Selection, runs_executable
 from heddle.workspace.workspace import Workspace
 
 _NAME_LENGTH = 50  # leaves room for a number within the project file's limit
@@ -30,7 +32,7 @@ class Outcome:
 
     selection: Selection
     settings: str
-    value: KernelRun | HeddleError
+    value: KernelRun | ProgramRun | HeddleError
 
 
 class RunSession(QObject):
@@ -44,6 +46,7 @@ class RunSession(QObject):
         self._kernels: dict[str | None, dict[str, Kernel]] = {}
         self._outcome: Outcome | None = None
         self._rebuilt = False
+        self._feed: tuple[Selection, Feed] | None = None
         self._job_target = workbench.selection.target
         workbench.opened.connect(self._forget)
         workbench.job_started.connect(self._note_job)
@@ -57,15 +60,28 @@ class RunSession(QObject):
         return workspace.project.runs.get(self.workbench.selection.run or "") if workspace else None
 
     @property
+    def is_program(self) -> bool:
+        """Whether Run starts an executable."""
+        workspace, selection = self.workbench.workspace, self.workbench.selection
+        try:
+            return workspace is not None and runs_executable(workspace.project, selection)
+        except HeddleError:  # no target, or the selection has not caught up with an edit
+            return False
+
+    @property
+    def feed(self) -> Feed | None:
+        """The selected executable's output, from its running or last run."""
+        return self._feed[1] if self._feed and self._is_selected(self._feed[0]) else None
+
+    @property
     def kernels(self) -> dict[str, Kernel] | None:
         """Of the selected target's last good build."""
         return self._kernels.get(self.workbench.selection.target)
 
     @property
-    def outcome(self) -> KernelRun | HeddleError | None:
-        last, now = self._outcome, self.workbench.selection
-        mine = last and (last.selection.target, last.selection.run) == (now.target, now.run)
-        return last.value if last and mine else None
+    def outcome(self) -> KernelRun | ProgramRun | HeddleError | None:
+        last = self._outcome
+        return last.value if last and self._is_selected(last.selection) else None
 
     @property
     def outdated(self) -> bool:
@@ -74,19 +90,28 @@ class RunSession(QObject):
     def run(self) -> None:
         def work(
             workspace: Workspace, selection: Selection, cancel: CancelToken, report: Listener
-        ) -> KernelRun:
+        ) -> KernelRun | ProgramRun:
+            if runs_executable(workspace.project, selection):
+                from heddle.workspace import programs
+
+                def route(event: Event) -> None:
+                    return feed.add(event) if isinstance(event, Output) else report(event)
+
+                return programs.run(workspace, selection, cancel, route)
             from heddle.workspace import runs
 
             return runs.run(workspace, selection, cancel, report)
 
-        def ended(value: KernelRun | HeddleError) -> None:
+        def ended(value: KernelRun | ProgramRun | HeddleError) -> None:
             self._record(Outcome(selection, settings, value))
-            if isinstance(value, KernelRun):
+            if not isinstance(value, HeddleError):
                 self.workbench.status.emit(value.summary)
 
+        feed = Feed()
         if self.workbench.start("Running", work, ended, ended):
             # Starting saves the editors, which can change the project file.
             selection, settings = self.workbench.selection, self._settings()
+            self._feed = selection, feed
             self._begin("Running…")
 
     def build(self, then: Callable[[], None] = lambda: None) -> None:
@@ -143,6 +168,10 @@ class RunSession(QObject):
     def fail(self, error: HeddleError) -> None:
         self._record(Outcome(self.workbench.selection, self._settings(), error))
 
+    def _is_selected(self, selection: Selection) -> bool:
+        now = self.workbench.selection
+        return (selection.target, selection.run) == (now.target, now.run)
+
     def _begin(self, progress: str) -> None:
         self.progress = progress
         self.diagnostics_changed.emit([])
@@ -153,7 +182,7 @@ class RunSession(QObject):
         if not self.workbench.busy:
             self.progress = ""
         value = outcome.value
-        if isinstance(value, KernelRun):
+        if not isinstance(value, HeddleError):
             self.diagnostics_changed.emit(list(value.diagnostics))
         elif value.file:
             self.diagnostics_changed.emit([Diagnostic.from_error(value)])
@@ -179,5 +208,5 @@ class RunSession(QObject):
 
     def _forget(self) -> None:
         self._kernels.clear()
-        self._outcome, self.progress = None, ""
+        self._outcome, self._feed, self.progress = None, None, ""
         self.diagnostics_changed.emit([])

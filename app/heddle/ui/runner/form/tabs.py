@@ -1,9 +1,10 @@
-"""The form of the selected kernel run."""
+"""The form of the selected run."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 
+from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QTabWidget
 
 from heddle.devices.signatures import Kernel
@@ -11,6 +12,7 @@ from heddle.project.outline import Keys
 from heddle.ui.runner.form.buffers import buffer_rows
 from heddle.ui.runner.form.checks import check_rows
 from heddle.ui.runner.form.draft import Draft
+from heddle.ui.runner.form.program import expected_rows, program_rows
 from heddle.ui.runner.form.settings import timing_rows, value_rows
 from heddle.ui.runner.form.sheet import Sheet
 from heddle.ui.runner.form.steps import step_rows
@@ -22,7 +24,10 @@ _PAGES = {
     "Buffers": buffer_rows,
     "Checks": check_rows,
     "Timing": timing_rows,
+    "Program": program_rows,
+    "Expected output": expected_rows,
 }
+_FOR_PROGRAMS = ("Program", "Expected output")
 
 
 class RunForm(QTabWidget):
@@ -37,10 +42,13 @@ class RunForm(QTabWidget):
         self._visited = {"Steps"}  # the other pages get their widgets when first opened
         for title, sheet in self._sheets.items():
             self.addTab(sheet, title)
+        self._offer_pages(program=False)
         self.currentChanged.connect(self._refresh)
 
-    def follow(self, kernels: Mapping[str, Kernel] | None) -> None:
+    def follow(self, kernels: Mapping[str, Kernel] | None, *, program: bool = False) -> None:
         self._kernels = kernels
+        if program != self._program:
+            self._offer_pages(program=program)
         self._refresh()
 
     def open_page(self, title: str) -> None:
@@ -55,6 +63,13 @@ class RunForm(QTabWidget):
                 field.setFocus()
                 return False
         return True
+
+    def _offer_pages(self, *, program: bool) -> None:
+        self._program = program
+        with QSignalBlocker(self):
+            for index, title in enumerate(_PAGES):
+                self.setTabVisible(index, (title in _FOR_PROGRAMS) == program)
+            self.open_page("Program" if program else "Steps")
 
     def _refresh(self) -> None:
         workspace, name = self._workbench.workspace, self._workbench.selection.run

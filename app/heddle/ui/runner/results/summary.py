@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QFrame, QTextBrowser
 
 from heddle.diagnostics import Diagnostic
 from heddle.errors import Cancelled, HeddleError
+from heddle.running.program_results import KernelTimes, ProgramRun
 from heddle.running.results import Check, KernelRun, StepResult
 from heddle.ui import theme
 from heddle.units import format_ms
@@ -19,23 +20,26 @@ from heddle.units import format_ms
 _EMPTY = "Press Run to see the verdict, each step's device time and the data here."
 _UNCHECKED = "Nothing was checked. Say under Checks what a buffer should hold."
 _SHOWN_DIAGNOSTICS = 20
+_SHOWN_KERNELS = 50
+_NAME_CHARACTERS = 200
 
 
 class Summary(QTextBrowser):
     location_activated = Signal(str, int, int)
     element_activated = Signal(str, object)  # the buffer's name and a Mismatch
 
-    def __init__(self) -> None:
+    def __init__(self, empty: str = _EMPTY) -> None:
         super().__init__(openLinks=False)
         self.setAccessibleName("Run summary")
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.document().setDocumentMargin(6)
-        self._outcome: KernelRun | HeddleError | None = None
+        self._outcome: KernelRun | ProgramRun | HeddleError | None = None
+        self._empty = empty
         self._links: list[Callable[[], None]] = []
         self.anchorClicked.connect(self._follow_link)
         theme.notifier.changed.connect(self._render)
 
-    def show_outcome(self, outcome: KernelRun | HeddleError | None) -> None:
+    def show_outcome(self, outcome: KernelRun | ProgramRun | HeddleError | None) -> None:
         self._outcome = outcome
         self._render()
 
@@ -43,11 +47,13 @@ class Summary(QTextBrowser):
         self._links.clear()
         outcome = self._outcome
         if outcome is None:
-            parts = [_paragraph(_tinted(_EMPTY, "muted"))]
+            parts = [_paragraph(_tinted(self._empty, "muted"))]
         elif isinstance(outcome, Cancelled):
             parts = [_paragraph(escape(str(outcome)))]
         elif isinstance(outcome, HeddleError):
             parts = self._error(outcome)
+        elif isinstance(outcome, ProgramRun):
+            parts = self._program(outcome)
         else:
             checks = [self._check(check) for check in sorted(outcome.checks, key=lambda check: check.ok)]
             parts = [
@@ -56,6 +62,25 @@ class Summary(QTextBrowser):
                 *map(self._diagnostic, outcome.diagnostics[:_SHOWN_DIAGNOSTICS]),
             ]
         self.setHtml("".join(parts))
+
+    def _program(self, result: ProgramRun) -> list[str]:
+        def row(step: KernelTimes) -> list[str]:
+            name = step.kernel[:_NAME_CHARACTERS]
+            jump = partial(self.location_activated.emit, step.file, step.line, 1)
+            times = f"<b>{format_ms(step.total_ms)}</b>", format_ms(step.median_ms), f"{step.launches:,}"
+            where = [escape(step.device)] if several else []
+            return [*times, *where, self._link(name, jump) if step.file else escape(name)]
+
+        several = len(result.devices) > 1
+        headings = ("Total", "Median", "Launches", *(["Device"] if several else []), "Kernel")
+        rows = [row(step) for step in result.steps[:_SHOWN_KERNELS]]
+        rest = len(result.steps) - len(rows)
+        return [
+            _paragraph(escape(result.summary)),
+            *map(self._diagnostic, [*result.warnings, *result.build_diagnostics][:_SHOWN_DIAGNOSTICS]),
+            _table(headings, rows) if rows else "",
+            _paragraph(_tinted(f"… and {rest:,} more. Profile shows them all.", "muted")) if rest else "",
+        ]
 
     def _error(self, error: HeddleError) -> list[str]:
         from heddle.workspace.building import BuildFailed

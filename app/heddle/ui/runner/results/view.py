@@ -55,8 +55,9 @@ class ResultsView(QTabWidget):
         self._show(None)
 
     def follow(self) -> None:
-        if self._session.outcome is not self._shown:
-            self._show(self._session.outcome)
+        outcome = self._session.outcome
+        if outcome is not self._shown:
+            self._show(outcome if isinstance(outcome, KernelRun | HeddleError) else None)
         self._holder.setEnabled(not self._session.progress)  # the worker is replacing its buffers
 
     def _show(self, outcome: KernelRun | HeddleError | None) -> None:
