@@ -74,8 +74,8 @@ def profile(
         sources = source_texts(request)
         made = Profile(made.session, with_kernel_lines(made.trace, sources))
     else:
-        job, _ = kernel_job(workspace, selection, built(workspace, selection, cancel, listener))
-        device = workspace.devices.choose(selection.device, cancel)
+        job, _ = kernel_job(workspace, selection, built(workspace, selection, cancel, listener), cancel)
+        device = kernel_device(workspace, selection, cancel)
         worker = workspace.devices.worker(device)
         made = KernelProfiler(job, device, worker, cancel, lambda text: listener(Progress(text))).profile(
             sampling

@@ -13,7 +13,8 @@ from support.projects import heddle_json, write_files
 from support.toolchains import needs
 
 SOURCES = {
-    "k.cu": '__global__ void scale(float *x) { *x *= 2; }\nextern "C" __global__ void fill(int *x) { *x = 1; }\n',
+    "k.cu": "__global__ void scale(float *x) { *x *= 2; }\n"
+    'extern "C" __global__ void fill(int *x) { *x = 1; }\n',
     "k.cl": "int one(void) { return 1; }\nkernel void first(global int *x) { *x = one(); }\n",
     "omp.cpp": "int main() {\nint x = 0;\n#pragma omp target map(x)\nx = 1;\nreturn !x;\n}\n",
     "plain.c": "int plain;\n",

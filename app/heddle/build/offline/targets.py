@@ -27,7 +27,8 @@ _ROCM_FOLDERS = (
     "/usr/lib/x86_64-linux-gnu/amdgcn/bitcode",
     "/usr/lib64/amdgcn/bitcode",
 )
-_PTX_VERSIONS = {80: 70, 86: 71, 87: 74, 89: 78, 90: 78, 100: 86, 101: 86, 103: 88, 120: 87, 121: 88}
+_PTX_FOR_DEBUG_INFO = 75
+_PTX_VERSIONS = {89: 78, 90: 78, 100: 86, 101: 86, 103: 88, 120: 87, 121: 88}
 # Options for a driver's own compiler, which clang would refuse.
 _DRIVER_ONLY = ("-cl-nv-", "-cl-intel-", "-cl-no-subgroup-ifp")
 
@@ -65,8 +66,8 @@ class DeviceTarget:
 
     @property
     def _ptx_version(self) -> int:
-        """The oldest that knows the processor. Clang would follow the toolkit, which drivers may lag."""
-        plain = _PTX_VERSIONS.get(self.number, 63 if self.number < 80 else 90)
+        """The oldest that will do. Clang would follow the toolkit, which drivers may lag."""
+        plain = _PTX_VERSIONS.get(self.number, _PTX_FOR_DEBUG_INFO if self.number <= 87 else 90)
         return max(plain, {"a": 80, "f": 88}.get(self.name[-1], 0))
 
     def may_suit(self, device: Device) -> bool:

@@ -82,9 +82,11 @@ class Compiler:
     def _link(self, link: Link) -> Attempt:
         inputs = [self.program(part) for part in link.inputs]
         own = [flag for flag in link.flags if flag not in link.inherited]
+        # Intel's refusal leaves a broken handle, which crashes the worker when it is released.
+        extras = [[]] if "intel" in self._device.platform.name.lower() else [[_ARG_INFO], []]
         for flags in (link.flags, own):
             # Some drivers need argument info asked for again at link, and others refuse it there.
-            for extra in ([_ARG_INFO], []):
+            for extra in extras:
                 made = self._link_once(inputs, ["-create-library"] * link.library + flags + extra)
                 if not made.rejected_options:
                     made.dropped_flags = [flag for flag in link.flags if flag not in flags]
