@@ -13,7 +13,6 @@ from msgspec import Struct
 from heddle.errors import InputError, suggestion
 from heddle.storage import resource
 from heddle.toolchains import store
-from heddle.units import format_bytes
 
 
 class Terms(Struct, frozen=True, forbid_unknown_fields=True):
@@ -52,12 +51,16 @@ class Entry(Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def size(self) -> str:
-        download, disk = (format_bytes(mib * 2**20) for mib in (self.download_mib, self.disk_mib))
+        download, disk = (_rough(mib) for mib in (self.download_mib, self.disk_mib))
         return f"{download} to download, {disk} on disk" if self.fetchable else ""
 
     @property
     def system_command(self) -> str:
         return f"{'sudo ' if os.geteuid() else ''}apt-get install {' '.join(self.system)}"
+
+
+def _rough(mib: int) -> str:
+    return f"{mib} MiB" if mib < 1024 else f"{mib / 1024:.1f} GiB"
 
 
 @cache

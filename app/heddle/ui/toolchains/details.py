@@ -46,6 +46,7 @@ class Details(QWidget):
         self.setMinimumHeight(self.fontMetrics().lineSpacing() * 9)
         self._row: Row | None = None
         self.describe(None)
+        theme.notifier.changed.connect(self._recolour)
 
     def describe(self, row: Row | None) -> None:
         if row != self._row:
@@ -64,7 +65,8 @@ class Details(QWidget):
         self.problem.say(f"Refused. {row.problem}" if row and row.problem else "")
         terms = offered.terms if offered else None
         if offered and terms:
-            link = f'<a href="{html.escape(terms.url)}">Read the terms</a>'
+            colour = theme.current().color("accent").name()
+            link = f'<a href="{html.escape(terms.url)}" style="color: {colour}">Read the terms</a>'
             self.terms.setText(f"{html.escape(terms.notice)} {link}")
             self.accept_box.setText(f"I &accept the {offered.license}")
         self.command.setText(offered.system_command if offered and not offered.fetchable else "")
@@ -73,3 +75,6 @@ class Details(QWidget):
             widget.setVisible(terms is not None)
         for part in (self.command, self.copy_button):
             part.setVisible(bool(self.command.text()))
+
+    def _recolour(self) -> None:
+        self.describe(self._row)

@@ -11,7 +11,6 @@ from PySide6.QtWidgets import (
     QDialog,
     QFileDialog,
     QHBoxLayout,
-    QHeaderView,
     QMessageBox,
     QProgressBar,
     QPushButton,
@@ -32,6 +31,7 @@ from heddle.workspace import toolchains
 from heddle.workspace.toolchains import InstallProgress, Overview, Row
 
 _STEPS = 1000
+_COLUMN_GAP = 16
 
 
 class ToolchainsDialog(QDialog):
@@ -50,7 +50,6 @@ class ToolchainsDialog(QDialog):
         self.tree = named(QTreeWidget(), "Toolchains")
         self.tree.setRootIsDecorated(False)
         self.tree.setHeaderLabels(["Name", "Toolchain", "Version", "For", "State"])
-        self.tree.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         self.details = Details()
         self.message = Note(wrap=True)
         self.progress = named(QProgressBar(textVisible=False), "Progress")
@@ -64,7 +63,7 @@ class ToolchainsDialog(QDialog):
         self.details.accept_box.toggled.connect(self._refresh)
         self.message.say("")
         self._refresh()
-        self.resize(760, 540)
+        self.resize(780, 500)
 
     @property
     def busy(self) -> bool:
@@ -134,6 +133,8 @@ class ToolchainsDialog(QDialog):
             item = QTreeWidgetItem(self.tree, [row.name, row.title, row.version, models, state])
             if row.name == wanted or self.tree.topLevelItemCount() == 1:
                 self.tree.setCurrentItem(item)
+        for column in range(self.tree.columnCount() - 1):
+            self.tree.setColumnWidth(column, self.tree.sizeHintForColumn(column) + _COLUMN_GAP)
 
     def _refresh(self) -> None:
         row, idle = self.current, self._job is None
@@ -143,6 +144,7 @@ class ToolchainsDialog(QDialog):
         self.install_button.setEnabled(not self.busy and accepted and bool(entry and entry.fetchable))
         self.remove_button.setEnabled(not self.busy and bool(row and row.removable))
         self.add_button.setEnabled(idle)
+        self.details.accept_box.setEnabled(idle)
         self.again_button.setEnabled(not self.busy)
         self.progress.setVisible(not idle)
         self.cancel_button.setVisible(not idle)

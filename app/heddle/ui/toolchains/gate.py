@@ -48,7 +48,10 @@ class ToolchainGate(QObject):
 
         def answered(problem: HeddleError | None) -> None:
             if self._asked is target:
+                mended = self.problem is not None and problem is None
                 self._show(problem)
+                if mended:  # panes that gave up on the target try again
+                    workbench.announce_project()
 
         workbench.tasks.start(lambda cancel: _look_for(target, cancel), answered, answered)
 
