@@ -105,6 +105,20 @@ class Workbench(QObject):
         if workspace is None or self.busy or not self.before_job():
             return False
         selection = self.selection
+        return self.start_job(
+            title, lambda cancel, report: work(workspace, selection, cancel, report), done, failed
+        )
+
+    def start_job(
+        self,
+        title: str,
+        work: Callable[[CancelToken, Listener], Result],
+        done: Callable[[Result], None] | None = None,
+        failed: Callable[[HeddleError], None] | None = None,
+    ) -> bool:
+        """As `start`, for work that needs no project."""
+        if self.busy:
+            return False
 
         def ended(outcome: Any, *callbacks: Callable[[Any], None] | None) -> None:
             if self._job is task:  # else its project has been closed
@@ -122,7 +136,7 @@ class Workbench(QObject):
             self.tasks.post(lambda: self.reported.emit(event) if self._job is task else None)
 
         task = self._job = self.tasks.start(
-            lambda cancel: work(workspace, selection, cancel, report),
+            lambda cancel: work(cancel, report),
             lambda result: ended(result, done),
             lambda error: ended(error, announce, failed),
         )

@@ -1,0 +1,1 @@
+"""Small plots, painted with QPainter."""

@@ -1,0 +1,163 @@
+"""The Comparison page: the speed-up between two sessions, beside what differs between them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from html import escape
+
+from PySide6.QtGui import QSyntaxHighlighter
+from PySide6.QtWidgets import QComboBox, QFormLayout, QFrame, QPlainTextEdit, QSplitter, QVBoxLayout, QWidget
+
+from heddle.errors import InputError
+from heddle.profiling.comparison import Comparison, compare
+from heddle.profiling.session import Session
+from heddle.profiling.statistics import Speedup
+from heddle.ui import theme
+from heddle.ui.markup import LinkedText, paragraph, table, tinted
+from heddle.ui.profile.state import Latest, ProfileState
+from heddle.ui.profile.summary import CHANGE_ROLES, remark
+from heddle.ui.runner.widgets import named, pack
+from heddle.units import format_ms
+from heddle.workspace.profiles import Survey
+
+_EMPTY = "Profile, change the kernel or its options, and profile again. Then compare the two sessions here."
+_SAME = "The sources, options, values and device are the same."
+_MOST_DIFF_LINES = 1000
+_DIFF_ROLES = {"+++ new": "muted", "--- old": "muted", "+": "success", "-": "error", "@@": "accent"}
+
+
+def _change(speedup: Speedup) -> str:
+    return tinted(str(speedup), CHANGE_ROLES[speedup.change])
+
+
+class _DiffColours(QSyntaxHighlighter):
+    def highlightBlock(self, text: str) -> None:
+        if role := next((role for start, role in _DIFF_ROLES.items() if text.startswith(start)), None):
+            self.setFormat(0, 2 * len(text), theme.current().color(role))
+
+
+class _Verdict(LinkedText):
+    def __init__(self, compare_two: Callable[[Session, Session], None]) -> None:
+        super().__init__("Speed-up")
+        self._compare_two = compare_two
+        self.outcome: Comparison | str = _EMPTY
+        self.survey: Survey | None = None
+
+    def compose(self) -> Iterator[str]:
+        if self.survey:
+            yield from self._survey(self.survey)
+        if isinstance(found := self.outcome, str):
+            yield paragraph(tinted(found, "muted"))
+            return
+        yield paragraph(f"<big><b>{_change(found.speedup)}</b></big>")
+        if len(found.steps) > 1:
+            yield table(
+                ("Step", "Change"), [(escape(name), _change(each)) for name, each in found.steps.items()]
+            )
+        for caution in found.cautions:
+            yield remark("Caution", "warning", escape(caution))
+
+    def _survey(self, survey: Survey) -> Iterator[str]:
+        first = next((row.profile.session for row in survey.rows if row.profile), None)
+        rows = []
+        for row in survey.rows:
+            if first and row.profile:
+                session = row.profile.session
+                label = self.link(row.label, partial(self._compare_two, first, session))
+                change = _change(row.speedup) if row.speedup else ""
+                change += tinted(" Failed", "error") if session.failure else ""
+                median = format_ms(session.estimate.median_ms)
+                rows.append((label if row.speedup else escape(row.label), median, change))
+        yield table(("Session", "Median", "Against the first"), rows) if rows else ""
+        for row in survey.rows:
+            if row.error:
+                yield remark(f"Error on {row.label}", "error", escape(row.error))
+
+
+class ComparisonPage(QSplitter):
+    def __init__(self, state: ProfileState) -> None:
+        super().__init__(childrenCollapsible=False)
+        self._state = state
+        self._comparing = Latest(state)
+        self._picked: tuple[str, str] | None = None  # until the user picks, it is the last two sessions
+        self.old, self.new = named(QComboBox(), "Old session"), named(QComboBox(), "New session")
+        self.verdict = _Verdict(self.show_pair)
+        self.diff = named(QPlainTextEdit(readOnly=True), "Differences in source and options")
+        self.diff.setFont(theme.monospace())
+        self.diff.setFrameShape(QFrame.Shape.NoFrame)
+        self.diff.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
+        self._colours = _DiffColours(self.diff.document())
+        form = QFormLayout(verticalSpacing=2)
+        form.setContentsMargins(6, 2, 2, 2)
+        for label, box in (("Old", self.old), ("New", self.new)):
+            box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+            box.activated.connect(self._pick)
+            form.addRow(label, box)
+        left = QWidget()
+        column = QVBoxLayout(left)
+        pack(column, self.verdict)
+        column.insertLayout(0, form)
+        self.addWidget(left)
+        self.addWidget(self.diff)
+        self.setSizes([5000, 5000])
+        self.setFocusProxy(self.old)
+        state.sessions_changed.connect(self._follow)
+        state.arrived.connect(self._forget)
+        state.workbench.opened.connect(self._forget)
+        theme.notifier.changed.connect(self._colours.rehighlight)
+        self._follow()
+
+    def show_pair(self, old: Session, new: Session) -> None:
+        self._picked = (old.id, new.id)
+        self._follow()
+
+    def show_survey(self, survey: Survey) -> None:
+        ids = [row.profile.session.id for row in survey.rows if row.profile]
+        self.verdict.survey, self._picked = survey, (ids[0], ids[1]) if len(ids) > 1 else ("", "")
+        self._follow()
+
+    def _forget(self) -> None:
+        self.verdict.survey = self._picked = None
+        self._follow()
+
+    def _pick(self) -> None:
+        self._picked = (self.old.currentData(), self.new.currentData())
+        self._compare()
+
+    def _follow(self) -> None:
+        lines = self._state.sessions
+        for box, default in ((self.old, 1), (self.new, 0)):
+            box.clear()
+            for line in lines:
+                name, _, median, conditions, _, when = line.cells
+                box.addItem(" · ".join(filter(None, (name, median, conditions, when))), line.item.id)
+            box.setCurrentIndex(box.findData(self._picked[box is self.new]) if self._picked else default)
+            box.setEnabled(len(lines) > 1)
+        self._compare()
+
+    def _compare(self) -> None:
+        self._comparing.drop()
+        if min(self.old.currentIndex(), self.new.currentIndex()) < 0:
+            self._show("Choose two sessions to see what differs." if self.old.isEnabled() else _EMPTY)
+            return
+        old, new = (self._state.sessions[box.currentIndex()].item for box in (self.old, self.new))
+
+        def work() -> Comparison | str:
+            try:
+                return compare(old, new)
+            except InputError as error:
+                return error.message
+
+        self._comparing.start(work, self._show)
+
+    def _show(self, outcome: Comparison | str) -> None:
+        self.verdict.outcome = outcome
+        self.verdict.rewrite()
+        lines = [] if isinstance(outcome, str) else outcome.diff.splitlines()
+        if (left_out := len(lines) - _MOST_DIFF_LINES) > 0:
+            lines[_MOST_DIFF_LINES:] = [
+                f"… and {left_out:,} more lines. `heddle sessions --compare` prints all."
+            ]
+        self.diff.setPlaceholderText("What differs appears here." if isinstance(outcome, str) else _SAME)
+        self.diff.setPlainText("\n".join(line[:500] for line in lines))

@@ -1,0 +1,121 @@
+"""The Profile pane: a bar, and pages that share one state."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from PySide6.QtGui import QAction, QShowEvent
+from PySide6.QtWidgets import QFrame, QPlainTextEdit, QStackedWidget, QVBoxLayout, QWidget
+
+from heddle.profiling.session import Session
+from heddle.ui import theme
+from heddle.ui.editor.bars import NoticeBar
+from heddle.ui.profile import dialogs
+from heddle.ui.profile.bar import ProfileBar
+from heddle.ui.profile.comparison import ComparisonPage
+from heddle.ui.profile.sessions import SessionsPage
+from heddle.ui.profile.state import ProfileState
+from heddle.ui.profile.summary import LimitsPage, SummaryPage
+from heddle.ui.profile.timeline.page import TimelinePage
+from heddle.ui.runner.widgets import named, pack
+from heddle.ui.settings import SettingsStore
+from heddle.ui.workbench import Workbench
+from heddle.workspace.profiles import Survey
+
+_SHOWN_OUTPUT = 20_000
+
+
+class ProfilePane(QWidget):
+    def __init__(
+        self, workbench: Workbench, settings: SettingsStore, action: Callable[[str], QAction]
+    ) -> None:
+        super().__init__()
+        self.setAccessibleName("Profile")
+        self.state = state = ProfileState(workbench, settings, self)
+        self.bar, self.notice = ProfileBar(state, action), named(NoticeBar(), "Profile notice")
+        self.summary, self.timeline, self.limits = SummaryPage(state), TimelinePage(state), LimitsPage(state)
+        self.sessions, self.comparison = SessionsPage(state), ComparisonPage(state)
+        self.output = named(QPlainTextEdit(readOnly=True), "Output")
+        self.output.setFont(theme.monospace())
+        self.output.setFrameShape(QFrame.Shape.NoFrame)
+        self._pages = QStackedWidget()
+        for title, page in (
+            ("Summary", self.summary),
+            ("Timeline", self.timeline),
+            ("Limits", self.limits),
+            ("Output", self.output),
+            ("Sessions", self.sessions),
+            ("Comparison", self.comparison),
+        ):
+            self.bar.tabs.addTab(title)
+            self._pages.addWidget(page)
+        column = QVBoxLayout(self)
+        pack(column, self.bar, self.notice)
+        column.addWidget(self._pages, 1)
+        self.setFocusProxy(self.bar.tabs)
+
+        self.bar.tabs.currentChanged.connect(self._pages.setCurrentIndex)
+        state.shown_changed.connect(self._follow)
+        state.arrived.connect(self._arrived)
+        state.surveyed.connect(self._surveyed)
+        state.comparison_wanted.connect(self._compare)
+        state.problem.connect(self._say)
+        workbench.job_started.connect(self.notice.hide)
+        self._follow()
+
+    @property
+    def page(self) -> QWidget:
+        return self._pages.currentWidget()
+
+    def turn_to(self, page: QWidget) -> None:
+        self.bar.tabs.setCurrentIndex(self._pages.indexOf(page))
+
+    def profile(self) -> None:
+        self.bar.seconds.interpretText()  # a shortcut leaves the focus, and so the typed limit, in the field
+        self.state.profile()
+
+    def ask_for_program(self) -> None:
+        dialogs.ProgramDialog(self, self.state).open()
+
+    def ask_for_import(self) -> None:
+        dialogs.import_session(self, self.state)
+
+    def ask_for_export(self) -> None:
+        dialogs.export(self, self.state)
+
+    def ask_for_limit(self) -> None:
+        self.bar.seconds.setFocus()
+        self.bar.seconds.selectAll()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self.state.list_sessions()  # the command line may have saved some
+
+    def _follow(self) -> None:
+        shown, tabs = self.state.shown, self.bar.tabs
+        printed = shown.session.stdout if shown else ""
+        self.output.setPlainText(printed if len(printed) <= _SHOWN_OUTPUT else f"…{printed[-_SHOWN_OUTPUT:]}")
+        has_events = bool(shown and len(shown.profile.trace))
+        offered = {self.timeline: has_events, self.limits: shown is not None, self.output: bool(printed)}
+        if not offered.get(self.page, True):
+            self.turn_to(self.summary)
+        for page, on in offered.items():
+            (tabs.setTabVisible if page is self.output else tabs.setTabEnabled)(self._pages.indexOf(page), on)
+
+    def _arrived(self) -> None:
+        """Whoever watches the timeline or the roofline goes on watching, unless something is amiss."""
+        self.notice.hide()
+        shown = self.state.shown
+        if not shown or shown.warnings or shown.profile.trace.notes or self.page is self.sessions:
+            self.turn_to(self.summary)
+
+    def _surveyed(self, survey: Survey) -> None:
+        self.comparison.show_survey(survey)
+        self.turn_to(self.comparison)
+
+    def _compare(self, old: Session, new: Session) -> None:
+        self.comparison.show_pair(old, new)
+        self.turn_to(self.comparison)
+
+    def _say(self, problem: str) -> None:
+        self.notice.offer(f"Error: {problem[:500]}", {"Dismiss": self.notice.hide})

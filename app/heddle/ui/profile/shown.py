@@ -1,0 +1,85 @@
+"""All that the pages show of a session, worked out away from the UI thread."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from heddle.profiling.comparison import compare
+from heddle.profiling.session import Profile, Session
+from heddle.profiling.statistics import Estimate, Speedup, histogram
+from heddle.profiling.tables import Table, steps_table, timing_table, totals_table
+from heddle.profiling.totals import totals
+from heddle.running.tracing.trace import Location, Trace
+from heddle.ui.profile.table import Line
+from heddle.ui.profile.timeline.tracks import Tracks
+from heddle.units import format_ms
+
+SESSION_HEADINGS = ("Name", "Run", "Median", "Conditions", "Device", "When")
+
+
+@dataclass(frozen=True)
+class Shown:
+    """`previous` is the last session before it of the same run on the same device."""
+
+    profile: Profile
+    summary: str
+    warnings: list[str]
+    estimate: Estimate
+    bars: tuple[list[float], list[int]]
+    timing: Table
+    steps: Table
+    places: dict[str, Location | None]
+    totals: list[Line]
+    tracks: Tracks
+    previous: tuple[Session, Speedup] | None
+
+    @property
+    def session(self) -> Session:
+        return self.profile.session
+
+    def renamed(self, session: Session) -> Shown:
+        return replace(self, profile=Profile(session, self.profile.trace))
+
+
+def prepare(profile: Profile, saved: Iterable[Session] = ()) -> Shown:
+    """`saved` are newest first."""
+    session, lines = profile.session, total_lines(profile.trace)
+    earlier = (each for each in saved if each.created.timestamp() < session.created.timestamp())
+    before = next((each for each in earlier if _conditions(each) == _conditions(session)), None)
+    return Shown(
+        profile,
+        session.summary,
+        session.warnings,
+        session.estimate,
+        histogram(session.samples),
+        timing_table(session),
+        steps_table(session),
+        {line.item.name: line.item.location for line in lines if line.item.kind == "kernel"},
+        lines,
+        Tracks(profile.trace),
+        (before, compare(before, session).speedup) if before else None,
+    )
+
+
+def total_lines(trace: Trace) -> list[Line]:
+    summed = totals(trace)
+    return [
+        Line(
+            each, cells, (each.name, each.kind, each.count, *[each.total_us] * 2, each.median_us, each.bytes)
+        )
+        for each, cells in zip(summed, totals_table(summed).rows, strict=True)
+    ]
+
+
+def session_line(session: Session) -> Line:
+    found = session.estimate
+    marks = {"cold cache": session.cold, "noisy": found.noisy, "failed": session.failure}
+    conditions = ", ".join(filter(None, [session.configuration, *(mark for mark in marks if marks[mark])]))
+    when = f"{session.created.astimezone():%Y-%m-%d %H:%M:%S}"
+    cells = (session.name, session.run, format_ms(found.median_ms), conditions, session.device, when)
+    return Line(session, cells, (*cells[:2], found.median_ms, *cells[3:]))
+
+
+def _conditions(session: Session) -> tuple[object, ...]:
+    return session.kind, session.run, session.device, session.driver, session.cold, session.configuration

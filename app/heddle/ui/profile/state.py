@@ -1,0 +1,252 @@
+"""What the pane knows and does, apart from its widgets: the job, the session on show and the saved ones."""
+
+from __future__ import annotations
+
+import os
+import uuid
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from msgspec.structs import replace
+from PySide6.QtCore import QObject, Signal
+
+from heddle.cancel import CancelToken
+from heddle.errors import Cancelled, HeddleError
+from heddle.profiling.sampling import Sampling
+from heddle.profiling.session import Profile, Session
+from heddle.profiling.store import SessionStore, read_profile
+from heddle.ui.profile.shown import Shown, prepare, session_line
+from heddle.ui.profile.table import Line
+from heddle.ui.settings import SettingsStore
+from heddle.ui.workbench import Workbench
+from heddle.workspace import profiles
+from heddle.workspace.events import Listener, Progress
+from heddle.workspace.profiles import Survey
+from heddle.workspace.selection import Selection
+from heddle.workspace.workspace import Workspace
+
+Result = TypeVar("Result")
+Across = Literal["devices", "configurations"]
+
+
+@dataclass(frozen=True)
+class Program:
+    """An executable picked from disk."""
+
+    path: Path
+    argv: list[str]
+    runs: int
+
+
+class Latest:
+    """Background work of which only the last one started is wanted."""
+
+    def __init__(self, state: ProfileState) -> None:
+        self._state = state
+        self._ticket = 0
+
+    def drop(self) -> None:
+        self._ticket += 1
+
+    def start(self, work: Callable[[], Result], done: Callable[[Result], None]) -> None:
+        self.drop()
+        ticket = self._ticket
+        self._state.in_background(work, lambda result: done(result) if ticket == self._ticket else None)
+
+
+class ProfileState(QObject):
+    shown_changed = Signal()
+    sessions_changed = Signal()
+    progress_changed = Signal()
+    arrived = Signal()  # a session was measured or opened, or measuring failed
+    surveyed = Signal(object)
+    comparison_wanted = Signal(object, object)  # the old session and the new
+    saved_source_wanted = Signal(str, str, int)  # name, text, line
+    problem = Signal(str)
+
+    def __init__(self, workbench: Workbench, settings: SettingsStore, parent: QObject) -> None:
+        super().__init__(parent)
+        self.workbench, self.settings = workbench, settings
+        self.shown: Shown | None = None
+        self.error: HeddleError | None = None
+        self.sessions: list[Line] = []
+        self.unreadable: list[str] = []
+        self.progress = ""  # what the pane's own job is doing
+        self.program: Program | None = None
+        self._opening, self._listing = Latest(self), Latest(self)
+        workbench.opened.connect(self._forget)
+        workbench.reported.connect(self._hear)
+
+    @property
+    def store(self) -> SessionStore:
+        return profiles.sessions(self.workbench.workspace)
+
+    def profile(self) -> None:
+        sampling = self._sampling()
+
+        def work(workspace: Workspace, selection: Selection, cancel: CancelToken, report: Listener) -> Shown:
+            made = profiles.profile(workspace, selection, cancel, report, sampling=sampling)
+            return _prepared(made, profiles.sessions(workspace))
+
+        self._begin(self.workbench.start("Profiling", work, self._measured, self._failed))
+
+    def profile_program(self, program: Program) -> None:
+        self.program, store, sampling = program, self.store, Sampling(repeats=program.runs)
+
+        def work(cancel: CancelToken, report: Listener) -> Shown:
+            made = profiles.profile_file(
+                program.path, program.argv, cancel, report, store=store, sampling=sampling
+            )
+            return _prepared(made, store)
+
+        self._begin(self.workbench.start_job("Profiling", work, self._measured, self._failed))
+
+    def survey(self, across: Across) -> None:
+        sampling = self._sampling()
+
+        def work(workspace: Workspace, selection: Selection, cancel: CancelToken, report: Listener) -> Survey:
+            return profiles.profile_across(workspace, selection, across, cancel, report, sampling=sampling)
+
+        def done(survey: Survey) -> None:
+            self._ended()
+            self.workbench.status.emit(f"Compared the {across}")
+            self.surveyed.emit(survey)
+
+        self._begin(self.workbench.start("Profiling", work, done, self._failed))
+
+    def list_sessions(self) -> None:
+        store = self.store
+
+        def work() -> tuple[list[Line], list[str]]:
+            listing = store.listing()
+            return [session_line(each) for each in listing.sessions], listing.problems
+
+        def done(found: tuple[list[Line], list[str]]) -> None:
+            self.sessions, self.unreadable = found
+            self.sessions_changed.emit()
+
+        self._listing.start(work, done)
+
+    def open(self, session: Session) -> None:
+        store = self.store
+        self._opening.start(lambda: _prepared(store.load(session.id), store), self._arrive)
+
+    def import_file(self, path: Path) -> None:
+        store = self.store
+
+        def work() -> Shown:
+            read = read_profile(path)
+            # The id names the file, so one from elsewhere could replace a session or leave the folder.
+            copy = Profile(replace(read.session, id=uuid.uuid4().hex[:8]), read.trace)
+            shown = _prepared(copy, store)
+            store.save(copy)
+            return shown
+
+        self.in_background(work, self._arrive, relist=True)
+
+    def rename(self, session: Session, name: str) -> None:
+        store = self.store
+
+        def done(renamed: Session) -> None:
+            if self.shown and self.shown.session.id == renamed.id:
+                self._show(self.shown.renamed(renamed))
+
+        self.in_background(lambda: store.rename(session.id, name), done, relist=True)
+
+    def delete(self, sessions: Sequence[Session]) -> None:
+        store = self.store
+
+        def done(deleted: list[str]) -> None:
+            if self.shown and self.shown.session.id in deleted:
+                self._show(None)
+
+        self.in_background(lambda: [store.delete(each.id).id for each in sessions], done, relist=True)
+
+    def export(self, path: Path, profile: Profile) -> None:
+        def work() -> None:
+            from heddle.profiling.export import writer_for
+
+            writer_for(path)(path, profile)
+
+        self.workbench.status.emit(f"Exporting {path}…")
+        self.in_background(work, lambda _: self.workbench.status.emit(f"Exported {path}"))
+
+    def open_source(self, file: str, line: int) -> None:
+        """The file itself or, where it is gone, the session's copy of it."""
+        workspace, sources = self.workbench.workspace, self.shown.session.sources if self.shown else {}
+        path = workspace.document.root / file if workspace else Path(file)
+        copies = [name for name in sources if f"/{file}".endswith(f"/{name}")]
+        if copies and not os.path.isfile(path):  # noqa: PTH113 (it never raises)
+            self.saved_source_wanted.emit(copies[0], sources[copies[0]], line)
+        else:
+            self.workbench.location_activated.emit(str(path), line, 1)
+
+    def in_background(
+        self, work: Callable[[], Result], done: Callable[[Result], None], *, relist: bool = False
+    ) -> None:
+        workspace = self.workbench.workspace
+
+        def finished(result: Result) -> None:
+            if self.workbench.workspace is workspace:
+                done(result)
+                if relist:
+                    self.list_sessions()
+
+        def failed(error: HeddleError) -> None:
+            self.workbench.status.emit(f"Error: {error.message}")
+            self.problem.emit(str(error))
+            if relist:
+                self.list_sessions()
+
+        self.workbench.tasks.start(lambda _: work(), finished, failed)
+
+    def _sampling(self) -> Sampling:
+        return Sampling(seconds=self.settings.values.profile_seconds, cold=self.settings.values.cold_cache)
+
+    def _begin(self, started: bool) -> None:
+        if started:
+            self._say("Profiling…")
+
+    def _hear(self, event: object) -> None:
+        if isinstance(event, Progress) and self.progress:
+            self._say(event.text)
+
+    def _say(self, progress: str) -> None:
+        self.progress = progress
+        self.progress_changed.emit()
+
+    def _ended(self) -> None:
+        self._say("")
+        self.list_sessions()
+
+    def _measured(self, shown: Shown) -> None:
+        self._ended()
+        self._arrive(shown)
+
+    def _failed(self, error: HeddleError) -> None:
+        self._ended()
+        if not isinstance(error, Cancelled):
+            self._show(None, error)
+            self.arrived.emit()
+
+    def _arrive(self, shown: Shown) -> None:
+        self._opening.drop()
+        self._show(shown)
+        self.workbench.status.emit(shown.session.failure or shown.summary)
+        self.arrived.emit()
+
+    def _show(self, shown: Shown | None, error: HeddleError | None = None) -> None:
+        self.shown, self.error = shown, error
+        self.shown_changed.emit()
+
+    def _forget(self) -> None:
+        self.sessions, self.unreadable = [], []
+        self.sessions_changed.emit()
+        self._show(None)
+        self._ended()
+
+
+def _prepared(profile: Profile, store: SessionStore) -> Shown:
+    return prepare(profile, store.listing().sessions)

@@ -1,0 +1,108 @@
+"""A table of text whose rows stand for things, sorted by the values behind the text."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from PySide6.QtCore import QAbstractTableModel, QItemSelectionModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtWidgets import QFrame, QHeaderView, QTableView
+
+from heddle.ui.runner.widgets import plain_tip
+
+_Index = QModelIndex | QPersistentModelIndex
+_ROOT = QModelIndex()
+_Role = Qt.ItemDataRole
+_LONGEST_TIP = 1000
+
+
+@dataclass(frozen=True)
+class Line:
+    """`keys` sort it, one for each cell. A cell whose key is a number is set to the right."""
+
+    item: Any
+    cells: Sequence[str]
+    keys: Sequence[Any]
+
+
+class _Model(QAbstractTableModel):
+    def __init__(self, headings: Sequence[str], parent: QTableView) -> None:
+        super().__init__(parent)
+        self.headings = headings
+        self.lines: list[Line] = []
+
+    def rowCount(self, parent: _Index = _ROOT) -> int:
+        return len(self.lines)
+
+    def columnCount(self, parent: _Index = _ROOT) -> int:
+        return len(self.headings)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = _Role.DisplayRole) -> Any:
+        if orientation != Qt.Orientation.Horizontal:
+            return None
+        if role == _Role.TextAlignmentRole:
+            return self._alignment(section)
+        return self.headings[section] if role == _Role.DisplayRole else None
+
+    def data(self, index: _Index, role: int = _Role.DisplayRole) -> Any:
+        if role == _Role.DisplayRole:
+            return self.lines[index.row()].cells[index.column()]
+        if role == _Role.ToolTipRole:
+            return plain_tip(self.data(index)[:_LONGEST_TIP])
+        return self._alignment(index.column()) if role == _Role.TextAlignmentRole else None
+
+    def _alignment(self, column: int) -> Qt.AlignmentFlag:
+        number = self.lines and isinstance(self.lines[0].keys[column], int | float)
+        side = Qt.AlignmentFlag.AlignRight if number else Qt.AlignmentFlag.AlignLeft
+        return side | Qt.AlignmentFlag.AlignVCenter
+
+
+class LineTable(QTableView):
+    """The `wide` columns share what room the others leave."""
+
+    def __init__(self, name: str, headings: Sequence[str], wide: Sequence[int] = (0,)) -> None:
+        super().__init__(showGrid=False, wordWrap=False, tabKeyNavigation=False, alternatingRowColors=True)
+        self.setAccessibleName(name)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+        self._model, self._wide = _Model(headings, self), wide
+        self.setModel(self._model)
+        self.verticalHeader().hide()
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 5)
+        header = self.horizontalHeader()
+        header.setHighlightSections(False)
+        header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
+        header.setSortIndicatorShown(True)
+        header.sortIndicatorChanged.connect(lambda: self.show_lines(self.lines))
+        for column in wide:
+            header.setSectionResizeMode(column, QHeaderView.ResizeMode.Stretch)
+
+    @property
+    def lines(self) -> list[Line]:
+        return self._model.lines
+
+    def chosen(self) -> list[Any]:
+        return [self.lines[index.row()].item for index in self.selectionModel().selectedRows()]
+
+    def choose(self, items: Sequence[Any]) -> None:
+        flags = QItemSelectionModel.SelectionFlag
+        self.clearSelection()
+        for row, line in enumerate(self.lines if items else ()):
+            if line.item in items:
+                self.selectionModel().setCurrentIndex(self._model.index(row, 0), flags.Select | flags.Rows)
+
+    def show_lines(self, lines: list[Line]) -> None:
+        header, width = self.horizontalHeader(), self.fontMetrics().horizontalAdvance
+        if 0 <= (column := header.sortIndicatorSection()) < header.count():
+            falling = header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder
+            lines = sorted(lines, key=lambda line: line.keys[column], reverse=falling)
+        self.clearSelection()
+        self._model.beginResetModel()
+        self._model.lines = lines
+        self._model.endResetModel()
+        for index, heading in enumerate(self._model.headings):
+            if index not in self._wide:
+                longest = max((line.cells[index] for line in lines), key=len, default="")
+                arrow = 14 * (index == column)
+                self.setColumnWidth(index, max(width(longest[:30]), width(heading) + arrow) + 14)

@@ -1,0 +1,1 @@
+"""A trace as lanes of events in time."""

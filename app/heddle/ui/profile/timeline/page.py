@@ -1,0 +1,118 @@
+"""The timeline beside the summary by kernel, which follows the selected range."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from PySide6.QtCore import QModelIndex
+from PySide6.QtWidgets import QHBoxLayout, QSplitter, QVBoxLayout, QWidget
+
+from heddle.profiling.tables import totals_table
+from heddle.running.tracing.trace import Location
+from heddle.ui.profile.shown import total_lines
+from heddle.ui.profile.state import Latest, ProfileState
+from heddle.ui.profile.table import Line, LineTable
+from heddle.ui.profile.timeline.view import TimelineView
+from heddle.ui.runner.widgets import Note, ShortNote, pack, tool_button
+from heddle.units import counted, format_ms
+
+_HELP = "Wheel zooms, drag pans, Shift+drag selects a range, double-click opens the source."
+
+
+class TimelinePage(QWidget):
+    def __init__(self, state: ProfileState) -> None:
+        super().__init__()
+        self._state = state
+        self._summing, self._seeking = Latest(state), Latest(state)
+        self._summed: tuple[float, float] | None = None
+        self.view = view = TimelineView()
+        self.totals = LineTable("Summary by kernel", totals_table([]).headings)
+        self.totals.setSelectionMode(LineTable.SelectionMode.SingleSelection)
+        self.detail, self.scope = ShortNote(), Note()
+        self.source = tool_button("", "Open the selected event's source line (Enter)", self._open_event)
+        splitter = QSplitter(childrenCollapsible=False)
+        splitter.addWidget(view)
+        splitter.addWidget(self.totals)
+        splitter.setSizes([5600, 4400])
+        foot = QHBoxLayout()
+        pack(
+            foot,
+            tool_button("+", "Zoom in (+)", lambda: view.zoom(1)),
+            tool_button("−", "Zoom out (-)", lambda: view.zoom(-1)),
+            tool_button("All", "Show the whole trace (0)", view.fit),
+            tool_button("Selection", "Zoom to the selection (F)", view.fit_selection),
+            self.source,
+            spacing=4,
+        )
+        foot.addWidget(self.detail, 1)
+        foot.addWidget(self.scope)
+        foot.addSpacing(6)
+        column = QVBoxLayout(self)
+        pack(column)
+        column.addWidget(splitter, 1)
+        column.addLayout(foot)
+        self.setFocusProxy(view)
+
+        view.selected.connect(self._describe)
+        view.range_changed.connect(self._sum)
+        view.activated.connect(self._open_event)
+        self.totals.selectionModel().selectionChanged.connect(self._seek)
+        self.totals.activated.connect(self._open_total)
+        state.shown_changed.connect(self._follow)
+
+    def _follow(self) -> None:
+        self._summing.drop()
+        self._seeking.drop()
+        if (shown := self._state.shown) and shown.tracks is not self.view.scene.tracks:
+            self.view.show_tracks(shown.tracks)
+            self._sum()
+
+    def _describe(self) -> None:
+        spot = self.view.scene.selected
+        self.detail.say(self.view.describe(spot) if spot else _HELP, "text" if spot else "muted")
+        place = self.view.row(spot).location if spot else None
+        self.source.setVisible(place is not None)
+        if place:
+            self.source.setText(f"Open {Path(place.file).name[:40]}:{place.line}".replace("&", "&&"))
+
+    def _sum(self) -> None:
+        tracks, span = self.view.scene.tracks, self.view.scene.range
+
+        def work() -> tuple[list[Line], int]:
+            part = tracks.during(span)
+            return total_lines(part), len(part)
+
+        def show(lines: list[Line], count: int) -> None:
+            self._summed = span
+            self.totals.show_lines(lines)
+            extent = format_ms((span[1] - span[0] if span else tracks.span_us) / 1000)
+            self.scope.setText(f"{'Range' if span else 'Whole trace'}: {counted(count, 'event')} in {extent}")
+
+        if span:
+            self._summing.start(work, lambda found: show(*found))
+        elif shown := self._state.shown:
+            self._summing.drop()
+            show(shown.totals, len(tracks.trace))
+
+    def _seek(self) -> None:
+        """Select the longest event of the chosen row."""
+        tracks, span = self.view.scene.tracks, self._summed
+        if chosen := self.totals.chosen():
+            self._seeking.start(
+                lambda: tracks.longest(chosen[0].kind, chosen[0].name, span), self.view.select
+            )
+
+    def _open_event(self) -> None:
+        if spot := self.view.scene.selected:
+            row = self.view.row(spot)
+            self._open(row.name, row.location)
+
+    def _open_total(self, index: QModelIndex) -> None:
+        total = self.totals.lines[index.row()].item
+        self._open(total.name, total.location)
+
+    def _open(self, name: str, place: Location | None) -> None:
+        if place:
+            self._state.open_source(*place)
+        else:
+            self._state.workbench.status.emit(f"No source line is known for '{name}'.")
