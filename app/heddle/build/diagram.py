@@ -98,6 +98,11 @@ class Diagram:
     def is_output(self, path: Path) -> bool:
         return self._order.writer(path) is not None
 
+    def stages_of_fold(self, cluster: str) -> list[Stage]:
+        """In both lanes, in the graph's order."""
+        fold = self.folds[cluster]
+        return [stage for stage in self.graph.stages if fold in self.folds_around(stage_node(stage))]
+
     def folded_at_first(self) -> set[str]:
         return set(self.folds.values()) if len(self.graph.stages) > _MAX_OPEN_STAGES else set()
 

@@ -43,8 +43,6 @@ class TargetDialog(FormDialog):
         self.defines = DefinesEditor(target.defines)
         self.offload = OffloadField(target.offload)
         self.toolchain = ToolchainField(target.toolchain)
-        self.toolchain_edit = QLineEdit(target.toolchain or "")
-        self.toolchain_edit.setPlaceholderText("The first that fits; or a name from Tools > Toolchains")
         self.separate_box = QCheckBox("Compile and link in separate &steps")
         self.separate_box.setChecked(target.separate)
 
@@ -57,7 +55,6 @@ class TargetDialog(FormDialog):
         self.add_row("&Include folders", self.include_dirs)
         self.add_row("&Libraries", self.libraries)
         self.add_row("&Defines", self.defines)
-        self.add_row("&Toolchain", self.toolchain_edit)
         self.form.addRow("", self.separate_box)
         self.form.setRowVisible(self.libraries, self.libraries.count() > 0)
         self.include_dirs.setMaximumHeight(self.include_dirs.minimumSizeHint().height())
@@ -83,7 +80,6 @@ class TargetDialog(FormDialog):
             "defines": self.defines.defines(),
             "offload": self.offload.targets(),
             "toolchain": self.toolchain.chosen(),
-            "toolchain": self.toolchain_edit.text().strip() or None,
             "separate": self.separate_box.isChecked(),
         }
         if msgspec.structs.replace(self._shown, **fields).effective_kind != self.kind_box.currentData():
@@ -123,7 +119,6 @@ class TargetDialog(FormDialog):
         on_driver = model == "opencl" and not offload
         self.toolchain.follow(model, offload)
         self.form.setRowVisible(self.toolchain, not on_driver)
-        self.form.setRowVisible(self.toolchain_edit, model != "opencl" or bool(self._shown.offload))
         self.form.setRowVisible(self.separate_box, on_driver)
 
     def _source_name(self) -> str:

@@ -33,7 +33,7 @@ class Fonts:
         self.bold.setBold(True)
         self.line = float(round(QFontMetricsF(self.plain).height()))
         self.heading = self.line + 4
-        self._widest = 16 * pixels
+        self._widest = 20 * pixels
         self._widths: dict[tuple[int, str], float] = {}
 
     def width(self, font: QFont, text: str) -> float:

@@ -200,7 +200,7 @@ class PipelinePane(QWidget):
         if not name and len(every) == 1:
             name = stage_node(every[0])
         if name in diagram.folds:
-            stages = diagram.stages[name]
+            stages = diagram.stages_of_fold(name)
             state = group_status([self._results.get(stage.id) for stage in stages])[0]
             heading = f"{diagram.label(name)}   {state}"
             note = self._why(stages) or "Double-click the group, or press Enter, to open or close it."
