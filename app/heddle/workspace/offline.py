@@ -53,5 +53,5 @@ def _device(
         advice = "PoCL 7 takes SPIR-V. Run: heddle toolchain install pocl"
     else:
         advice = 'To run it here, add "spirv64" to its offload list.'
-    images = " or ".join("SPIR-V" if each == _SPIRV else f"code for {each.name}" for each in targets)
+    images = " or ".join("SPIR-V" if each == _SPIRV else each.name for each in targets)
     raise HeddleError(f"The driver of {device.id} ({device.driver_version}) does not take {images}. {advice}")

@@ -28,7 +28,7 @@ from heddle.workspace import programs
 from heddle.workspace.building import built
 from heddle.workspace.configuring import build_request, configurations
 from heddle.workspace.events import Listener, Progress, ignore
-from heddle.workspace.runs import kernel_job
+from heddle.workspace.runs import kernel_device, kernel_job
 from heddle.workspace.selection import Selection, runs_executable
 from heddle.workspace.workspace import Workspace
 

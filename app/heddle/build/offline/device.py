@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from heddle.build.graph import Outcome, Stage
-from heddle.build.offline.stages import Stages
+from heddle.build.offline.stages import Command, Stages
 from heddle.build.offline.targets import DeviceTarget
 from heddle.diagnostics import Diagnostic
 
@@ -41,7 +41,7 @@ class DevicePlanner:
             for source in request.sources(owner)
             if source.suffix in SOURCE_SUFFIXES
         ]
-        command = [self._stages.tool("llvm-link"), "-S", *modules]
+        command: Command = [self._stages.tool("llvm-link"), "-S", *modules]
         review = self._require_definitions if whole else None
         output = self._file("ll")
         return self._stages.add(
@@ -59,7 +59,7 @@ class DevicePlanner:
         arch = "generic" if target.family == "spirv" else target.name
         # The packager splits its argument at commas, which the folders above the project may hold.
         described = f"--image=file={self._stages.shown(image)},triple={target.triple},arch={arch},kind=openmp"
-        command: list[str | Path] = [self._stages.tool("llvm-offload-binary"), described]
+        command: Command = [self._stages.tool("llvm-offload-binary"), described]
         output = self._file("package")
         return self._stages.add(
             f"package:{target.name}", "packager", "device", command, [image], output, group=target.name
@@ -70,17 +70,18 @@ class DevicePlanner:
         flags = target.compile_flags(self._request.settings(owner).phases["compile"])
         builtins, libraries = target.builtins(flags)
         language = "clcpp" if source.suffix == ".clcpp" else "cl"
-        command: list[str | Path] = [self._clang, *target.machine_flags, *builtins, "-x", language]
+        command: Command = [self._clang, *target.machine_flags, *builtins, "-x", language]
         command += ["-cl-kernel-arg-info", *flags, "-c", "-emit-llvm", source]
         return stages.add(
             f"compile:{target.name}:{owner}:{stages.shown(source)}",
             f"front end, {target.name}",
             "device",
             command,
-            [source, *libraries],
+            [source],
             stages.file_for(target.name, owner, source, ".bc"),
             group=stages.shown(source),
             lists_headers=True,
+            libraries=libraries,
         )
 
     def _ptx(self, linked: Path, ptxas: Path | None) -> Path:
@@ -101,12 +102,12 @@ class DevicePlanner:
         isa = self._step("isa", "AMD ISA", [*self._backend(), *only_kernels, _RESOURCE_REMARKS], linked, "s")
         return self._step("hsaco", "code object", [self._clang, *self._target.machine_flags], isa, "hsaco")
 
-    def _backend(self) -> list[str | Path]:
+    def _backend(self) -> Command:
         levels = [flag for flag in self._target.compile_flags(self._flags) if flag.startswith("-O")]
         level = "-O0" if "-cl-opt-disable" in self._flags else levels[-1] if levels else "-O2"
         return [self._clang, *self._target.machine_flags, level, "-S"]
 
-    def _step(self, kind: str, title: str, command: list[str | Path], source: Path, suffix: str) -> Path:
+    def _step(self, kind: str, title: str, command: Command, source: Path, suffix: str) -> Path:
         name = self._target.name
         review = _without_remarks if _RESOURCE_REMARKS in command else None
         output = self._file(suffix)

@@ -6,7 +6,7 @@ import platform
 import shutil
 from pathlib import Path
 
-from heddle.build.offline.stages import Stages
+from heddle.build.offline.stages import Command, Stages
 from heddle.project.model import HOST_SUFFIXES
 from heddle.storage import resource
 from heddle.toolchains import store
@@ -43,7 +43,7 @@ class HostPlanner:
             for owner in dict.fromkeys(o for o, _ in sources)
             for flag in request.project.targets[owner].host_link_flags
         ]
-        command = [driver, *self._machine, *objects, *own, *self._link_flags, "-lm"]
+        command: Command = [driver, *self._machine, *objects, *own, *self._link_flags, "-lm"]
         archives = [
             request.path(flag) for flag in own if flag.endswith((".a", ".o", ".so")) and flag[0] != "-"
         ]
@@ -68,17 +68,29 @@ class HostPlanner:
     def _compile(self, id: str, title: str, source: Path, flags: list[str], output: Path, group: str) -> Path:
         driver = self._stages.tool("clang" if source.suffix == ".c" else "clang++")
         includes = ["-isystem", str(resource("loader")), *self._include_flags]
-        command = [driver, *self._machine, *flags, *includes, "-c", source]
+        command: Command = [driver, *self._machine, *flags, *includes, "-c", source]
         return self._stages.add(id, title, "host", command, [source], output, group=group, lists_headers=True)
 
     def _wrap(self, packages: list[Path]) -> Path:
         stages = self._stages
         # The wrapper registers only the first image of a package, so each target has its own.
-        wrap = [stages.tool("llvm-offload-wrapper"), "--kind=openmp", f"--triple={self._triple}", *packages]
+        wrap: Command = [
+            stages.tool("llvm-offload-wrapper"),
+            "--kind=openmp",
+            f"--triple={self._triple}",
+            *packages,
+        ]
         module = stages.add(
             "wrapper", "offload wrapper", "host", wrap, packages, stages.folder / "wrapper.bc"
         )
-        command = [stages.tool("clang"), *self._machine, "-Wno-override-module", "-fPIC", "-c", module]
+        command: Command = [
+            stages.tool("clang"),
+            *self._machine,
+            "-Wno-override-module",
+            "-fPIC",
+            "-c",
+            module,
+        ]
         return stages.add(
             "wrapper-object", "wrapper object", "host", command, [module], stages.folder / "wrapper.o"
         )

@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from heddle.build.command_stage import command_stage
+from heddle.build.command_stage import command_stage, tool_identity
 from heddle.build.graph import Outcome, Side, Stage
 from heddle.build.request import BuildRequest
 from heddle.errors import HeddleError
 from heddle.toolchains.toolchain import Toolchain
 
+Command = list[str | Path]
 Review = Callable[[Stage, Outcome], Outcome]
 
 
@@ -46,6 +47,7 @@ class Stages:
         *,
         group: str = "",
         lists_headers: bool = False,
+        libraries: Iterable[Path] = (),
         review: Review | None = None,
     ) -> Path:
         """The command gets `-o output` appended. `review` may amend the outcome."""
@@ -60,7 +62,10 @@ class Stages:
             root=self.request.root,
             group=group,
             depfile=depfile,
-            fingerprint={"the toolchain": self.toolchain.version},
+            fingerprint={
+                "the toolchain": self.toolchain.version,
+                **{each.name: tool_identity(each) for each in libraries},
+            },
         )
         if review:
             run = stage.action

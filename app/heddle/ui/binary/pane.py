@@ -22,7 +22,7 @@ _NO_BUILD = f"Build a target to see the device images in its output, or {_OPEN}"
 _ON_DRIVER = (
     f"This target is built by the driver, so it has no fat binary. Give it offload targets, or {_OPEN}"
 )
-_HEADINGS = ("#", "Kind", "Triple", "Arch", "Bytes", "Kernels", "Compression", "Member", "Container")
+_HEADINGS = ("#", "Kind", "Triple", "Arch", "Member", "Container", "Bytes", "Kernels")
 _CONTAINERS = {"llvm": "LLVM", "bundle": "Clang bundle", "dpcpp": "DPC++", "nvidia": "NVIDIA", "none": "None"}
 
 
@@ -65,7 +65,7 @@ class BinaryPane(QWidget):
         self._tables = QSplitter(Qt.Orientation.Horizontal, childrenCollapsible=False)
         self._tables.addWidget(self.images)
         self._tables.addWidget(side)
-        self._tables.setSizes([600, 400])
+        self._tables.setSizes([620, 380])
         column = QVBoxLayout(self)
         pack(column)
         column.addLayout(bar)
@@ -200,11 +200,10 @@ def _with_rows(found: Inspection) -> tuple[Inspection, list[tuple[str, ...]]]:
             image.kind,
             image.triple,
             image.arch,
+            image.entry.member,
+            ", ".join(filter(None, [_CONTAINERS[image.entry.container], image.entry.compression])),
             f"{image.size:,}",
             str(len(image.kernels)),
-            image.entry.compression or "",
-            image.entry.member,
-            _CONTAINERS[image.entry.container],
         )
         for image in found.images
     ]

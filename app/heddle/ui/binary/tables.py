@@ -11,7 +11,7 @@ from heddle.ui.editor.marks import plain_tooltip
 
 Index = QModelIndex | QPersistentModelIndex
 _TOP = QModelIndex()
-_NUMBERS = ("#", "Bytes", "Kernels")
+_NUMBERS = ("Bytes", "Kernels")
 _MEASURED_ROWS = 20
 
 
@@ -52,7 +52,8 @@ class _Rows(QAbstractTableModel):
 
 class Table(QTableView):
     def __init__(self, name: str, headings: Sequence[str]) -> None:
-        super().__init__(showGrid=False, wordWrap=False, tabKeyNavigation=False)
+        super().__init__(showGrid=False, wordWrap=False)
+        self.setTabKeyNavigation(False)
         self._rows = _Rows(headings)
         self.setModel(self._rows)
         self.setAccessibleName(name)
@@ -62,7 +63,6 @@ class Table(QTableView):
         self.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
         self.verticalHeader().hide()
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
-        self.horizontalHeader().setStretchLastSection(True)
         self.horizontalHeader().setHighlightSections(False)
         self.horizontalHeader().setResizeContentsPrecision(_MEASURED_ROWS)
 
@@ -75,9 +75,11 @@ class Table(QTableView):
         self._rows.beginResetModel()
         self._rows.rows = rows
         self._rows.endResetModel()
+        self.horizontalHeader().setStretchLastSection(False)  # or it would keep its stretched width
         for column in range(self._rows.columnCount()):
             self.setColumnHidden(column, bool(rows) and not any(row[column] for row in rows))
             self.resizeColumnToContents(column)
             self.setColumnWidth(
                 column, min(self.columnWidth(column) + 12, self.fontMetrics().averageCharWidth() * 48)
             )
+        self.horizontalHeader().setStretchLastSection(True)
