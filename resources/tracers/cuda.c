@@ -7,7 +7,7 @@
 #include <semaphore.h>
 #include <signal.h>
 
-enum { BUFFER_BYTES = 256 * 1024, FIRST_PERIOD_MS = 20, PERIOD_MS = 200, LAST_WORDS_MS = 2000 };
+enum { BUFFER_BYTES = 256 * 1024, FIRST_PERIOD_MS = 20, PERIOD_MS = 200, LAST_WORDS_MS = 2000, MAX_DEVICES = 256 };
 
 static int (*flush_all)(uint32_t);
 static int (*next_record)(uint8_t *, size_t, uint32_t **);
@@ -16,12 +16,18 @@ static uint64_t offset; /* our clock minus CUPTI's */
 static pid_t owner;
 static pthread_mutex_t flushing = PTHREAD_MUTEX_INITIALIZER;
 static sem_t wake;
-static int exiting, crashing, saved;
+static int ended, crashing, saved;
 
 static uint64_t device_text(uint32_t device) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static uint64_t hashes[MAX_DEVICES]; /* interning again could undo the real name */
     char text[32];
-    snprintf(text, sizeof text, "CUDA device %u", device);
-    return intern(text);
+    pthread_mutex_lock(&lock);
+    uint64_t *hash = &hashes[device % MAX_DEVICES];
+    if (!*hash && snprintf(text, sizeof text, "CUDA device %u", device))
+        *hash = intern(text);
+    pthread_mutex_unlock(&lock);
+    return *hash;
 }
 
 /* The driver may not be called from CUPTI's callbacks, nor before it has started, so names come later. */
@@ -95,6 +101,13 @@ static void take_buffer(void *context, uint32_t stream, uint8_t *buffer, size_t 
     free(buffer);
 }
 
+/* Call it with the lock held. */
+static void flush_last(void) {
+    if (!ended && !flush_all(FLUSH_FORCED))
+        COUNT(counters->unflushed, -1);
+    ended = 1;
+}
+
 static void *flush_regularly(void *unused) {
     for (int named = 0, last = 0; !last;) {
         struct timespec until;
@@ -107,9 +120,11 @@ static void *flush_regularly(void *unused) {
         /* Not under the lock: this waits for the driver to start, which may end in exit(). */
         named = named || (!crashed && name_devices());
         pthread_mutex_lock(&flushing);
-        if (!exiting && (named || crashed))
-            flush_all(crashed ? FLUSH_FORCED : FLUSH_FINISHED);
-        last = exiting || crashed;
+        if (crashed)
+            flush_last();
+        else if (named && !ended)
+            flush_all(FLUSH_FINISHED);
+        last = ended;
         pthread_mutex_unlock(&flushing);
     }
     __atomic_store_n(&saved, 1, __ATOMIC_SEQ_CST);
@@ -120,8 +135,7 @@ static void flush_at_exit(void) {
     if (getpid() != owner)
         return;
     pthread_mutex_lock(&flushing);
-    exiting = 1;
-    flush_all(FLUSH_FORCED);
+    flush_last();
     pthread_mutex_unlock(&flushing);
 }
 
@@ -140,6 +154,7 @@ static void on_fatal_signal(int number) {
 static void watch_for_the_end(void) {
     static const int fatal[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTERM};
     owner = getpid();
+    COUNT(counters->unflushed, 1);
     sem_init(&wake, 0, 0);
     atexit(flush_at_exit);
     pthread_t thread;

@@ -26,16 +26,17 @@ enum direction { NOWHERE, TO, FROM, WITHIN };
 enum source { OPENCL, OPENCL_HOST, OMPT, OPENMP_CALLS, CUDA };
 
 struct record {
-    uint8_t kind, direction, source, unused;
+    uint8_t kind, direction, source, on_device_clock;
     uint32_t process, queue, construct;
     uint64_t name, device, place; /* hashes of texts, or 0 */
-    uint64_t start, end;          /* nanoseconds of CLOCK_MONOTONIC */
+    uint64_t start, end;          /* nanoseconds of CLOCK_MONOTONIC, or of the device's clock */
+    int64_t least_offset;         /* the host's clock is ahead of the device's by at least this */
     uint64_t bytes, host_address, device_address;
 };
 
 /* Shared by every traced process. Heddle sets the limit. */
 struct counters {
-    int64_t limit, events, unfinished, untimed, unwritten;
+    int64_t limit, events, unfinished, untimed, unwritten, unflushed;
 };
 
 static struct counters no_counters, *counters = &no_counters;

@@ -12,19 +12,15 @@ struct queue {
     handle id, context;
     uint64_t device;
     uint32_t number;
-    int calibrated;
-    int64_t offset; /* the host's clock minus the device's */
-    uint64_t last_device_end, last_host_end;
     int (*usm_copy)(handle, uint32_t, void *, void *, size_t, WAITS);
     int (*usm_fill)(handle, void *, void *, size_t, size_t, WAITS);
     int (*usm_set)(handle, void *, int, size_t, WAITS);
     int (*usm_info)(handle, void *, ANSWER);
 };
 
-/* Until it finishes, the record's start and end bracket the call that enqueued it. */
+/* Until it finishes, the record's start is that of the call that enqueued it. */
 struct command {
     struct command *later;
-    struct queue *queue;
     handle event;
     struct record record;
 };
@@ -89,25 +85,6 @@ static struct queue *find_queue(handle id) {
     return queue ? queue : add_queue(id);
 }
 
-/* The device stamped `queued` during the call, which bounds the offset between the clocks. */
-static void to_host_clock(struct command *command, uint64_t queued, uint64_t start, uint64_t end) {
-    struct queue *queue = command->queue;
-    int64_t least = (int64_t)(command->record.start - queued), most = (int64_t)(command->record.end - queued);
-    pthread_mutex_lock(&lock);
-    if (!queue->calibrated || queue->offset < least)
-        queue->offset = least;
-    else if (queue->offset > most)
-        queue->offset = most;
-    queue->calibrated = 1;
-    uint64_t begins = start + (uint64_t)queue->offset;
-    if (start >= queue->last_device_end && begins < queue->last_host_end)
-        begins = queue->last_host_end; /* a corrected offset must not make commands overlap */
-    command->record.start = begins;
-    queue->last_host_end = command->record.end = begins + (end - start);
-    queue->last_device_end = end;
-    pthread_mutex_unlock(&lock);
-}
-
 static int record_if_finished(struct command *command) {
     int status = CL_COMPLETE;
     uint64_t queued = 0, start = 0, end = 0;
@@ -125,7 +102,12 @@ static int record_if_finished(struct command *command) {
             COUNT(counters->untimed, 1);
             command->record.end = command->record.start;
         } else {
-            to_host_clock(command, queued && queued <= start ? queued : start, start, end);
+            /* The device stamped `queued` after the call began, which bounds the offset between the clocks. */
+            struct record *record = &command->record;
+            record->least_offset = (int64_t)(record->start - (queued && queued <= start ? queued : start));
+            record->on_device_clock = 1;
+            record->start = start;
+            record->end = end;
         }
         emit(command->record);
     }
@@ -178,7 +160,6 @@ static void watch_exit(void) {
 /* `shared` says that the program holds the event too. */
 static void track(handle queue_id, handle event, int shared, int blocked, struct record record) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    record.end = now();
     pthread_once(&once, watch_exit);
     struct queue *queue = find_queue(queue_id);
     struct command *command = queue && event ? malloc(sizeof *command) : NULL;
@@ -192,7 +173,7 @@ static void track(handle queue_id, handle event, int shared, int blocked, struct
         next.clRetainEvent(event);
     record.device = queue->device;
     record.queue = queue->number;
-    *command = (struct command){.queue = queue, .event = event, .record = record};
+    *command = (struct command){.event = event, .record = record};
     COUNT(counters->unfinished, 1);
     pthread_mutex_lock(&lock);
     *newest = command;

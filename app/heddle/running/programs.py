@@ -131,7 +131,7 @@ def _judge(
 ) -> tuple[bool | None, list[Diagnostic]]:
     found = [Diagnostic("warning", reason) for reason in recording.blind]
     for each in recording.fallbacks:
-        message = f"The target region in {each.name} fell back to the host ({counted(each.count, 'time')})."
+        message = f"The target region '{each.name}' fell back to the host ({counted(each.count, 'time')})."
         found.append(Diagnostic("warning", message, *(each.location or ())))
     if len(recording.trace.only("kernel")):
         return True, found

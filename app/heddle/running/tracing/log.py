@@ -29,12 +29,12 @@ class Source(IntEnum):
 
 
 _RECORD = np.dtype(
-    [(name, "u1") for name in ("kind", "direction", "source", "unused")]
+    [(name, "u1") for name in ("kind", "direction", "source", "on_device_clock")]
     + [(name, "u4") for name in ("process", "queue", "construct")]
-    + [(name, "u8") for name in ("name", "device", "place", "start", "end", "bytes")]
-    + [("host_address", "u8"), ("device_address", "u8")]
+    + [(name, "u8") for name in ("name", "device", "place", "start", "end")]
+    + [("least_offset", "i8"), ("bytes", "u8"), ("host_address", "u8"), ("device_address", "u8")]
 )
-_COUNTERS = struct.Struct("=5q")
+_COUNTERS = struct.Struct("=6q")
 _TEXT_HEAD = struct.Struct("=2Q")
 _KERNEL, _NOTE, _FALLBACK, _BLIND = KINDS.index("kernel"), 100, 101, 102
 _QUEUE_WORDS = {Source.OPENCL: "queue", Source.CUDA: "stream"}
@@ -63,7 +63,7 @@ class Recording:
 def prepare(folder: Path, limit: int) -> None:
     (folder / "events").touch()
     (folder / "texts").touch()
-    (folder / "counters").write_bytes(_COUNTERS.pack(limit, 0, 0, 0, 0))
+    (folder / "counters").write_bytes(_COUNTERS.pack(limit, 0, 0, 0, 0, 0))
 
 
 def read(folder: Path, sources: Sources, *, uses_opencl: bool) -> Recording:
@@ -124,6 +124,17 @@ def _indexed(column: NDArray[Any], item_of: Callable[[int], Item | None]) -> tup
     return np.array(indices, dtype=np.int64)[inverse], [*items]
 
 
+def _host_starts(records: Records) -> NDArray[np.int64]:
+    """One offset for each device in each process, so that its queues stay exact among themselves."""
+    starts = records["start"].astype(np.int64)
+    foreign = records["on_device_clock"] > 0
+    clocks, inverse = np.unique((records["device"] ^ records["process"])[foreign], return_inverse=True)
+    offsets = np.full(len(clocks), np.iinfo(np.int64).min)
+    np.maximum.at(offsets, inverse, records["least_offset"][foreign])
+    starts[foreign] += offsets[inverse]
+    return starts
+
+
 def _columns(
     records: Records, names: dict[int, str], texts: dict[int, str], locate: Callable[[int], Location | None]
 ) -> tuple[Trace, list[str]]:
@@ -132,7 +143,7 @@ def _columns(
     events = np.zeros(len(records), EVENT)
     for column in ("kind", "direction", "bytes", "host_address", "device_address"):
         events[column] = records[column]
-    starts = records["start"].astype(np.int64)
+    starts = _host_starts(records)
     events["start_us"] = (starts - starts.min()) / 1000
     events["duration_us"] = (records["end"] - records["start"]) / 1000
     events["name"], spelled = _indexed(records["name"], names.get)
@@ -159,7 +170,9 @@ def _columns(
     return Trace(in_order(events), spelled, lanes, locations), devices
 
 
-def _losses(limit: int, events: int, unfinished: int, untimed: int, unwritten: int) -> list[str]:
+def _losses(
+    limit: int, events: int, unfinished: int, untimed: int, unwritten: int, unflushed: int
+) -> list[str]:
     losses = {
         f"Only the first {limit:,} of {events:,} events were kept.": events > limit,
         f"Left out: {counted(unfinished, 'command')} not seen to finish before the program ended.": unfinished
@@ -167,6 +180,7 @@ def _losses(limit: int, events: int, unfinished: int, untimed: int, unwritten: i
         f"The driver gave no times for {counted(untimed, 'command')}, shown with a duration of 0.": untimed
         > 0,
         f"Left out: {counted(unwritten, 'record')} that could not be written.": unwritten > 0,
+        "The program ended before CUPTI had handed over its last events.": unflushed > 0,
     }
     return [note for note, happened in losses.items() if happened]
 
@@ -176,7 +190,7 @@ def _openmp_notes(records: Records, trace: Trace) -> list[str]:
     notes = []
     if (calls & (records["kind"] == _KERNEL)).any():
         notes.append(
-            "The OpenMP runtime did not report through OMPT, so each kernel's time includes its copies."
+            "The OpenMP runtime did not report through OMPT: copies are not listed, and count as kernel time."
         )
     if (trace.only("construct").events["location"] == NO_LOCATION).any():
         notes.append(

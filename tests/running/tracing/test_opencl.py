@@ -1,0 +1,114 @@
+import itertools
+import shutil
+from pathlib import Path
+
+import pytest
+
+from heddle.cancel import CancelToken
+from heddle.running.programs import Launch, run_program
+from heddle.running.tracing.linkage import Linkage
+from heddle.toolchains.finding import require
+from heddle.workspace.programs import trace_file
+from support.programs import PROGRAMS, compiled, has_nvidia, launches, opencl_program, transfers
+from support.toolchains import needs
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    return opencl_program(tmp_path_factory.mktemp("opencl"))
+
+
+def trace(program, mode, threads, count, **options):
+    return trace_file(program, [mode, str(threads), str(count), "1000"], CancelToken(), **options)
+
+
+def check_threads(result):
+    assert result.process.stdout == "counted 200\n" * 4, result.process.stderr
+    assert launches(result.trace) == {"bump": 800}
+    assert transfers(result.trace) == {("to", 4096): 4, ("from", 1024): 4}
+    assert (result.offloaded, result.failure, result.trace.notes) == (True, None, [])
+    assert len(result.trace.lanes) == 4
+    assert result.trace.span_us < result.process.seconds * 1e6
+    for lane in result.trace.lanes:
+        rows = [row for row in result.trace.rows() if row.lane == lane]
+        assert [row.kind for row in rows] == ["transfer", *["kernel"] * 200, "transfer"]
+        assert all(a.start_us + a.duration_us <= b.start_us + 1e-3 for a, b in itertools.pairwise(rows))
+    assert result.steps[0].median_ms > 0
+
+
+def test_threads_give_exactly_their_launches_and_bytes(program):
+    check_threads(trace(program, "count", 4, 200))
+
+
+@pytest.mark.skipif(not has_nvidia(), reason="needs an NVIDIA GPU")
+def test_opencl_on_nvidia(program):
+    result = trace(program, "count", 4, 200, env={"OCL_ICD_FILENAMES": "libnvidia-opencl.so.1"})
+    check_threads(result)
+    assert "NVIDIA" in result.devices[0]
+
+
+def test_copies_fills_and_maps_are_traced_and_a_refused_command_is_not(program):
+    result = trace(program, "other", 1, 1)
+    assert result.process.ok
+    assert [(row.name, row.direction, row.bytes) for row in result.trace.rows()][3:] == [
+        ("create buffer from host", "to", 2048),
+        ("copy buffer", "within", 512),
+        ("fill buffer", "", 256),
+        ("read rectangle", "from", 64),
+        ("map", "from", 128),
+        ("unmap", "to", 128),
+    ]
+
+
+def test_a_killed_program_leaves_its_trace_and_its_output(program):
+    result = trace(program, "crash", 1, 7)
+    assert (result.process.status, result.verdict, result.process.stdout) == (
+        "crashed",
+        "fail",
+        "counted 7\n",
+    )
+    assert launches(result.trace) == {"bump": 7}
+    assert "1 command not seen to finish" in result.trace.notes[0]
+
+
+def test_a_loader_without_layers_gets_the_preloaded_tracer(program, tmp_path):
+    loader = Linkage.of(program, {}, tmp_path, CancelToken()).opencl_library
+    deaf = loader.read_bytes().replace(b"OPENCL_LAYERS", b"OPENCL_UNREAD")
+    (tmp_path / "libOpenCL.so.1").write_bytes(deaf)
+    env = {"LD_LIBRARY_PATH": str(tmp_path)}
+    assert Linkage.of(program, env, tmp_path, CancelToken()).lacks_layers
+    check_threads(trace(program, "count", 4, 200, env=env))
+
+
+def test_the_processes_of_a_script_get_lanes_of_their_own(program, tmp_path):
+    script = tmp_path / "two words.sh"
+    script.write_text(f"#!/bin/sh\n{program} count 1 3 1\n{program} count 1 4 1\n")
+    script.chmod(0o755)
+    result = trace_file(script, [], CancelToken())
+    assert launches(result.trace) == {"bump": 7}
+    assert [", process " in lane for lane in result.trace.lanes] == [True, True]
+
+
+def test_events_past_the_limit_are_counted(program, tmp_path):
+    launch = Launch("limited", program, tmp_path, tmp_path, ["count", "1", "30", "1"])
+    result = run_program(launch, CancelToken(), max_events=10)
+    assert (len(result.trace), result.trace.notes) == (10, ["Only the first 10 of 32 events were kept."])
+    assert "at least 9 kernels" in result.summary
+
+
+def test_an_empty_trace_is_a_failure():
+    result = trace_file(Path(shutil.which("true")), [], CancelToken())
+    assert (result.process.exit_code, result.verdict, result.offloaded) == (0, "fail", None)
+    assert result.failure.startswith("No kernel or transfer was traced. The program links no OpenCL")
+
+
+@needs("dpcpp")
+def test_sycl_gives_exactly_its_launches_and_usm_copies(tmp_path):
+    toolchain = require("sycl", CancelToken())
+    paths = [f"-Wl,-rpath,{folder}" for folder in toolchain.library_dirs]
+    source = PROGRAMS / "counted_sycl.cpp"
+    program = compiled(tmp_path / "sycl", toolchain.compiler, "-fsycl", "-O1", source, *paths)
+    result = trace_file(program, [], CancelToken(), env=toolchain.run_env)
+    assert result.process.stdout == "counted 5\n", result.process.stderr
+    assert launches(result.trace) == {"main::bump": 5}
+    assert transfers(result.trace) == {("to", 4096): 1, ("within", 512): 1, ("from", 1024): 1}

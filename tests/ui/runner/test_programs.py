@@ -1,0 +1,56 @@
+from heddle.workspace.workspace import Workspace
+from support.programs import talker_project
+from support.toolchains import needs
+
+pytestmark = needs("openmp")
+
+
+def open_talker(user, run=None):
+    user.workbench.open(Workspace.open(talker_project(user.folder, run), user.workbench.devices))
+    return user.find("Program output")
+
+
+def test_from_a_bare_executable_to_a_checked_run_and_a_fall_back(user):
+    output = open_talker(user)
+    user.click("Run")
+    user.wait(lambda: "<b>42</b> - -" in output.toPlainText())
+    assert "1 kernel" in user.verdict
+    assert user.runs == {}
+
+    user.click("New run")
+    user.type("Arguments", "'a b")
+    assert "quote is not closed" in user.find("Error").text()
+    user.type("Arguments", "'a b'")
+    user.type("New variable", "WHO=me")
+    user.page("Expected output")
+    user.choose("Output check", "Equals")
+    user.type("Expected text", r"<b>42</b> a b me\n")
+    expected = {"text": "<b>42</b> a b me\n"}
+    assert user.runs["talk"] == {
+        "target": "talk",
+        "argv": ["a b"],
+        "env": {"WHO": "me"},
+        "expect_output": expected,
+    }
+    user.click("Run")
+    assert user.verdict.startswith("✓ Passed")
+
+    user.page("Program")
+    user.type("New variable", "OMP_TARGET_OFFLOAD=disabled")
+    user.click("Run")
+    assert user.verdict.startswith("⚠")
+    assert "No code ran on a device" in user.find("Run warning").text()
+
+
+def test_output_is_live_and_stop_keeps_it(user):
+    output = open_talker(user, 'argv = ["wait"]')
+    user.click("Run", wait=False)
+    user.qtbot.waitUntil(lambda: "<b>42</b> wait" in output.toPlainText(), timeout=120_000)
+    user.click("Stop")
+    assert user.verdict == "Stopped"
+    assert "<b>42</b> wait" in output.toPlainText()
+
+    user.type("Arguments", "flood")
+    user.click("Run")
+    user.wait(lambda: output.toPlainText().endswith("line 199999\n"))
+    assert output.blockCount() <= 10_000
