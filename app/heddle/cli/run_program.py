@@ -13,6 +13,7 @@ from heddle.errors import InputError
 from heddle.running.program_results import ProgramRun
 from heddle.units import format_ms
 from heddle.workspace.events import Listener
+from heddle.workspace.selection import complete
 from heddle.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -31,7 +32,8 @@ def run_program(workspace: Workspace, args: argparse.Namespace, listener: Listen
     result = programs.run(
         workspace, selection, CancelToken(), listener, argv=args.program_arguments or None, env=env
     )
-    if args.device:
+    target = workspace.project.targets[complete(workspace.project, selection).target or ""]
+    if args.device and not target.is_offline_opencl:
         result.warnings.append(Diagnostic("note", "--device was not used: an executable chooses its own."))
     return Report(program_fields(result), lambda console: _show(console, result), result.failure)
 

@@ -49,7 +49,9 @@ class Target(Table, frozen=True):
     @property
     def effective_kind(self) -> Kind:
         has_host = self.is_offline_opencl and any(each.endswith(HOST_SUFFIXES) for each in self.sources)
-        return self.kind or ("program" if self.model == "opencl" and not has_host else "executable")
+        if has_host and self.kind != "library":
+            return "executable"
+        return self.kind or ("program" if self.model == "opencl" else "executable")
 
 
 class DataFile(Table, frozen=True):
@@ -72,7 +74,10 @@ class Buffer(Table, frozen=True):
 
 
 class Expectation(Table, frozen=True):
-    """Exactly one of `value`, `file` and `python`. Tolerances left out suit the buffer's type."""
+    """Exactly one of `value`, `file`, `python`, `reference` and `operator`.
+
+    Tolerances left out suit the buffer's type. `inputs` maps an operator's inputs to buffers.
+    """
 
     value: Expression | None = None
     file: str | None = None
@@ -81,6 +86,20 @@ class Expectation(Table, frozen=True):
     rtol: float | None = None
     atol: float | None = None
     equal_nan: bool = False
+    reference: bool = False
+    operator: str | None = None
+    inputs: dict[str, str] = {}
+    attributes: dict[str, Any] = {}
+
+    @property
+    def kinds(self) -> list[str]:
+        given = {"value": self.value, "file": self.file, "python": self.python}
+        given |= {"reference": self.reference or None, "operator": self.operator}
+        return [kind for kind, source in given.items() if source is not None]
+
+    @property
+    def needs_backend(self) -> bool:
+        return self.reference or self.operator is not None
 
 
 class ExpectedOutput(Table, frozen=True):
@@ -95,12 +114,18 @@ class ExpectedOutput(Table, frozen=True):
 
 
 class Step(Table, frozen=True):
-    """An argument is an expression or buffer name, a list (vector), or a table (struct, local, sampler)."""
+    """An argument is an expression or buffer name, a list (vector), or a table (struct, local, sampler).
 
-    kernel: str
-    global_size: list[Expression] = field(name="global")
+    A `function` of the library, with its `attributes`, stands in place of `kernel` and the sizes.
+    """
+
+    kernel: str = ""
+    global_size: list[Expression] = field(name="global", default_factory=list)
     local_size: list[Expression] | None = field(name="local", default=None)
     args: dict[str, Any] = {}
+    function: str | None = None
+    attributes: dict[str, Any] = {}
+    devices: list[str] = []  # in place of the run's
 
 
 class Tuning(Table, frozen=True):
@@ -117,6 +142,7 @@ class Run(Table, frozen=True):
     buffers: dict[str, Buffer] = {}
     expect: dict[str, Expectation] = {}
     steps: list[Step] = []
+    devices: list[str] = []  # in order of preference
     flops: Expression | None = None
     bytes: Expression | None = None
     tune: Tuning | None = None

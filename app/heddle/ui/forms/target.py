@@ -105,6 +105,8 @@ class TargetDialog(FormDialog):
         model = self.model_box.currentData()
         usual = Target(model, []).effective_kind
         offered = {usual, "library", self._shown.kind}
+        if model == "opencl" and self._shown.is_offline_opencl:
+            offered.add(self._shown.effective_kind)
         chosen = self.kind_box.currentData() or self._shown.effective_kind
         self.kind_box.clear()
         for kind in get_args(Kind):
