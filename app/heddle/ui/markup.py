@@ -23,7 +23,7 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = [[tinted(heading, "muted") for heading in headings], *rows]
     cell = "<td style='padding-right:12px; white-space:pre'>{}</td>".format
     body = "".join(f"<tr>{''.join(map(cell, line))}</tr>" for line in lines)
-    return f"<table cellspacing=0>{body}</table>"
+    return f"<table cellspacing=0 style='margin:3px 0'>{body}</table>"
 
 
 class LinkedText(QTextBrowser):

@@ -87,7 +87,7 @@ class Plot(QWidget):
             foot = frame.at(value, y.low)
             painter.setPen(colors.color("muted"))
             painter.drawLine(QLineF(foot, foot + QPointF(0, 3)))
-            write(painter, text, foot + QPointF(0, line / 2 + 3), whole, "muted")
+            write(painter, text, foot + QPointF(0, line / 2 + 3), whole.adjusted(0, 0, -3, 0), "muted")
         painter.setPen(colors.color("muted"))
         painter.drawLine(QLineF(area.bottomLeft(), area.bottomRight()))
         write(painter, y.title, QPointF(), whole.adjusted(_GAP, 3, 0, 0), "muted")

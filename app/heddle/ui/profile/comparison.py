@@ -6,15 +6,14 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from html import escape
 
-from PySide6.QtGui import QSyntaxHighlighter
-from PySide6.QtWidgets import QComboBox, QFormLayout, QFrame, QPlainTextEdit, QSplitter, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QComboBox, QFormLayout, QSplitter, QVBoxLayout, QWidget
 
 from heddle.errors import InputError
 from heddle.profiling.comparison import Comparison, compare
 from heddle.profiling.session import Session
 from heddle.profiling.statistics import Speedup
-from heddle.ui import theme
 from heddle.ui.markup import LinkedText, paragraph, table, tinted
+from heddle.ui.profile.diff import DiffView
 from heddle.ui.profile.state import Latest, ProfileState
 from heddle.ui.profile.summary import CHANGE_ROLES, remark
 from heddle.ui.runner.widgets import named, pack
@@ -22,19 +21,10 @@ from heddle.units import format_ms
 from heddle.workspace.profiles import Survey
 
 _EMPTY = "Profile, change the kernel or its options, and profile again. Then compare the two sessions here."
-_SAME = "The sources, options, values and device are the same."
-_MOST_DIFF_LINES = 1000
-_DIFF_ROLES = {"+++ new": "muted", "--- old": "muted", "+": "success", "-": "error", "@@": "accent"}
 
 
 def _change(speedup: Speedup) -> str:
     return tinted(str(speedup), CHANGE_ROLES[speedup.change])
-
-
-class _DiffColours(QSyntaxHighlighter):
-    def highlightBlock(self, text: str) -> None:
-        if role := next((role for start, role in _DIFF_ROLES.items() if text.startswith(start)), None):
-            self.setFormat(0, 2 * len(text), theme.current().color(role))
 
 
 class _Verdict(LinkedText):
@@ -83,12 +73,9 @@ class ComparisonPage(QSplitter):
         self._picked: tuple[str, str] | None = None  # until the user picks, it is the last two sessions
         self.old, self.new = named(QComboBox(), "Old session"), named(QComboBox(), "New session")
         self.verdict = _Verdict(self.show_pair)
-        self.diff = named(QPlainTextEdit(readOnly=True), "Differences in source and options")
-        self.diff.setFont(theme.monospace())
-        self.diff.setFrameShape(QFrame.Shape.NoFrame)
-        self.diff.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
-        self._colours = _DiffColours(self.diff.document())
-        form = QFormLayout(verticalSpacing=2)
+        self.diff = DiffView()
+        self.diff.line_activated.connect(state.open_source)
+        form = QFormLayout(verticalSpacing=2, horizontalSpacing=8)
         form.setContentsMargins(6, 2, 2, 2)
         for label, box in (("Old", self.old), ("New", self.new)):
             box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
@@ -105,7 +92,6 @@ class ComparisonPage(QSplitter):
         state.sessions_changed.connect(self._follow)
         state.arrived.connect(self._forget)
         state.workbench.opened.connect(self._forget)
-        theme.notifier.changed.connect(self._colours.rehighlight)
         self._follow()
 
     def show_pair(self, old: Session, new: Session) -> None:
@@ -130,7 +116,7 @@ class ComparisonPage(QSplitter):
         for box, default in ((self.old, 1), (self.new, 0)):
             box.clear()
             for line in lines:
-                name, _, median, conditions, _, when = line.cells
+                name, _, conditions, _, when, median = line.cells
                 box.addItem(" · ".join(filter(None, (name, median, conditions, when))), line.item.id)
             box.setCurrentIndex(box.findData(self._picked[box is self.new]) if self._picked else default)
             box.setEnabled(len(lines) > 1)
@@ -154,10 +140,4 @@ class ComparisonPage(QSplitter):
     def _show(self, outcome: Comparison | str) -> None:
         self.verdict.outcome = outcome
         self.verdict.rewrite()
-        lines = [] if isinstance(outcome, str) else outcome.diff.splitlines()
-        if (left_out := len(lines) - _MOST_DIFF_LINES) > 0:
-            lines[_MOST_DIFF_LINES:] = [
-                f"… and {left_out:,} more lines. `heddle sessions --compare` prints all."
-            ]
-        self.diff.setPlaceholderText("What differs appears here." if isinstance(outcome, str) else _SAME)
-        self.diff.setPlainText("\n".join(line[:500] for line in lines))
+        self.diff.show_diff(None if isinstance(outcome, str) else outcome.diff)

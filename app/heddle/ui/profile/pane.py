@@ -65,7 +65,7 @@ class ProfilePane(QWidget):
 
     @property
     def page(self) -> QWidget:
-        return self._pages.currentWidget()
+        return self._pages.currentWidget() or self.summary
 
     def turn_to(self, page: QWidget) -> None:
         self.bar.tabs.setCurrentIndex(self._pages.indexOf(page))

@@ -14,6 +14,10 @@ from heddle.ui.plots.plot import Frame, Plot, write
 from heddle.units import counted, format_ms
 
 
+def rate(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
 class Histogram(Plot):
     def __init__(self) -> None:
         super().__init__("Histogram of the samples")
@@ -28,7 +32,7 @@ class Histogram(Plot):
         spread = (
             f"{counted(found.count, 'sample')} from {format_ms(found.min_ms)} to {format_ms(found.max_ms)}"
         )
-        self.set_axes(times, Axis(0, max(counts), "Samples", whole=True), spread)
+        self.set_axes(times, Axis(0, max(*counts, 4), "Samples", whole=True), spread)
         self.setToolTip(f"{spread}. The last bar takes in the slowest hundredth.")
 
     def draw(self, painter: QPainter, frame: Frame) -> None:
@@ -103,7 +107,7 @@ class RooflinePlot(Plot):
         end = frame.at(frame.x.high, run.gigaflops_roof)
         painter.setPen(QPen(colors.color("text"), 1.6))
         painter.drawPolyline([foot, ridge, end])
-        peak, bandwidth = f"{run.gigaflops_roof:,.1f} GFLOP/s", f"{run.bandwidth_roof:,.1f} GB/s"
+        peak, bandwidth = f"{rate(run.gigaflops_roof)} GFLOP/s", f"{rate(run.bandwidth_roof)} GB/s"
         write(painter, peak, end - QPointF(width(peak) / 2, line * 0.6), whole)
         beside_slope = (foot + ridge) / 2 - QPointF(width(bandwidth) / 2, line * 0.7)
         write(painter, bandwidth, beside_slope, frame.area)

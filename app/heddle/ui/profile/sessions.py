@@ -22,7 +22,7 @@ class SessionsPage(QWidget):
     def __init__(self, state: ProfileState) -> None:
         super().__init__()
         self._state = state
-        self.table = LineTable("Saved sessions", SESSION_HEADINGS, wide=(0, 4))
+        self.table = LineTable("Saved sessions", SESSION_HEADINGS, wide=(0, 3))
         self.table.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         self.note = ShortNote()
         self._stack = QStackedWidget()

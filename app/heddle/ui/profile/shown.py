@@ -15,12 +15,12 @@ from heddle.ui.profile.table import Line
 from heddle.ui.profile.timeline.tracks import Tracks
 from heddle.units import format_ms
 
-SESSION_HEADINGS = ("Name", "Run", "Median", "Conditions", "Device", "When")
+SESSION_HEADINGS = ("Name", "Run", "Conditions", "Device", "When", "Median")
 
 
 @dataclass(frozen=True)
 class Shown:
-    """`previous` is the last session before it of the same run on the same device."""
+    """`previous` is the last good session before it of the same run on the same device."""
 
     profile: Profile
     summary: str
@@ -45,7 +45,8 @@ class Shown:
 def prepare(profile: Profile, saved: Iterable[Session] = ()) -> Shown:
     """`saved` are newest first."""
     session, lines = profile.session, total_lines(profile.trace)
-    earlier = (each for each in saved if each.created.timestamp() < session.created.timestamp())
+    made = session.created.timestamp()
+    earlier = (each for each in saved if each.created.timestamp() < made and not each.failure)
     before = next((each for each in earlier if _conditions(each) == _conditions(session)), None)
     return Shown(
         profile,
@@ -77,8 +78,8 @@ def session_line(session: Session) -> Line:
     marks = {"cold cache": session.cold, "noisy": found.noisy, "failed": session.failure}
     conditions = ", ".join(filter(None, [session.configuration, *(mark for mark in marks if marks[mark])]))
     when = f"{session.created.astimezone():%Y-%m-%d %H:%M:%S}"
-    cells = (session.name, session.run, format_ms(found.median_ms), conditions, session.device, when)
-    return Line(session, cells, (*cells[:2], found.median_ms, *cells[3:]))
+    cells = (session.name, session.run, conditions, session.device, when, format_ms(found.median_ms))
+    return Line(session, cells, (*cells[:-1], found.median_ms))
 
 
 def _conditions(session: Session) -> tuple[object, ...]:

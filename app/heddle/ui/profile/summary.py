@@ -13,7 +13,7 @@ from heddle.diagnostics import Diagnostic
 from heddle.errors import HeddleError
 from heddle.profiling.session import Roofline
 from heddle.ui.markup import LinkedText, paragraph, table, tinted
-from heddle.ui.profile.plots import Histogram, RooflinePlot, Shares
+from heddle.ui.profile.plots import Histogram, RooflinePlot, Shares, rate
 from heddle.ui.profile.shown import Shown
 from heddle.ui.profile.state import ProfileState
 from heddle.ui.runner.widgets import pack
@@ -66,11 +66,12 @@ class SummaryText(_SessionText):
         yield table(shown.timing.headings, shown.timing.rows)
         if shown.previous:
             before, change = shown.previous
+            caveat = " The values differ." * (before.values != session.values)
             link = self.link("Compare", partial(self._state.comparison_wanted.emit, before, session))
             yield remark(
                 "Since the last session",
                 "text",
-                f"{tinted(f'{change}.', CHANGE_ROLES[change.change])} {link}",
+                f"{tinted(f'{change}.', CHANGE_ROLES[change.change])}{caveat} {link}",
             )
         for note in shown.profile.trace.notes[:_MOST_ITEMS]:
             yield remark("Tracing", "warning", escape(note[:_LONGEST]))
@@ -117,13 +118,13 @@ class LimitsText(_SessionText):
 
 
 def _against_the_roofs(run: Roofline) -> str:
-    memory = f"{run.gigabytes_per_second:,.1f} of the device's {run.bandwidth_roof:,.1f} GB/s"
+    memory = f"{rate(run.gigabytes_per_second)} of the device's {rate(run.bandwidth_roof)} GB/s"
     if not run.flops:
         return f"The run moves {memory}. Give it flops to see it on the roofline."
     return (
         f"<b>{'Memory' if run.memory_bound else 'Arithmetic'} sets the limit</b> at {run.intensity:.3g} FLOP "
         "per byte. "
-        f"The run reaches {memory} and {run.gigaflops:,.1f} of its {run.gigaflops_roof:,.1f} GFLOP/s."
+        f"The run reaches {memory} and {rate(run.gigaflops)} of its {rate(run.gigaflops_roof)} GFLOP/s."
     )
 
 

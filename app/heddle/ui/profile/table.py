@@ -62,7 +62,9 @@ class LineTable(QTableView):
     """The `wide` columns share what room the others leave."""
 
     def __init__(self, name: str, headings: Sequence[str], wide: Sequence[int] = (0,)) -> None:
-        super().__init__(showGrid=False, wordWrap=False, tabKeyNavigation=False, alternatingRowColors=True)
+        super().__init__(showGrid=False, wordWrap=False)
+        self.setTabKeyNavigation(False)
+        self.setAlternatingRowColors(True)
         self.setAccessibleName(name)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)

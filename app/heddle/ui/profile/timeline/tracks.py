@@ -43,7 +43,7 @@ class Track:
         last = np.maximum(np.searchsorted(self.starts, edges) - 1, 0)
         found = np.unique(np.concatenate([last, self._holder[last]]))
         starts, ends = self.starts[found], self.ends[found]
-        return found[(ends - starts >= least_us) & (ends > edges[0]) & (starts < edges[-1])]
+        return np.compress((ends - starts >= least_us) & (ends > edges[0]) & (starts < edges[-1]), found)
 
     def nearest(self, time: float) -> int:
         after = int(np.searchsorted(self.starts, time, side="right"))
