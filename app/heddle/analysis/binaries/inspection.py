@@ -3,23 +3,21 @@
 from __future__ import annotations
 
 import re
-import shutil
 import stat
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from heddle import processes
 from heddle.analysis.binaries import bitcode, containers, elf, payloads
 from heddle.analysis.binaries.reading import Damaged, Entry
 from heddle.cancel import CancelToken
 from heddle.errors import InputError, os_reason
 from heddle.storage import write_atomic
+from heddle.symbols import demangle
 from heddle.units import counted
 
 _MAGICS = (elf.MAGIC, bitcode.MAGIC, payloads.SPIRV_MAGIC, *containers.BY_MAGIC, *containers.ARCHIVE_MAGICS)
 _SUFFIXES = {"spirv": "spv", "bitcode": "bc", "lto-ir": "ltoir", "unknown": "bin"}
-_DEMANGLE_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -71,7 +69,7 @@ def inspect_binary(path: Path, cancel: CancelToken) -> Inspection:
         raise InputError(
             f"Could not read the file: {os_reason(error)}.", file=error.filename or path
         ) from None
-    return Inspection(path, images, _demangle({name for image in images for name in image.kernels}, cancel))
+    return Inspection(path, images, demangle({name for image in images for name in image.kernels}, cancel))
 
 
 def extract_images(
@@ -113,17 +111,3 @@ def _describe(number: int, entry: Entry) -> Image:
     kernels = tuple(sorted(set(entry.kernels or facts.kernels)))
     triple, arch = entry.triple or facts.triple, entry.arch or facts.arch
     return Image(number, kind, triple, arch, len(data), kernels, facts.note, entry)
-
-
-def _demangle(names: set[str], cancel: CancelToken) -> dict[str, str]:
-    mangled = sorted(name for name in names if name.startswith("_Z"))
-    if not mangled or not (tool := shutil.which("c++filt")):
-        return {}
-    text = "\n".join(mangled).encode() + b"\n"
-    result = processes.run([tool], cancel=cancel, stdin=text, timeout=_DEMANGLE_SECONDS, limit_bytes=2**27)
-    cancel.check()
-    lines = result.stdout.splitlines()
-    if not result.ok or len(lines) != len(mangled):
-        return {}
-    # A SYCL kernel is named after a type.
-    return {name: line.removeprefix("typeinfo name for ") for name, line in zip(mangled, lines, strict=True)}

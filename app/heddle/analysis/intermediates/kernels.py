@@ -17,6 +17,7 @@ from heddle.analysis.resources import KernelResources, from_amd_metadata, parse_
 from heddle.build.graph import Stage
 from heddle.build.results import BuildResult
 from heddle.cancel import CancelToken
+from heddle.symbols import demangle
 
 _CODE_KINDS = (kinds.CUBIN, kinds.AMD_OBJECT, kinds.ASSEMBLY, kinds.PTX)
 HEADINGS = ("Kernel", "Arch", "Registers", "Spills (B)", "Local (B)", "Stack (B)")
@@ -47,8 +48,8 @@ def built_kernels(
     figures = list(found.values())
     precise = {each.kernel for each, _ in figures if each.arch and each.arch.startswith("gfx")}
     figures = [(each, file) for each, file in figures if each.arch or each.kernel not in precise]
-    names = _demangled([each.kernel for each, _ in figures], cancel)
-    return [BuiltKernel(name, *entry) for name, entry in zip(names, figures, strict=True)]
+    names = demangle([each.kernel for each, _ in figures], cancel)
+    return [BuiltKernel(names.get(each.kernel, each.kernel), each, file) for each, file in figures]
 
 
 def table_rows(kernels: list[BuiltKernel], before: list[BuiltKernel]) -> list[list[str]]:
@@ -107,11 +108,3 @@ def _from_notes(path: Path) -> Iterator[KernelResources]:
                 yield from from_amd_metadata(note["n_descdata"])
     except (OSError, ELFError, msgspec.DecodeError):
         return
-
-
-def _demangled(symbols: list[str], cancel: CancelToken) -> list[str]:
-    if not any(symbol.startswith("_Z") for symbol in symbols):
-        return symbols
-    done = processes.run(["c++filt"], cancel=cancel, stdin="\n".join(symbols).encode())
-    names = done.stdout.splitlines()
-    return names if done.ok and len(names) == len(symbols) else symbols
