@@ -25,19 +25,20 @@ from heddle.errors import Cancelled, HeddleError
 from heddle.storage import digest, write_atomic
 from heddle.toolchains.toolchain import Toolchain
 
-_FORMAT = 1  # part of every key; raise it whenever `follow` would answer differently
+_FORMAT = 3  # part of every key; raise it whenever `follow` would answer differently
 _KEPT = 2000
 _SECONDS = 120
 _SEARCH_VARIABLES = ("PATH", "LD_LIBRARY_PATH", "CUDA_PATH", "ROCM_PATH")
 
 
 class Answer(msgspec.Struct, frozen=True):
-    """With no `steps` the driver must do the work itself: `obstacle` says why, unless it just failed."""
+    """With no `steps` the driver must do the work itself: `obstacle` says why, unless it `refused`."""
 
     steps: tuple[Step, ...] = ()
     env: dict[str, str] = {}
     warnings: tuple[Diagnostic, ...] = ()
     obstacle: str = ""
+    refused: tuple[str, ...] = ()  # a command; running it shows why
 
 
 @lru_cache(1024)
@@ -111,7 +112,7 @@ class Driver:
         remarks = "\n".join(line for line in text.splitlines() if not line.startswith((" ", "#$")))
         said = parse_log(remarks, self._root, lambda _: None)
         if not result.ok or any(each.severity == "error" for each in said):
-            return Answer()
+            return Answer(refused=call.command)
         listing = parse_nvcc(text) if is_nvcc else parse_clang(text)
         real = {stand_in: path for path, stand_in in stand_ins.items()}
         commands = [
@@ -144,12 +145,13 @@ def _located(tool: str, env: Mapping[str, str]) -> str:
 
 def _spliced(answer: Answer, variant: Answer, target: str) -> Answer:
     if not (answer.steps and variant.steps):
-        return Answer()
+        return variant if answer.steps else answer
     if [step.outputs for step in answer.steps] != [step.outputs for step in variant.steps]:
         raise Unfollowable("the device targets' flags lead to different jobs")
-    number = target.partition("_")[2]
+    if (named := {step.target for step in answer.steps} - {""}) and target not in ("", *named):
+        raise Unfollowable(f"it is not clear which jobs are for {target}")
     steps = tuple(
-        own if own.target and own.title != "fat binary" and number in ("", own.target[3:]) else usual
+        own if own.target and own.title != "fat binary" and target in ("", own.target) else usual
         for usual, own in zip(answer.steps, variant.steps, strict=True)
     )
     return msgspec.structs.replace(answer, steps=steps)

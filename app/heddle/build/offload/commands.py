@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from heddle.build.offload.dialects import Dialect, dialect_for
+from heddle.build.offload.clang import ClangOpenMP, IntelOpenMP, Sycl
+from heddle.build.offload.dialects import Dialect
 from heddle.build.offload.flags import sort_flags
+from heddle.build.offload.nvcc import Nvcc
 from heddle.build.request import BuildRequest
 from heddle.errors import InputError
 from heddle.toolchains.toolchain import Toolchain
@@ -24,8 +26,10 @@ def compiled_sources(request: BuildRequest, target: str) -> list[Path]:
 def target_dialect(request: BuildRequest, toolchain: Toolchain) -> Dialect:
     """Libraries are compiled for the device targets of the target that links them."""
     target = request.project.targets[request.target]
+    openmp = IntelOpenMP if toolchain.family == "icpx" else ClangOpenMP
+    by_model: dict[str, type[Dialect]] = {"openmp": openmp, "sycl": Sycl, "cuda": Nvcc}
     try:
-        return dialect_for(target.model, toolchain, target.offload)
+        return by_model[target.model](toolchain, target.offload)
     except InputError as error:
         raise request.document.error(("targets", request.target, "offload"), error.message) from None
 

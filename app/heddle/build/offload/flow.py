@@ -23,6 +23,7 @@ _WRITES_JOINED = (
     *("--register-link-binaries=", "-fsycl-int-header=", "-fsycl-int-footer="),
 )
 _NAMES_FOLDER = ("--out-dir=", "-base-temp-dir=")
+_RECORDS_COMMAND = ("-dwarf-debug-flags", "-record-command-line")
 _PER_SOURCE = ("unbundler", "device IR")
 
 
@@ -85,6 +86,9 @@ class _Flow:
         self.steps: list[Step] = []
 
     def add(self, words: Sequence[str], role: Role) -> None:
+        # Debug information quotes the driver's command, which must not be the one that only listed.
+        quoting = [index + 1 for index, word in enumerate(words) if word in _RECORDS_COMMAND]
+        words = ["" if index in quoting else word for index, word in enumerate(words)]
         written, read = self._files(words, role)
         known = self._names | {name: f"\0{index}" for index, name in enumerate(written)}
         work = tuple(self._renamed(words, known, "\0"))
@@ -104,6 +108,7 @@ class _Flow:
             self._behind.update(dict.fromkeys(outputs, (*behind, *filter(None, [folder]))))
         self._origins.update(dict.fromkeys(outputs, origin))
         command = self._renamed(words, self._names, folder or str(self._call.folder))
+        command = [" ".join(self._call.command) if i in quoting else word for i, word in enumerate(command)]
         if folder and PurePath(command[0]).name == "llvm-foreach" and f"--out-dir={folder}" not in command:
             command.insert(1, f"--out-dir={folder}")
         inputs = [path for path in read if str(PurePath(path).parent) not in behind] + behind
@@ -169,6 +174,8 @@ class _Flow:
             parts = [*call.inputs.values(), side, kind[1] if kind else ""]
         elif origin:
             parts = [call.inputs[origin], target or "host"]
+        elif role.title == "library unbundler":
+            parts = [target, PurePath(name).stem.rpartition("-")[0]]
         else:
             parts = [target, role.title.lower()]
         return ".".join(slug(part) for part in parts if part)

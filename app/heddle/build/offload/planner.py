@@ -16,7 +16,7 @@ from heddle.build.graph import Action, Graph, Stage
 from heddle.build.offload.actions import InOwnFolder, TiedToInodes
 from heddle.build.offload.asking import Answer, Driver
 from heddle.build.offload.commands import compiled_sources, source_words, target_dialect
-from heddle.build.offload.flags import Flags, sort_flags, words
+from heddle.build.offload.flags import Flags, named, sort_flags, words
 from heddle.build.offload.flow import Call, Step, slug
 from heddle.build.opencl.snapshot import take_snapshot
 from heddle.build.request import BuildRequest
@@ -84,7 +84,6 @@ class _Planner:
         for node in flags.idle_nodes:
             message = f"The options in '{node}' are not used: '{request.target}' does not offload to it."
             self._notes.append(Diagnostic("warning", message))
-        variants = self._dialect.variants(flags)
         for source in compiled_sources(request, target):
             shown = os.path.relpath(source, self._root)
             folder = self._folder / "objects" / target / shown.replace("../", "__/").replace(",", "_")
@@ -93,7 +92,7 @@ class _Planner:
             tail = (*source_words(request, source), "-o", str(output))
             command = (*self._dialect.compile(flags, source), *tail)
             call = Call(command, {str(source): source.name}, output, folder, linking=False)
-            own = {name: (*start, *tail) for name, start in variants.items()}
+            own = {name: (*start, *tail) for name, start in self._dialect.variants(flags, source).items()}
             yield _Unit(f"compile:{target}:{shown}", call, flags, source, shown, own)
 
     def _link(self, objects: dict[str, str], flags: Flags) -> _Unit:
@@ -101,7 +100,7 @@ class _Planner:
         # A library's own link flags, such as -lm, are needed by whatever links it.
         for library in self._request.libraries(name):
             theirs = sort_flags(self._request, library, self._dialect.offload).link
-            needed = [each for each in theirs if each.tokens[0].startswith(("-l", "-L"))]
+            needed = [each for each in theirs if named(each, "-l", "-L")]
             flags = replace(flags, link=[*flags.link, *needed])
         output = self._folder / "bin" / name
         command = (*self._dialect.link(flags, list(objects)), "-o", str(output))
@@ -149,8 +148,8 @@ class _Planner:
             if unit.variants:
                 raise HeddleError(f"{said} Give the host and all device targets the same flags.")
             self._notes.append(Diagnostic("note", f"{said} It runs as one driver stage."))
-        elif unit.variants:  # one of the commands is refused; running it shows why
-            unit = replace(unit, call=replace(unit.call, command=_all_flags(unit)))
+        else:
+            unit = replace(unit, call=replace(unit.call, command=answer.refused))
         return [self._driver_stage(unit)]
 
     def _stage(self, unit: _Unit, step: Step, env: dict[str, str]) -> Stage:
@@ -225,11 +224,6 @@ def _depfile_flags(step: Step, depfile: str) -> tuple[str, ...]:
     if "-cc1" in step.command[:2]:
         return ("-dependency-file", depfile, "-MT", "output", "-sys-header-deps")
     return ("-MD", "-MF", depfile, "-MT", "output") if {"-E", "-c"} & {*step.command} else ()
-
-
-def _all_flags(unit: _Unit) -> tuple[str, ...]:
-    usual = unit.call.command
-    return (*usual, *(word for command in unit.variants.values() for word in command if word not in usual))
 
 
 def _harmless(unit: _Unit) -> bool:

@@ -57,7 +57,10 @@ def role_of(words: Sequence[str], *, linking: bool, last: bool) -> Role:
         if "-unbundle" not in words:
             return Role(tool, "bundler", "host")
         targets = next((word for word in words if word.startswith("-targets=")), "")
-        return Role(tool, "unbundler", "host" if "host-" in targets else "device")
+        if "host-" in targets:
+            return Role(tool, "unbundler", "host")
+        only = "" if "," in targets else targets.partition("=")[2].partition("-")[2]
+        return Role(tool, "library unbundler", "device", only.removesuffix("-unknown-unknown"))
     if tool in _BY_TOOL:
         named = _NVCC_TARGET.search(" ".join(words))
         return Role(tool, *_BY_TOOL[tool], f"sm_{named[1]}" if named else "")

@@ -1,0 +1,58 @@
+"""Building SYCL, OpenMP and CUDA projects, with Heddle and with the plain driver."""
+
+import os
+import subprocess
+
+from heddle.build.offload.commands import compile_command, compiled_sources, link_command
+from heddle.cancel import CancelToken
+from heddle.workspace.building import build, toolchain_for
+from heddle.workspace.configuring import build_request
+from heddle.workspace.selection import Selection
+from heddle.workspace.workspace import Workspace, device_pool
+
+
+def opened(folder):
+    return Workspace.open(folder, device_pool())  # these builds start no worker
+
+
+def target(model, sources, more=""):
+    return f'format = 1\n[targets.t]\nmodel = "{model}"\nsources = {list(sources)}\n{more}\n'
+
+
+def attempt(workspace, **selection):
+    return build(workspace, Selection(**selection), CancelToken())
+
+
+def built(workspace, **selection):
+    result = attempt(workspace, **selection)
+    assert result.ok, "\n".join([*map(str, result.diagnostics), *(each.log for each in result.stages)])
+    return result
+
+
+def ran(result):
+    return [(each.stage.title, each.stage.group) for each in result.stages if each.state == "ran"]
+
+
+def printed(program, **env):
+    """With no variable that could lead it to a toolchain, and no silent fall-back to the host."""
+    env = {"PATH": os.defpath, "OMP_TARGET_OFFLOAD": "MANDATORY", **env}
+    done = subprocess.run([program], capture_output=True, text=True, env=env, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def request_and_toolchain(workspace):
+    request = build_request(workspace, Selection())
+    return request, toolchain_for(request, CancelToken())
+
+
+def plain_commands(workspace, folder):
+    """What a makefile would run: a command for each source, and the link."""
+    request, toolchain = request_and_toolchain(workspace)
+    sources = compiled_sources(request, request.target)
+    objects = [folder / f"{source.name}.o" for source in sources]
+    compiles = [
+        [*compile_command(request, source, toolchain), "-o", str(output)]
+        for source, output in zip(sources, objects, strict=True)
+    ]
+    return compiles, [*link_command(request, objects, toolchain), "-o", str(folder / "plain")]
