@@ -1,5 +1,6 @@
 import os
 import shutil
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ from heddle.errors import InputError
 from heddle.toolchains import added, candidates, probing, store
 from heddle.toolchains.finding import MissingToolchain, find_tool, require, survey
 from heddle.workspace import toolchains
+from heddle.workspace.workspace import device_pool
 from support.projects import heddle_json, write_files
 from support.toolchains import needs
 
@@ -155,3 +157,6 @@ def test_installed_drivers_follow_the_machines_own(pool):
     assert ("intel-cpu-heddle:0" in ids) == bool(store.installed_prefix("dpcpp"))
     assert pool.choose(None, GO).id == ids[0] != "pocl-heddle:0"
     assert pool.choose("pocl-heddle", GO).driver_version.startswith("7.")
+    with closing(device_pool()) as later:  # which recalls the installed drivers' answers
+        extras = [device for device in later.listing(GO).devices if "-heddle" in device.id]
+    assert extras == pool.listing(GO).devices[-len(extras) :] and extras

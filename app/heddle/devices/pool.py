@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 import msgspec
 
@@ -47,7 +49,7 @@ class DevicePool:
             if self._listing is None:
                 own = self._own_listing(cancel)
                 extras = [worker for worker in self._workers.values() if worker.driver.extra]
-                self._listing = _discover(extras, own, cancel)
+                self._listing = _discover(extras, own, cancel, recall=not refresh)
             return self._listing
 
     def choose(self, wanted: str | None, cancel: CancelToken) -> Device:
@@ -78,7 +80,7 @@ class DevicePool:
         with suppress(OSError, msgspec.DecodeError):
             return device.traits(msgspec.json.decode(path.read_bytes(), type=dict[str, str]))
         # A worker of its own, so that a first build does not queue behind the probe.
-        prober = Worker(self.worker(device).driver, self._entry_module)
+        prober = self.worker(device).sibling()
         try:
             request = ProbeFlags(device.index, flags)
             rejected = prober.call(request, cancel, doing="trying options", timeout=_PROBE_SECONDS)
@@ -109,14 +111,13 @@ class DevicePool:
             return self._own
 
 
-def _discover(workers: list[Worker], known: Listing, cancel: CancelToken) -> Listing:
+def _discover(workers: list[Worker], known: Listing, cancel: CancelToken, *, recall: bool = False) -> Listing:
     """`known`, followed by what these workers add to it."""
     devices, problems = list(known.devices), list(known.problems)
 
     def ask(worker: Worker) -> list[Device]:
-        request = ListDevices(worker.driver.name)
         try:
-            return worker.call(request, cancel, doing="listing its devices", timeout=_LIST_SECONDS)
+            return _devices_of(worker, cancel, recall=recall)
         except Cancelled:
             raise
         except HeddleError as error:
@@ -132,3 +133,28 @@ def _discover(workers: list[Worker], known: Listing, cancel: CancelToken) -> Lis
         if not fresh or worker.driver.extra:  # an extra driver starts again if it is ever chosen
             worker.stop()
     return Listing(devices, problems)
+
+
+def _devices_of(worker: Worker, cancel: CancelToken, *, recall: bool) -> list[Device]:
+    """An extra driver is seldom used, so its answer is kept to spare every start a worker."""
+    path = _answer_file(worker.driver) if worker.driver.extra else None
+    if path and recall:
+        with suppress(OSError, msgspec.DecodeError):
+            return msgspec.json.decode(path.read_bytes(), type=list[Device])
+    request = ListDevices(worker.driver.name)
+    devices = worker.call(request, cancel, doing="listing its devices", timeout=_LIST_SECONDS)
+    if path and devices:
+        with suppress(HeddleError):
+            write_atomic(path, msgspec.json.encode(devices), durable=False)
+    return devices
+
+
+def _answer_file(driver: Driver) -> Path | None:
+    try:
+        boot = Path("/proc/sys/kernel/random/boot_id").read_bytes()
+        installed = Path(driver.library).stat().st_ctime_ns
+    except OSError:
+        return None
+    tuning = sorted(each for each in os.environ.items() if each[0].startswith(("POCL_", "CL_CONFIG_")))
+    state = (driver, installed, boot, os.sched_getaffinity(0), tuning, Device.__struct_fields__)
+    return cache_dir() / "probes" / f"{digest(repr(state).encode())}.json"
