@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from heddle.options import Chosen, OptionTable, has_table, load_table, merge, phase_flags
+from heddle.options import Chosen, OptionTable, has_table, load_table, merge, parse_flags, phase_flags
 from heddle.options.flags import Setting, match, write_entries
 from heddle.project.document import ProjectDocument
 from heddle.project.model import Configuration, Define, Project, Target
@@ -46,6 +46,7 @@ class BuildRequest:
     target: str
     configuration: str | None = None
     added_defines: Mapping[str, Define] = field(default_factory=dict)
+    added_flags: str = ""  # as on a command line, for the target and not its libraries
 
     @property
     def root(self) -> Path:
@@ -58,6 +59,9 @@ class BuildRequest:
 
     def with_defines(self, defines: Mapping[str, Define]) -> BuildRequest:
         return replace(self, added_defines={**self.added_defines, **defines})
+
+    def with_flags(self, flags: str) -> BuildRequest:
+        return replace(self, added_flags=flags)
 
     def path(self, written: str) -> Path:
         return Path(os.path.normpath(self.root / written))
@@ -98,6 +102,8 @@ class BuildRequest:
         table = load_table(target.model).with_targets(target.offload)
         chosen = merge(table, target.options, table.presets.get(self.configuration or "", {}))
         chosen = merge(table, chosen, self._configuration(name).options)
+        if self.added_flags and name == self.target:
+            chosen = merge(table, chosen, parse_flags(table, self.added_flags))
         macros = [f"{macro}={define_text(value)}" for macro, value in self.defines(name).items()]
         fixed: Chosen = {}
         for flag, values in (("-D", macros), ("-I", target.include_dirs)):

@@ -21,6 +21,7 @@ def add_selection(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("path", nargs="?", type=Path, default=Path(), metavar="PATH", help=help_path)
     parser.add_argument("--target", metavar="NAME")
     parser.add_argument("--run", metavar="NAME")
+    parser.add_argument("--untuned", action="store_true", help="leave the tuner's stored winner aside")
     parser.add_argument("--configuration", "--config", metavar="NAME", help="debug, release or your own")
     parser.add_argument(
         "--device", metavar="ID", help="an id from 'heddle devices', cpu, gpu or part of a name"
@@ -56,7 +57,13 @@ def selection_from(args: argparse.Namespace) -> Selection:
             raise InputError(f"--set takes NAME=VALUE, not '{entry}'.")
         overrides[name.strip()] = value.strip()
     return Selection(
-        args.target, args.run, args.configuration, args.device, getattr(args, "kernel", None), overrides
+        args.target,
+        args.run,
+        args.configuration,
+        args.device,
+        getattr(args, "kernel", None),
+        overrides,
+        {} if args.untuned else None,
     )
 
 

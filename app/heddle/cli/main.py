@@ -23,6 +23,7 @@ COMMANDS = {
     "show": "list, print and compare a build's intermediates",
     "run": "build, run, check and time",
     "profile": "show where the time goes",
+    "tune": "find the fastest correct variant",
     "sessions": "list and compare profiling sessions",
     "compdb": "import or export compile_commands.json",
     "toolchain": "list, install, add or remove compilers",

@@ -11,6 +11,7 @@ from heddle.cli.common import add_selection, opened, selection_from
 from heddle.cli.report import Report, print_table
 from heddle.options import unsupported_reason
 from heddle.workspace.configuring import build_request, check_overrides
+from heddle.workspace.winners import with_winner
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -25,7 +26,7 @@ def execute(args: argparse.Namespace) -> Report:
     selection, cancel = selection_from(args), CancelToken()
     with opened(args) as workspace:
         check_overrides(workspace, selection)
-        request = build_request(workspace, selection)
+        request = build_request(workspace, with_winner(workspace, selection, cancel))
         settings = request.settings(request.target)
         table, phases, unsupported = settings.table, settings.phases, {}
         if selection.device:

@@ -65,6 +65,10 @@ class Worker:
     def pid(self) -> int | None:
         return self._process.pid if self._process else None
 
+    def sibling(self) -> Worker:
+        """Another worker for the same driver. Stop it when done."""
+        return Worker(self.driver, self._entry_module)
+
     @contextmanager
     def reserved(self, cancel: CancelToken) -> Iterator[None]:
         """Keep other threads' calls out of a sequence of calls."""

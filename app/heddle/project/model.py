@@ -123,6 +123,7 @@ class Step(Table, frozen=True):
     global_size: list[Expression] = field(name="global", default_factory=list)
     local_size: list[Expression] | None = field(name="local", default=None)
     args: dict[str, Any] = {}
+    batch: int = 0  # cl_arm_scheduling_controls: doubles or halves the work-group batch this many times
     function: str | None = None
     attributes: dict[str, Any] = {}
     devices: list[str] = []  # in place of the run's
@@ -131,6 +132,7 @@ class Step(Table, frozen=True):
 class Tuning(Table, frozen=True):
     parameters: dict[str, list[Define]] = {}
     constraints: list[str] = []
+    options: dict[str, list[str]] = {}  # each value is a string of flags, which may be empty
 
 
 class Run(Table, frozen=True):

@@ -132,6 +132,7 @@ def _check_run(run: Run, keys: Keys) -> None:
             advice = suggestion(name, run.buffers)
             raise Problem((*keys, "expect", name), f"There is no buffer '{name}' to check.{advice}")
         _check_expectation(expectation, (*keys, "expect", name))
+    _check_devices(run.devices, keys)
     for index, step in enumerate(run.steps):
         _check_step(step, (*keys, "steps", index))
     if run.tune:
@@ -140,6 +141,12 @@ def _check_run(run: Run, keys: Keys) -> None:
             _check_macro(place := (*keys, "tune", "parameters", name))
             if not values:
                 raise Problem(place, f"The tuning parameter '{name}' needs at least one value.")
+        for name, flags in run.tune.options.items():
+            _check_macro(place := (*keys, "tune", "options", name))
+            if not flags or name in run.tune.parameters:
+                raise Problem(
+                    place, f"The tuned option '{name}' needs a list of flags and a name of its own."
+                )
 
 
 def _check_buffer(buffer: Buffer, keys: Keys) -> None:
@@ -157,12 +164,13 @@ def _check_buffer(buffer: Buffer, keys: Keys) -> None:
 
 
 def _check_expectation(expectation: Expectation, keys: Keys) -> None:
-    given = [key for key in ("value", "file", "python") if getattr(expectation, key) is not None]
-    if len(given) != 1:
+    if len(given := expectation.kinds) != 1:
         found = f"it has {' and '.join(given)}" if given else "it has none"
-        raise Problem(
-            keys, f"The check of '{keys[-1]}' needs exactly one of value, file and python; {found}."
-        )
+        kinds = "value, file, python, reference and operator"
+        raise Problem(keys, f"The check of '{keys[-1]}' needs exactly one of {kinds}; {found}.")
+    if expectation.operator is None and (expectation.inputs or expectation.attributes):
+        raise Problem(keys, f"inputs and attributes go with operator, not with {given[0]}.")
+    _check_expressions(expectation.attributes, (*keys, "attributes"))
     _check_expressions(expectation.value, (*keys, "value"))
     _check_path(expectation.file, (*keys, "file"))
     if expectation.python is not None and not re.fullmatch(r"[^\x00-\x1f]+:[^\W\d]\w*", expectation.python):
@@ -193,7 +201,24 @@ def _check_tolerances(expectation: Expectation | ExpectedOutput, keys: Keys) -> 
             raise Problem((*keys, key), f"{key} must be a finite number, 0 or above, not {tolerance:g}.")
 
 
+def _check_devices(devices: list[str], keys: Keys) -> None:
+    if not all(name.strip() for name in devices):
+        raise Problem((*keys, "devices"), "A device needs a name, such as gpu, cpu or pocl:0.")
+
+
 def _check_step(step: Step, keys: Keys) -> None:
+    _check_devices(step.devices, keys)
+    if step.function is not None:
+        if step.kernel or step.global_size or step.local_size:
+            raise Problem(keys, "A step that names a function takes no kernel, global or local.")
+        _check_expressions(step.attributes, (*keys, "attributes"))
+        return
+    if not step.kernel:
+        raise Problem(keys, f"'{dotted(keys)}' needs the key 'kernel' or 'function'.")
+    if not step.global_size:
+        raise Problem((*keys, "global"), f"'{dotted(keys)}' needs the key 'global', with one to three sizes.")
+    if step.attributes:
+        raise Problem((*keys, "attributes"), "attributes go with a function. A kernel takes args.")
     for key, sizes in (("global", step.global_size), ("local", step.local_size)):
         if sizes is not None and not 1 <= len(sizes) <= 3:
             raise Problem((*keys, key), f"'{key}' needs one to three sizes, not {len(sizes)}.")

@@ -68,7 +68,7 @@ class _Step:
         if local_size is None and kernel.required_work_group_size:
             local_size = kernel.required_work_group_size[: len(global_size)]
         arguments = [self._argument(each) for each in kernel.parameters]
-        return plan.Launch(self._program.recipe, kernel.name, arguments, global_size, local_size)
+        return plan.Launch(self._program.recipe, kernel.name, arguments, global_size, local_size, step.batch)
 
     def _argument(self, parameter: Parameter) -> plan.Argument:
         given = self._step.args.get(parameter.name)

@@ -48,7 +48,7 @@ def defines_for_run(request: BuildRequest, run: Run | None, overrides: Overrides
     used = _mentioned(request, list(parameters))
     added = {name: value for name, value in parameters.items() if name in used}
     return added | {
-        name: _define_from(text) for name, text in overrides.items() if name in known or name in used
+        name: define_from(text) for name, text in overrides.items() if name in known or name in used
     }
 
 
@@ -67,7 +67,7 @@ class Scope:
     def __init__(self, request: BuildRequest, name: str, run: Run, overrides: Overrides) -> None:
         self.request, self.name, self.run = request, name, run
         self.names: dict[str, Any] = {}
-        given = {name: _define_from(text) for name, text in overrides.items() if name not in run.values}
+        given = {name: define_from(text) for name, text in overrides.items() if name not in run.values}
         for macro, text in (_parameters(run) | macros(request) | given).items():
             if (number := number_in(text)) is not None:
                 self.names[macro] = number
@@ -139,7 +139,7 @@ def _parameters(run: Run | None) -> dict[str, Define]:
     return {name: values[0] for name, values in run.tune.parameters.items() if name not in run.values}
 
 
-def _define_from(text: str) -> Define:
+def define_from(text: str) -> Define:
     """Arithmetic is worked out, since `2**4` is not C. Anything else is the macro's text."""
     with suppress(InputError):
         if isinstance(value := evaluate(text, {}), int | float) and not text.isidentifier():

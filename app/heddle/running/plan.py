@@ -10,8 +10,9 @@ from msgspec import Struct
 from heddle.devices.programs import Recipe
 from heddle.devices.protocol import Request
 from heddle.devices.signatures import DataType
+from heddle.diagnostics import Diagnostic
 from heddle.project.model import DataFile, Expectation, Expression
-from heddle.running.results import Check, Contents
+from heddle.running.results import Check, Contents, ErrorPicture
 
 ADDRESSING_MODES = ("none", "clamp", "clamp_to_edge", "repeat", "mirrored_repeat")
 FILTER_MODES = ("nearest", "linear")
@@ -73,6 +74,7 @@ class Launch(Struct, frozen=True):
     arguments: list[Argument]
     global_size: tuple[int, ...]
     local_size: tuple[int, ...] | None
+    batch: int = 0
 
     @property
     def buffers(self) -> list[str]:
@@ -150,3 +152,59 @@ class Fetch(Request[bytes]):
     contents: Contents
     start: int
     stop: int
+
+
+class Store(Request[None]):
+    """The reverse of Fetch. Parts come in order. `source` says who made an expected result."""
+
+    bench: str
+    buffer: str
+    contents: Contents
+    start: int
+    data: bytes
+    source: str = ""
+
+
+class DrawErrors(Request[ErrorPicture]):
+    answer_type = ErrorPicture
+    bench: str
+    buffer: str
+
+
+class Advanced(Struct):
+    samples_ms: list[list[float]]
+    printed: str
+    strays: list[str] = []
+
+
+class Advance(Request[Advanced]):
+    """Runs the launches on what earlier steps left, and keeps the results. `repeats` 0 times that one pass."""
+
+    answer_type = Advanced
+    bench: str
+    launches: list[Launch]
+    timeout: float
+    repeats: int | None = None
+    guarded: bool = False
+
+
+class Simulated(Struct):
+    """Unless `whole`, only the first and the last work-group ran, and the results were not kept."""
+
+    whole: bool
+    groups: int
+    milliseconds: float
+    printed: str
+    faults: list[Diagnostic]
+    unchecked: list[str]
+
+
+class Simulate(Request[Simulated]):
+    """Advance, for Oclgrind's worker. The launch runs whole if it takes at most `budget` instructions."""
+
+    answer_type = Simulated
+    bench: str
+    launch: Launch
+    timeout: float
+    budget: int
+    sanitize: bool

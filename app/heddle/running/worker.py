@@ -17,6 +17,9 @@ def main() -> None:
     # These import pyopencl, so they must follow the driver.
     from heddle.devices.opencl.service import OpenCLService
     from heddle.running.bench.service import RunService
+    from heddle.running.bench.trials import TrialService
 
     opencl = OpenCLService(scratch, load_problem)
-    server.serve({**opencl.handlers(), **RunService(opencl, scratch, server.announce).handlers()})
+    runs = RunService(opencl, scratch, server.announce)
+    trials = TrialService(opencl, runs, server.announce)
+    server.serve({**opencl.handlers(), **runs.handlers(), **trials.handlers()})

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from heddle.build.executor import execute
 from heddle.build.graph import Graph
 from heddle.build.opencl.planner import plan_opencl, read_program
@@ -14,6 +16,7 @@ from heddle.toolchains.finding import Toolchain, require
 from heddle.workspace.configuring import build_request
 from heddle.workspace.events import Listener, ignore
 from heddle.workspace.selection import Selection
+from heddle.workspace.winners import winner_notes, with_winner
 from heddle.workspace.workspace import Workspace
 
 
@@ -51,7 +54,9 @@ def build(
     workspace: Workspace, selection: Selection, cancel: CancelToken, listener: Listener = ignore
 ) -> BuildResult:
     """Reports the Graph, each StageResult and then the BuildResult. A failed build is a result."""
+    selection = with_winner(workspace, selection, cancel)
     graph = plan(workspace, selection, cancel, building=True)
+    graph = replace(graph, notes=(*graph.notes, *winner_notes(selection)))
     listener(graph)
     result = execute(graph, workspace.cache, cancel, listener)
     listener(result)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from heddle.build.request import BuildRequest, Settings, configuration_names
 from heddle.errors import HeddleError
-from heddle.running.names import defines_for_run, require_known_overrides
+from heddle.running.names import require_known_overrides
+from heddle.running.variants import varied_request
 from heddle.workspace.selection import Selection, complete, require_known
 from heddle.workspace.workspace import Workspace
 
@@ -23,7 +24,7 @@ def build_request(workspace: Workspace, selection: Selection) -> BuildRequest:
         require_known("configuration", selection.configuration, configurations(workspace, selection.target))
     request = BuildRequest(workspace.document, project, selection.target, selection.configuration)
     run = project.runs[selection.run] if selection.run else None
-    return request.with_defines(defines_for_run(request, run, selection.overrides))
+    return varied_request(request, run, selection.variant or {}, selection.overrides)
 
 
 def settings(workspace: Workspace, selection: Selection) -> Settings:

@@ -30,6 +30,7 @@ from heddle.workspace.configuring import build_request, configurations
 from heddle.workspace.events import Listener, Progress, ignore
 from heddle.workspace.runs import kernel_device, kernel_job
 from heddle.workspace.selection import Selection, runs_executable
+from heddle.workspace.winners import winner_notes, with_winner
 from heddle.workspace.workspace import Workspace
 
 _DEFAULT = Sampling()
@@ -65,6 +66,7 @@ def profile(
     name: str | None = None,
 ) -> Profile:
     """Build, measure and save a session."""
+    selection = with_winner(workspace, selection, cancel)
     request = build_request(workspace, selection)
     device = None
     if runs_executable(workspace.project, selection):
@@ -84,6 +86,7 @@ def profile(
     session = msgspec.structs.replace(
         made.session,
         configuration=selection.configuration,
+        notes=[*(each.message for each in winner_notes(selection)), *made.session.notes],
         options=request.settings(request.target).phases,
         sources={os.path.relpath(path, request.root): text for path, text in sources.items()},
     )

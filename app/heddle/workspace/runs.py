@@ -5,7 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from heddle.build.opencl.planner import compile_unit, read_program
+from heddle.build.opencl.planner import read_program
+from heddle.build.opencl.recipes import compile_unit
 from heddle.build.results import BuildResult
 from heddle.cancel import CancelToken
 from heddle.devices.info import Device
@@ -19,11 +20,13 @@ from heddle.running.launches import find_kernel
 from heddle.running.names import Scope, require_known_overrides
 from heddle.running.proposals import with_step
 from heddle.running.results import Contents, KernelRun
+from heddle.running.variants import varied_run
 from heddle.workspace.building import built
 from heddle.workspace.configuring import build_request
 from heddle.workspace.events import Listener, Progress, ignore
 from heddle.workspace.offline import spirv_device
 from heddle.workspace.selection import Selection, complete
+from heddle.workspace.winners import with_winner
 from heddle.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -73,6 +76,7 @@ def kernel_job(
     workspace: Workspace, selection: Selection, build: BuildResult, cancel: CancelToken | None = None
 ) -> tuple[Job, list[Diagnostic]]:
     """The selected run on what was built, and all that there is to say of it so far."""
+    selection = with_winner(workspace, selection, cancel or CancelToken())
     request = build_request(workspace, selection)
     name = complete(request.project, selection).run
     if request.project.targets[request.target].effective_kind == "library":
@@ -90,6 +94,7 @@ def kernel_job(
                 Diagnostic("note", f"Ran the kernel '{name}'. The program also has: {others}.")
             )
     require_known_overrides(request, chosen, selection.overrides)
+    chosen = varied_run(chosen, selection.variant or {})
     return Job.resolve(Scope(request, name, chosen, selection.overrides), program), diagnostics
 
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 from heddle.errors import InputError, suggestion
-from heddle.project.model import Project
+from heddle.project.model import Define, Project
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,7 @@ class Selection:
     device: str | None = None
     kernel: str | None = None
     overrides: Mapping[str, str] = field(default_factory=dict, hash=False)
+    variant: Mapping[str, Define] | None = field(default=None, hash=False)  # None: the stored winner, if any
 
 
 def complete(project: Project, selection: Selection) -> Selection:

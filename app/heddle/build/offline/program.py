@@ -7,7 +7,8 @@ from pathlib import Path
 from heddle.build.graph import Graph
 from heddle.build.offline.device import LINK_STAGE, SOURCE_SUFFIXES, SPIRV_STAGE
 from heddle.build.offline.signatures import kernels_in
-from heddle.build.opencl.planner import BUILD_SECONDS, compile_unit
+from heddle.build.opencl.planner import BUILD_SECONDS
+from heddle.build.opencl.recipes import compile_unit
 from heddle.build.request import BuildRequest
 from heddle.cancel import CancelToken
 from heddle.devices.info import Device

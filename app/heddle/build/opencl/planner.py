@@ -10,14 +10,13 @@ import msgspec
 
 from heddle.build.graph import INPUT_TEXT, Graph, Outcome, Stage
 from heddle.build.logs import parse_log
-from heddle.build.opencl.snapshot import take_snapshot
+from heddle.build.opencl.recipes import builds_in_one_step, compile_unit, link_of
 from heddle.build.request import BuildRequest
 from heddle.cancel import CancelToken
 from heddle.devices.info import Device
 from heddle.devices.programs import (
     BuildProgram,
     Built,
-    Compile,
     Link,
     Program,
     Recipe,
@@ -27,7 +26,6 @@ from heddle.devices.programs import (
 from heddle.devices.worker import Worker
 from heddle.diagnostics import Diagnostic
 from heddle.errors import HeddleError
-from heddle.options import inherited_flags
 from heddle.storage import write_atomic
 
 BUILD_SECONDS = 600
@@ -38,15 +36,6 @@ def read_program(path: Path) -> Program:
         return msgspec.json.decode(path.read_bytes(), type=Program)
     except (OSError, msgspec.DecodeError):
         raise HeddleError("The build's output is gone or damaged. Build again.", file=path) from None
-
-
-def compile_unit(request: BuildRequest, target: str, source: Path, *, link: bool) -> Compile:
-    """The source as it is now, with every header that it could include."""
-    flags = request.settings(target).phases["compile"]
-    flags = [f"-I{request.path(flag[2:])}" if flag.startswith("-I") else flag for flag in flags]
-    folders = [Path(flag[2:]) for flag in flags if flag.startswith("-I")]
-    files = take_snapshot(source, folders, [flag for flag in flags if flag.startswith("-D")])
-    return Compile([str(source)], files, flags, link)
 
 
 def plan_opencl(request: BuildRequest, device: Device, worker: Worker) -> Graph:
@@ -69,7 +58,7 @@ class _Planner:
                 raise request.document.error(("targets", name, "libraries"), message)
         if target.effective_kind == "library":
             output = self._library(name)
-        elif len(sources) == 1 and not (libraries or target.separate or target.options.get("link")):
+        elif builds_in_one_step(request):
             output = self._compile(name, sources[0], link=True)
         else:
             linked = [self._library(library) for library in libraries]
@@ -106,11 +95,10 @@ class _Planner:
 
     def _link(self, target: str, inputs: list[Path], *, library: bool) -> Path:
         phase, kind = ("library", "library") if library else ("link", "program")
-        settings = self._request.settings(target)
-        flags, inherited = settings.phases[phase], inherited_flags(settings.table, settings.merged, phase)
+        link = link_of(self._request, target, [], library=library)
 
         def recipe() -> Link:
-            return Link([read_program(path).recipe for path in inputs], flags, inherited, library)
+            return msgspec.structs.replace(link, inputs=[read_program(path).recipe for path in inputs])
 
         return self._add(
             Stage(
@@ -118,7 +106,7 @@ class _Planner:
                 tool="clLinkProgram",
                 title=f"{kind} link",
                 side="device",
-                command=("clLinkProgram", *["-create-library"] * library, *flags),
+                command=("clLinkProgram", *["-create-library"] * library, *link.flags),
                 inputs=tuple(inputs),
                 outputs=self._outputs(self._folder / f"{target}.{kind}.json", is_program=not library),
                 action=self._action(recipe),
@@ -158,6 +146,10 @@ class _Planner:
             )
         if not built.ok and not any(each.severity == "error" for each in found):
             said = next(iter(built.log.strip().splitlines()), "It gave no reason.")[:300]
-            what = f"the options {' '.join(recipe.flags)}" if built.rejected_options else "the program"
+            what = (
+                f"the options {' '.join(getattr(recipe, 'flags', ()))}"
+                if built.rejected_options
+                else "the program"
+            )
             found.append(Diagnostic("error", f"The driver rejected {what}. {said}"))
         return found

@@ -8,6 +8,7 @@ from typing import Any
 
 import pyopencl as cl
 
+from heddle.devices.opencl.scheduling import set_batch_modifier
 from heddle.devices.opencl.service import OpenDevice
 from heddle.devices.protocol import Phase
 from heddle.errors import HeddleError
@@ -38,6 +39,9 @@ class Bound:
                 raise HeddleError(
                     f"The driver refused argument {index + 1} of '{launch.kernel}' ({error})."
                 ) from None
+
+        if launch.batch and "cl_arm_scheduling_controls" in device.info.extensions:
+            set_batch_modifier(self._kernel, launch.batch)
 
     def enqueue(self) -> cl.Event:
         launch = self.launch

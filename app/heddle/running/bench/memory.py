@@ -44,10 +44,10 @@ class Memory:
         for name, buffer in self._buffers.items():
             cl.enqueue_copy(self._queue, buffer, self._data.initial[name])
 
-    def restore(self, names: Iterable[str]) -> None:
-        """Put back those that are inputs, without leaving the device."""
+    def restore(self, names: Iterable[str], *, outputs_too: bool = False) -> None:
+        """Put back the initial contents, without leaving the device."""
         for name in names:
-            if self._data.specs[name].init is not None:
+            if outputs_too or self._data.specs[name].init is not None:
                 if name not in self._originals:
                     self._originals[name] = self._upload(name)
                 cl.enqueue_copy(self._queue, self.buffer(name), self._originals[name])

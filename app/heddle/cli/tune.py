@@ -1,0 +1,125 @@
+"""Find the fastest correct variant of a run. Results are stored, and later runs use the winner."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from heddle.cancel import CancelToken
+from heddle.cli.common import add_selection, opened, selection_from
+from heddle.cli.report import Report, print_table, terminal
+from heddle.errors import HeddleError
+from heddle.tuning.results import DEFAULT_BUDGET, MODES, Search, Started, Tried, Tuned
+from heddle.tuning.strategies import STRATEGIES
+from heddle.units import format_ms
+from heddle.workspace import tuning, winners
+from heddle.workspace.events import Progress
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+_SHOWN = 10
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_selection(parser)
+    parser.add_argument(
+        "--kernel", metavar="NAME", help="tune this kernel's work-group size, with default arguments"
+    )
+    parser.add_argument("--strategy", choices=STRATEGIES, default=Search().strategy)
+    help_budget = f"the most variants to try (default: {DEFAULT_BUDGET}, or all if exhaustive)"
+    parser.add_argument("--budget", type=int, metavar="N", help=help_budget)
+    parser.add_argument("--seconds", type=float, help="the longest time to search")
+    parser.add_argument("--seed", type=int, default=0, metavar="N")
+    parser.add_argument(
+        "--mode", choices=MODES, default=Search().mode, help="for a run with no parameters: how many sizes"
+    )
+    parser.add_argument("--jobs", type=int, metavar="N", help="how many processes compile ahead")
+    parser.add_argument("--fresh", action="store_true", help="measure again what is stored")
+    parser.add_argument("--apply", action="store_true", help="write the winner into heddle.toml")
+    parser.add_argument("--forget", action="store_true", help="only drop the stored winner")
+
+
+def execute(args: argparse.Namespace) -> Report:
+    try:
+        search = Search(args.strategy, args.budget, args.seconds, args.seed, args.mode, args.fresh, args.jobs)
+        selection, cancel = selection_from(args), CancelToken()
+        with opened(args) as workspace:
+            if args.forget:
+                winners.forget_winner(workspace, selection, cancel)
+                return Report(
+                    {"best": None, "results": []}, lambda console: console.print("Later runs are untuned.")
+                )
+            with _progress(args) as listener:
+                tuned = tuning.tune(workspace, selection, cancel, listener, search=search)
+            if args.apply and tuned.best and not tuned.stopped:
+                edits = winners.variant_edits(workspace, selection, tuned.best.parameters)
+                winners.forget_winner(workspace, selection, cancel)
+                workspace.document.edit(edits)
+    except HeddleError as error:
+        return Report.of(error, {"best": None, "results": []})
+    return _report(tuned)
+
+
+@contextmanager
+def _progress(args: argparse.Namespace) -> Iterator[tuning.TuningListener]:
+    if args.json or not sys.stderr.isatty():
+        yield lambda event: None
+        return
+    from rich import progress
+
+    columns = (
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TextColumn("{task.description}", markup=False),
+    )
+    with progress.Progress(*columns, console=terminal(stderr=True), transient=True) as bar:
+        task = bar.add_task("Starting", total=None)
+
+        def listen(event: object) -> None:
+            if isinstance(event, Started):
+                bar.update(task, total=event.planned)
+            elif isinstance(event, Progress):
+                bar.update(task, description=event.text)
+            elif isinstance(event, Tried):
+                best = f"best {format_ms(event.best.time_ms or 0)}" if event.best else "none right yet"
+                left = "" if event.seconds_left is None else f", {event.seconds_left:.0f} s left"
+                bar.update(task, completed=event.done, description=best + left)
+
+        yield listen
+
+
+def _report(tuned: Tuned) -> Report:
+    failures = [each for each in tuned.results if each.status != "ok"]
+
+    def show(console: Console) -> None:
+        right = sorted(
+            (each for each in tuned.results if each.status == "ok"), key=lambda each: each.time_ms or 0
+        )
+        tied = [each.parameters for each in tuned.finalists if each.tied]
+        rows = [
+            (*each.parameters.values(), format_ms(each.time_ms or 0), "tied" * (each.parameters in tied))
+            for each in right[:_SHOWN]
+        ]
+        if rows:
+            print_table(console, (*right[0].parameters, "Time", ""), rows)
+        for status, count in Counter(each.status for each in failures).items():
+            example = next(each.message for each in failures if each.status == status)
+            console.print(f"{count} {status}, such as: {example}", style="yellow")
+        if stored := sum(each.stored for each in tuned.results):
+            console.print(
+                f"{stored} of the results were stored from before. --fresh measures them again.", style="dim"
+            )
+        for note in tuned.notes:
+            console.print(note, style="dim")
+        console.print(tuned.summary, style="bold")
+
+    keys = ("best", "results", "finalists", "baseline_ms", "gain", "device", "seconds", "stopped", "notes")
+    fields: dict[str, object] = {key: getattr(tuned, key) for key in keys}
+    if tuned.stopped:
+        return Report(fields, show, "Stopped. The same command takes up from here.", 130)
+    return Report(fields, show, None if tuned.best else f"{tuned.summary}. {failures[0].message}")

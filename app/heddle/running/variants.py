@@ -1,0 +1,80 @@
+"""A variant: one value for each tuning parameter, and what that does to a build and a run."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from heddle.build.request import BuildRequest
+from heddle.project.model import Define, Run, Step, Tuning
+from heddle.running.names import Overrides, defines_for_run, macros
+
+Variant = Mapping[str, Define]
+
+AXES = ("local_x", "local_y", "local_z")  # 0 leaves the size to the driver
+BATCH = "batch"
+_LAUNCH_NAME = re.compile(r"(step\d+_)?(local_[xyz]|batch)")
+
+
+def launch_name(run: Run, index: int, what: str) -> str:
+    return what if len(run.steps) == 1 else f"step{index + 1}_{what}"
+
+
+def tunes_launches(run: Run | None) -> bool:
+    """With no parameters of its own, a run has its work-group sizes tuned."""
+    return run is None or run.tune is None or not (run.tune.parameters or run.tune.options)
+
+
+def belongs_to(variant: Variant, run: Run | None, overrides: Overrides) -> bool:
+    """Whether the run's space still has these names and values."""
+    if tunes_launches(run):
+        return all(_LAUNCH_NAME.fullmatch(name) for name in variant)
+    assert run and run.tune
+    lists: dict[str, list[Define]] = {
+        **run.tune.parameters,
+        **{name: [*flags] for name, flags in run.tune.options.items()},
+    }
+    return lists.keys() == variant.keys() and all(
+        name in overrides or value in lists[name] for name, value in variant.items()
+    )
+
+
+def describe(variant: Variant) -> str:
+    return ", ".join(f"{name}={value if value != '' else '(none)'}" for name, value in variant.items())
+
+
+def varied_run(run: Run, variant: Variant) -> Run:
+    if tunes_launches(run):
+        return replace(run, steps=[_varied_step(run, index, variant) for index in range(len(run.steps))])
+    assert run.tune
+    parameters = {name: [variant.get(name, values[0])] for name, values in run.tune.parameters.items()}
+    values = run.values | {
+        name: variant[name] for name in parameters if name in run.values and name in variant
+    }
+    return replace(run, values=values, tune=Tuning(parameters, options=run.tune.options))
+
+
+def variant_flags(run: Run, variant: Variant) -> str:
+    return " ".join(str(variant.get(name, "")) for name in (run.tune.options if run.tune else ())).strip()
+
+
+def varied_request(
+    request: BuildRequest, run: Run | None, variant: Variant, overrides: Overrides
+) -> BuildRequest:
+    """The request with all that a run adds to it. An override wins over the variant."""
+    if run and run.tune and variant:
+        known = macros(request)
+        defined = {name: variant[name] for name in run.tune.parameters if name in known and name in variant}
+        request = request.with_defines(defined).with_flags(variant_flags(run, variant))
+        run = varied_run(run, variant)
+    return request.with_defines(defines_for_run(request, run, overrides))
+
+
+def _varied_step(run: Run, index: int, variant: Variant) -> Step:
+    step = run.steps[index]
+    sizes = [variant[name] for axis in AXES if (name := launch_name(run, index, axis)) in variant]
+    if sizes:
+        step = replace(step, local_size=[*sizes] if all(sizes) else None)
+    return replace(step, batch=int(variant.get(launch_name(run, index, BATCH), step.batch)))

@@ -1,0 +1,1 @@
+"""Search spaces, strategies, measuring variants, and the tuning database."""

@@ -1,0 +1,87 @@
+"""Compiling variants ahead in worker processes. The timing worker then finds them in the driver's cache."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from queue import LifoQueue
+
+from heddle.build.logs import parse_log
+from heddle.build.opencl.planner import BUILD_SECONDS
+from heddle.cancel import CancelToken
+from heddle.devices.info import Device
+from heddle.devices.programs import BuildProgram, Link, Program, Recipe, compile_units
+from heddle.devices.worker import Worker
+from heddle.errors import Cancelled, HeddleError
+from heddle.running.kernels import Job
+from heddle.running.names import Scope
+from heddle.running.trials import Prime
+from heddle.running.variants import Variant
+from heddle.tuning.results import Result
+
+Resolver = Callable[[Variant], tuple[Scope, Recipe]]
+
+_MOST_WORKERS = 32
+
+
+class CompilePool:
+    def __init__(self, device: Device, like: Worker, resolve: Resolver, jobs: int | None) -> None:
+        cores = len(os.sched_getaffinity(0))
+        self.size = jobs or min(cores if device.type == "cpu" else max(cores - 1, 1), _MOST_WORKERS)
+        self._device, self._resolve, self._cancel = device, resolve, CancelToken()
+        self._workers = [like.sibling() for _ in range(self.size)]
+        self._idle: LifoQueue[Worker] = LifoQueue()  # the last used first, so that a small space starts few
+        for worker in self._workers:
+            self._idle.put(worker)
+        self._threads = ThreadPoolExecutor(self.size, "compile")
+
+    def submit(self, variant: Variant) -> Future[Job | Result]:
+        """A job that is ready to run, or why there is none."""
+        return self._threads.submit(self._with_worker, variant)
+
+    def close(self) -> None:
+        self._cancel.cancel()
+        self._threads.shutdown(cancel_futures=True)
+        with ThreadPoolExecutor(self.size) as threads:  # a GPU context is slow to end
+            list(threads.map(Worker.stop, self._workers))
+
+    def _with_worker(self, variant: Variant) -> Job | Result:
+        worker = self._idle.get()
+        try:
+            return self._compile(variant, worker)
+        except HeddleError as error:
+            self._cancel.check()
+            return Result(dict(variant), "invalid", message=error.message)
+        finally:
+            self._idle.put(worker)
+
+    def _compile(self, variant: Variant, worker: Worker) -> Job | Result:
+        scope, recipe = self._resolve(variant)
+        index = self._device.index
+        try:
+            for part in [*(compile_units(recipe) if isinstance(recipe, Link) else ()), recipe]:
+                built = worker.call(
+                    BuildProgram(index, part), self._cancel, doing="building", timeout=BUILD_SECONDS
+                )
+                if not built.ok:
+                    return Result(dict(variant), "compile", message=_first_error(built.log, recipe, scope))
+        except Cancelled:
+            raise
+        except HeddleError as error:
+            return Result(dict(variant), "compile", message=error.message)
+        job = Job.resolve(scope, Program(recipe, built.kernels))
+        job.require_fit(self._device)
+        with suppress(HeddleError):  # a real fault will show again when the variant runs on real data
+            sizes = {each.name: each.bytes for each in job.problem.buffers}
+            worker.call(
+                Prime(index, job.launches, sizes), self._cancel, doing="compiling", timeout=BUILD_SECONDS
+            )
+        return job
+
+
+def _first_error(log: str, recipe: Recipe, scope: Scope) -> str:
+    files = {path: text for unit in compile_units(recipe) for path, text in unit.files.items()}
+    errors = (str(each) for each in parse_log(log, scope.request.root, files.get) if each.severity == "error")
+    return next(errors, log.strip()[:300] or "The driver gave no reason.")

@@ -1,0 +1,184 @@
+"""Measuring variants of a kernel run on one device."""
+
+from __future__ import annotations
+
+import statistics
+from collections import deque
+from concurrent.futures import Future, wait
+
+from heddle.cancel import CancelToken
+from heddle.devices.info import Device
+from heddle.devices.protocol import Answer, Request
+from heddle.devices.worker import Worker, WorkerCrashed, WorkerTimedOut
+from heddle.errors import Cancelled, HeddleError
+from heddle.project.expressions import names_in
+from heddle.project.model import DataFile
+from heddle.running import plan
+from heddle.running.kernels import HOST_SECONDS, Job
+from heddle.running.trials import Adopt, Trial
+from heddle.running.variants import Variant
+from heddle.tuning.compiling import CompilePool, Resolver
+from heddle.tuning.database import variant_key
+from heddle.tuning.results import Result, Status
+
+_HANG_FACTOR = 100  # times the best so far
+_HANG_SECONDS = 5
+_BLOCK_MS = 10
+_CPU_WAVE = 8  # variants for each compiler
+
+
+class KernelMeter:
+    """It has a timing worker of its own, so the last run's buffers stay. Close it when done."""
+
+    def __init__(
+        self, device: Device, like: Worker, resolve: Resolver, cancel: CancelToken, jobs: int | None
+    ) -> None:
+        self._device, self._cancel = device, cancel
+        self._worker, self._pool = like.sibling(), CompilePool(device, like, resolve, jobs)
+        self._futures: dict[str, Future[Job | Result]] = {}
+        self._held_back: deque[Variant] = deque()
+        self._right: dict[str, tuple[Job, float]] = {}
+        self._bench: tuple[object, str] | None = None
+        self._trials_in_worker, self._has_prepared = 0, False
+
+    def close(self) -> None:
+        self._pool.close()
+        self._worker.stop()
+
+    def require_untuned(self) -> None:
+        """With no `expect`, the untuned run is the yardstick, so it must work."""
+        if (result := self.measure({}, None)).status != "ok":
+            raise HeddleError(
+                "With no `expect`, variants are checked against the untuned run, which fails: "
+                f"{result.message}"
+            )
+
+    def lookahead(self, *, adaptive: bool) -> int:
+        return self._pool.size * (1 if adaptive else _CPU_WAVE)
+
+    def expect(self, variant: Variant) -> None:
+        if self._device.type == "cpu":
+            self._held_back.append(variant)
+        else:
+            self._submit(variant)
+
+    def _job(self, variant: Variant) -> Job | Result:
+        """On a processor, compilers work in waves between which they rest, so that they disturb no timing."""
+        key = variant_key(variant)
+        if key not in self._futures:
+            for each in [*self._held_back, variant]:
+                self._submit(each)
+            self._held_back.clear()
+        awaited = self._futures.values() if self._device.type == "cpu" else [self._futures[key]]
+        while wait(awaited, timeout=0.05).not_done:
+            self._cancel.check()
+        return self._futures[key].result()
+
+    def measure(self, variant: Variant, best_ms: float | None) -> Result:
+        job = self._job(variant)
+        if variant:
+            del self._futures[variant_key(variant)]
+        if isinstance(job, Result):
+            return job
+        after_others = self._trials_in_worker > 0
+        result = self._trial(variant, job, best_ms)
+        if result.status == "crash" and after_others:  # an earlier variant may have damaged the worker
+            result = self._trial(variant, job, best_ms)
+        return result
+
+    def settle(self) -> None:
+        self._held_back.clear()
+        for key in [key for key, future in self._futures.items() if future.cancel()]:
+            del self._futures[key]
+
+    def retime(self, variant: Variant) -> list[float]:
+        key = variant_key(variant)
+        if key not in self._right and (result := self.measure(variant, None)).status != "ok":
+            raise HeddleError(result.message)
+        job, time_ms = self._right[key]
+        passes = min(max(int(_BLOCK_MS / max(time_ms, 1e-3)), 1), 50)
+        if time_ms < 5 * _BLOCK_MS:  # the first pass after another variant finds cold caches
+            return self._times(job, passes + 1)[1:]
+        return self._times(job, passes)
+
+    def _times(self, job: Job, passes: int) -> list[float]:
+        by_step = self._call(plan.Time(self._prepared(job), job.launches, job.timeout, passes))
+        return [sum(times) for times in zip(*by_step, strict=True)]
+
+    def _submit(self, variant: Variant) -> None:
+        if variant_key(variant) not in self._futures:
+            self._futures[variant_key(variant)] = self._pool.submit(variant)
+
+    def _trial(self, variant: Variant, job: Job, best_ms: float | None) -> Result:
+        timeout = (
+            min(job.timeout, max(_HANG_SECONDS, _HANG_FACTOR * best_ms / 1000)) if best_ms else job.timeout
+        )
+        try:
+            bench = self._prepared(job)
+        except Cancelled:
+            raise
+        except HeddleError as error:
+            if not self._has_prepared:  # then the fault is in the run, and not in this variant
+                raise
+            return Result(dict(variant), "invalid", message=error.message)
+        self._has_prepared = True
+        try:
+            self._trials_in_worker += 1
+            outcome = self._call(Trial(bench, job.launches, timeout, best_ms))
+        except Cancelled:
+            raise
+        except HeddleError as error:
+            status: Status = (
+                "timeout"
+                if isinstance(error, WorkerTimedOut)
+                else "crash"
+                if isinstance(error, WorkerCrashed)
+                else "invalid"
+            )
+            return Result(dict(variant), status, message=error.message)
+        if outcome.wrong:
+            return Result(dict(variant), "wrong", message=outcome.wrong)
+        time_ms = statistics.median(outcome.samples_ms)
+        if best_ms is None or time_ms < 1.5 * best_ms:
+            self._right[variant_key(variant)] = job, time_ms
+        return Result(dict(variant), "ok", time_ms, samples_ms=outcome.samples_ms)
+
+    def _prepared(self, job: Job) -> str:
+        """The bench for this job. With no `expect`, a new worker first learns the untuned result."""
+        if self._bench is None and not job.problem.expect:
+            untuned = self._job({})
+            assert isinstance(untuned, Job)
+            bench = untuned.prepare(self._device, self._worker, self._cancel)
+            self._call(plan.Execute(bench, untuned.launches, untuned.timeout))
+            self._call(Adopt(bench, final_outputs(untuned.launches)))
+            self._bench = _data_of(untuned), bench
+        if self._bench is None or self._bench[0] != _data_of(job):
+            self._bench = None
+            self._bench = _data_of(job), job.prepare(self._device, self._worker, self._cancel)
+        return self._bench[1]
+
+    def _call(self, request: Request[Answer]) -> Answer:
+        try:
+            return self._worker.call(request, self._cancel, doing="trying a variant", timeout=HOST_SECONDS)
+        except (WorkerCrashed, WorkerTimedOut):
+            self._bench, self._trials_in_worker = None, 0
+            raise
+
+
+def final_outputs(launches: list[plan.Launch]) -> list[str]:
+    """Buffers whose last use may write them. The rest are scratch, which variants may fill differently."""
+    last_use = {name: launch for launch in launches for name in launch.buffers}
+    return [name for name, launch in last_use.items() if name in launch.written]
+
+
+def _data_of(job: Job) -> object:
+    """Equal for jobs that can share a bench. A tuning parameter is taken not to change a Python reference."""
+    problem = job.problem
+    expressions = [each.init for each in problem.buffers] + [each.value for each in problem.expect.values()]
+    used = {
+        name
+        for each in expressions
+        if each is not None and not isinstance(each, DataFile)
+        for name in names_in(each)
+    }
+    return problem.buffers, {name: problem.names.get(name) for name in used}

@@ -1,0 +1,100 @@
+"""The space of a run with no parameters: its steps' work-group sizes, in Compute Library's three modes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from itertools import product
+
+from heddle.devices.info import Device
+from heddle.errors import InputError
+from heddle.project.model import Define
+from heddle.running.kernels import Job
+from heddle.running.plan import Launch, LocalArgument
+from heddle.running.variants import AXES, BATCH, Variant, launch_name
+from heddle.tuning.results import Result
+from heddle.tuning.space import Space
+
+_EXHAUSTIVE_UP_TO = (64, 32, 32)
+_BATCH_RANGE = {"rapid": 1, "normal": 2, "exhaustive": 3}
+
+
+def local_size_space(job: Job, device: Device, mode: str) -> tuple[Space, dict[str, Define]]:
+    """The space and its untuned point. Steps are timed together but varied one at a time."""
+    run = job.scope.run
+    by_step = {
+        index: [*_choices(launch, device, mode)]
+        for index, launch in enumerate(job.launches)
+        if _is_free(job, index)
+    }
+    if not by_step:
+        raise InputError(
+            "No step's work-group size is free: "
+            "each is fixed by reqd_work_group_size or tied to local memory. "
+            "Give the run tuning parameters, and use them in its sizes."
+        )
+    named = [
+        [{launch_name(run, index, what): value for what, value in choice.items()} for choice in choices]
+        for index, choices in by_step.items()
+    ]
+    untuned: dict[str, Define] = {name: value for choices in named for name, value in choices[0].items()}
+    variants = [untuned | choice for choices in named for choice in choices]
+    parameters = {name: sorted({each[name] for each in variants}, key=int) for name in untuned}
+    points = [tuple(values.index(each[name]) for name, values in parameters.items()) for each in variants]
+    return Space(parameters, listed=points), untuned
+
+
+def best_of_each_step(results: list[Result], untuned: Variant) -> list[Variant]:
+    """The variant that joins each step's best size."""
+    joined = dict(untuned)
+    for result in sorted(
+        (each for each in results if each.status == "ok"), key=lambda each: -(each.time_ms or 0)
+    ):
+        steps = {
+            name.partition("_")[0] for name, value in result.parameters.items() if value != untuned[name]
+        }
+        if result.parameters == untuned:
+            joined = dict(untuned)  # what came before was slower than changing nothing
+        joined |= {
+            name: value for name, value in result.parameters.items() if name.partition("_")[0] in steps
+        }
+    return [joined]
+
+
+def _is_free(job: Job, index: int) -> bool:
+    """Local memory is sized for some group, and a larger one could overrun it and still pass a check."""
+    launch = job.launches[index]
+    kernel = next((each for each in job.program.kernels if each.name == launch.kernel), None)
+    if kernel is None or launch.recipe != job.program.recipe or kernel.required_work_group_size:
+        return False
+    uses_local = kernel.local_memory > 1 or any(isinstance(each, LocalArgument) for each in launch.arguments)
+    return not uses_local
+
+
+def _choices(launch: Launch, device: Device, mode: str) -> Iterator[dict[str, int]]:
+    """The step's own size first."""
+    axes = len(launch.global_size)
+    sides = [
+        _sides(whole, axis, min(device.max_work_item_sizes[axis], device.max_work_group_size), mode)
+        for axis, whole in enumerate(launch.global_size)
+    ]
+    fitting = (each for each in product(*sides) if math.prod(each) <= device.max_work_group_size)
+    sizes = dict.fromkeys([launch.local_size or (0,) * axes, (0,) * axes, *fitting])
+    batches = [
+        {BATCH: each}
+        for each in sorted(
+            range(-_BATCH_RANGE[mode], _BATCH_RANGE[mode] + 1), key=lambda each: each != launch.batch
+        )
+    ]
+    for size, batch in product(sizes, batches if "cl_arm_scheduling_controls" in device.extensions else [{}]):
+        yield dict(zip(AXES, size, strict=False)) | batch
+
+
+def _sides(whole: int, axis: int, most: int, mode: str) -> list[int]:
+    """Only divisors can launch. Compute Library's ranges suit small GPUs, so larger sizes join them."""
+    divisors = [size for size in range(1, min(whole, most) + 1) if whole % size == 0]
+    if mode == "rapid":
+        return [size for size in divisors if size in ((1, 2, 8, 32, 128) if axis == 0 else (1, 2))]
+    if mode == "exhaustive":
+        return divisors
+    return [size for size in divisors if size.bit_count() == 1 or size <= _EXHAUSTIVE_UP_TO[axis] // 2]

@@ -1,0 +1,125 @@
+"""What a tuning asks for and what it finds."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+from msgspec import Struct
+
+from heddle.errors import InputError, suggestion
+from heddle.profiling.statistics import Speedup
+from heddle.project.model import Define
+from heddle.running.variants import describe
+from heddle.units import counted, format_ms
+
+Status = Literal["ok", "wrong", "compile", "crash", "timeout", "invalid"]
+MODES = ("rapid", "normal", "exhaustive")
+DEFAULT_BUDGET = 100
+
+
+@dataclass(frozen=True)
+class Search:
+    """`budget` counts variants. `mode` chooses the work-group sizes of a run with no parameters."""
+
+    strategy: str = "model"
+    budget: int | None = None
+    seconds: float | None = None
+    seed: int = 0
+    mode: str = "normal"
+    fresh: bool = False  # forget stored results first
+    jobs: int | None = None
+
+    def __post_init__(self) -> None:
+        for name, amount in (
+            ("budget", self.budget),
+            ("time limit", self.seconds),
+            ("number of jobs", self.jobs),
+        ):
+            if amount is not None and not 0 < amount < math.inf:
+                raise InputError(f"The {name} must be above 0, not {amount}.")
+        if self.mode not in MODES:
+            raise InputError(f"There is no mode '{self.mode}'.{suggestion(self.mode, MODES)}")
+
+    @property
+    def most_variants(self) -> int | None:
+        unbounded = "exhaustive" in (self.strategy, self.mode) or self.seconds is not None
+        return self.budget or (None if unbounded else DEFAULT_BUDGET)
+
+
+class Result(Struct, frozen=True):
+    """`stored` marks one that an earlier tuning measured."""
+
+    parameters: dict[str, Define]
+    status: Status
+    time_ms: float | None = None
+    message: str = ""
+    samples_ms: list[float] = []
+    stored: bool = False
+
+
+class Finalist(Struct, frozen=True):
+    """`gain` is over the untuned run, and `tied` says that the winner is not measurably faster."""
+
+    parameters: dict[str, Define]
+    time_ms: float
+    gain: Speedup | None
+    tied: bool
+
+
+@dataclass(frozen=True)
+class Started:
+    """The event that opens a tuning. `planned` is how many variants it expects to try, if it knows."""
+
+    parameters: dict[str, list[Define]]
+    points: int
+    planned: int | None
+
+
+@dataclass(frozen=True)
+class Tried:
+    """The event for each variant."""
+
+    result: Result
+    best: Result | None
+    done: int
+    seconds_left: float | None
+
+
+class Tuned(Struct, frozen=True):
+    """`results` are in the order tried, and `finalists` fastest first."""
+
+    name: str
+    device: str
+    parameters: dict[str, list[Define]]
+    results: list[Result]
+    finalists: list[Finalist] = []
+    baseline_ms: float | None = None
+    stopped: bool = False
+    seconds: float = 0.0
+    notes: list[str] = []
+
+    @property
+    def best(self) -> Result | None:
+        right = [each for each in self.results if each.status == "ok"]
+        if self.finalists:
+            return next(each for each in right if each.parameters == self.finalists[0].parameters)
+        return min(right, key=lambda each: each.time_ms or 0, default=None)
+
+    @property
+    def gain(self) -> Speedup | None:
+        return self.finalists[0].gain if self.finalists else None
+
+    @property
+    def summary(self) -> str:
+        tried = counted(len(self.results), "variant")
+        if (best := self.best) is None:
+            return f"Stopped after {tried}" if self.stopped else f"None of {tried} ran and was right"
+        sentence = (
+            f"{'Stopped. ' * self.stopped}Best of {tried}: "
+            f"{format_ms(best.time_ms or 0)} with {describe(best.parameters)}"
+        )
+        if ties := sum(each.tied for each in self.finalists):
+            sentence += f", tied with {counted(ties, 'other')}"
+        return f"{sentence}. Against the untuned run: {self.gain}" if self.gain else sentence

@@ -1,0 +1,97 @@
+"""The search loop: ask a strategy, measure or recall, store, and report."""
+
+from __future__ import annotations
+
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+from heddle.cancel import CancelToken
+from heddle.running.variants import Variant
+from heddle.tuning.database import variant_key
+from heddle.tuning.results import Result, Search, Started, Tried
+from heddle.tuning.space import Point, Space
+from heddle.tuning.strategies import make_strategy
+
+Report = Callable[[Started | Tried], None]
+
+
+class Meter(Protocol):
+    """A way to measure variants. A bad variant is a result, and only Stop or a general fault raises."""
+
+    def lookahead(self, *, adaptive: bool) -> int:
+        """How many variants it would like to be told of before their results are wanted."""
+
+    def expect(self, variant: Variant) -> None:
+        """`measure` will be called for this one, in the order of these calls."""
+
+    def measure(self, variant: Variant, best_ms: float | None) -> Result: ...
+
+    def settle(self) -> None:
+        """Drop the variants that were expected and will not be measured."""
+
+    def retime(self, variant: Variant) -> list[float]:
+        """A few more times of a variant that was right. The empty variant is the untuned run."""
+
+
+class Searcher:
+    """`results` holds what was found so far, also after Stop or a fault."""
+
+    def __init__(
+        self, space: Space, search: Search, meter: Meter, cancel: CancelToken, report: Report
+    ) -> None:
+        self._space, self._search, self._meter, self._cancel, self._report = (
+            space,
+            search,
+            meter,
+            cancel,
+            report,
+        )
+        self._strategy = make_strategy(search.strategy, space, search.seed, cancel)
+        self.results: list[Result] = []
+        self.best: Result | None = None
+        self._measured, self._started, self._planned = 0, time.monotonic(), search.most_variants
+
+    def run(self, first: Sequence[Point], stored: dict[str, Result], keep: Callable[[Result], None]) -> None:
+        """Stored results count against the budget, so that the same command takes up where it stopped."""
+        space, strategy, most = self._space, self._strategy, self._search.most_variants
+        points, exact = space.count
+        self._planned = min(most or points, points) if exact or points else most
+        self._report(Started(space.parameters, points, self._planned))
+        own, pending = deque(dict.fromkeys(first)), deque[Point]()
+        for point in own:
+            strategy.claim(point)
+        ahead = self._meter.lookahead(adaptive=strategy.adaptive)
+        while not (self.results and self._seconds_allowed() <= 0):
+            while len(pending) < ahead and (most is None or len(self.results) + len(pending) < most):
+                if (following := own.popleft() if own else strategy.ask()) is None:
+                    break
+                pending.append(following)
+                if variant_key(variant := space.variant(following)) not in stored:
+                    self._meter.expect(variant)
+            self._cancel.check()
+            if not pending:
+                break
+            variant = space.variant(point := pending.popleft())
+            if (result := stored.get(variant_key(variant))) is None:
+                result = self._meter.measure(variant, self.best.time_ms if self.best else None)
+                self._measured += 1
+                keep(result)
+            strategy.tell(point, result.time_ms if result.status == "ok" else None)
+            self.add(result)
+
+    def add(self, result: Result) -> None:
+        self.results.append(result)
+        if result.status == "ok" and (self.best is None or (result.time_ms or 0) < (self.best.time_ms or 0)):
+            self.best = result
+        self._report(Tried(result, self.best, len(self.results), self._seconds_left()))
+
+    def _seconds_allowed(self) -> float:
+        return (self._search.seconds or float("inf")) - (time.monotonic() - self._started)
+
+    def _seconds_left(self) -> float | None:
+        if not (self._planned and self._measured):
+            return max(self._seconds_allowed(), 0) if self._search.seconds else None
+        pace = (time.monotonic() - self._started) / self._measured
+        return max(min(pace * (self._planned - len(self.results)), self._seconds_allowed()), 0)

@@ -1,0 +1,44 @@
+"""Ways to choose the next point. A strategy sees only a space and the times that it is told."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Protocol
+
+from heddle.cancel import CancelToken
+from heddle.errors import InputError, suggestion
+from heddle.tuning.space import Point, Space
+from heddle.tuning.strategies.plain import Exhaustive, Random
+
+
+class Strategy(Protocol):
+    adaptive: bool  # whether what it is told changes what it asks
+
+    def ask(self) -> Point | None:
+        """An allowed point that was neither asked nor claimed before, or None when there is none left.
+
+        Several may be asked before any is told.
+        """
+
+    def claim(self, point: Point) -> None:
+        """The caller tries this point of its own accord."""
+
+    def tell(self, point: Point, time_ms: float | None) -> None:
+        """None is a failure."""
+
+
+def _model(space: Space, seed: int, cancel: CancelToken) -> Strategy:
+    return Random(space, seed, cancel)
+
+
+STRATEGIES: dict[str, Callable[[Space, int, CancelToken], Strategy]] = {
+    "model": _model,
+    "random": Random,
+    "exhaustive": Exhaustive,
+}
+
+
+def make_strategy(name: str, space: Space, seed: int, cancel: CancelToken) -> Strategy:
+    if name not in STRATEGIES:
+        raise InputError(f"There is no strategy '{name}'.{suggestion(name, STRATEGIES)}")
+    return STRATEGIES[name](space, seed, cancel)

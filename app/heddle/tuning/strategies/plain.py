@@ -1,0 +1,50 @@
+"""Strategies that learn nothing: every point in order, or in a random order."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Iterator
+
+from heddle.cancel import CancelToken
+from heddle.tuning.space import Point, Space
+
+_SHUFFLED_UP_TO = 200_000
+
+
+class Exhaustive:
+    adaptive = False
+
+    def __init__(self, space: Space, seed: int, cancel: CancelToken) -> None:
+        self._space, self._cancel = space, cancel
+        self._candidates = self._order(seed)
+        self._taken: set[Point] = set()
+
+    def ask(self) -> Point | None:
+        for point in self._candidates:
+            if self._cancel.cancelled:
+                break
+            if point not in self._taken and self._space.allows(point):
+                self._taken.add(point)
+                return point
+        return None
+
+    def claim(self, point: Point) -> None:
+        self._taken.add(point)
+
+    def tell(self, point: Point, time_ms: float | None) -> None:
+        pass
+
+    def _order(self, seed: int) -> Iterator[Point]:
+        return self._space.candidates()
+
+
+class Random(Exhaustive):
+    def _order(self, seed: int) -> Iterator[Point]:
+        generator, space = random.Random(seed), self._space
+        if space.size <= _SHUFFLED_UP_TO or space.listed is not None:
+            points = list(space.candidates())
+            generator.shuffle(points)
+            yield from points
+        else:
+            yield from (space.draw(generator) for _ in range(space.size))
+            yield from space.candidates()  # whatever the draws have missed
