@@ -7,7 +7,13 @@
 #include <semaphore.h>
 #include <signal.h>
 
-enum { BUFFER_BYTES = 256 * 1024, FIRST_PERIOD_MS = 20, PERIOD_MS = 200, LAST_WORDS_MS = 2000, MAX_DEVICES = 256 };
+enum {
+    BUFFER_BYTES = 256 * 1024,
+    FIRST_PERIOD_MS = 20,
+    PERIOD_MS = 200,
+    LAST_WORDS_MS = 2000,
+    MAX_DEVICES = 256
+};
 
 static int (*flush_all)(uint32_t);
 static int (*next_record)(uint8_t *, size_t, uint32_t **);
@@ -63,8 +69,10 @@ static void finish(struct record record, uint32_t device, uint32_t stream, uint6
 }
 
 static void record_memory(const struct memory_activity *activity) {
-    static const char *const names[] = {[NOWHERE] = "copy on host", [TO] = "copy to device",
-                                        [FROM] = "copy from device", [WITHIN] = "copy on device"};
+    static const char *const names[] = {[NOWHERE] = "copy on host",
+                                        [TO] = "copy to device",
+                                        [FROM] = "copy from device",
+                                        [WITHIN] = "copy on device"};
     struct record record = {.kind = FILL, .bytes = activity->bytes};
     if (activity->kind != ACTIVITY_FILL) {
         int way = activity->copy_kind;
@@ -184,7 +192,8 @@ EXPORT int InitializeInjection(void) {
     open_log();
     const char *path = getenv("HEDDLE_CUPTI");
     if (!path)
-        return give_up("CUPTI was not found. It comes with the CUDA toolkit, and in the nvidia-cuda-cupti wheel");
+        return give_up(
+            "CUPTI was not found. It comes with the CUDA toolkit, and in the nvidia-cuda-cupti wheel");
     void *cupti = dlopen(path, RTLD_NOW);
     if (!cupti)
         return give_up(dlerror());

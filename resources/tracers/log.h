@@ -127,9 +127,9 @@ static inline void emit(struct record record) {
     append(&events_file, &(struct iovec){&record, sizeof record}, 1);
 }
 
-#define NOTE_ONCE(text)                                               \
-    do {                                                              \
-        static int said;                                              \
-        if (!__atomic_exchange_n(&said, 1, __ATOMIC_RELAXED))         \
+#define NOTE_ONCE(text)                                                \
+    do {                                                               \
+        static int said;                                               \
+        if (!__atomic_exchange_n(&said, 1, __ATOMIC_RELAXED))          \
             emit((struct record){.kind = NOTE, .name = intern(text)}); \
     } while (0)

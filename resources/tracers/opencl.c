@@ -10,9 +10,14 @@
 
 static struct range *mapped_for_writing, *svm;
 
-static struct record work(enum kind kind, const char *name, enum direction direction, size_t bytes, void *host) {
-    return (struct record){.kind = kind, .source = OPENCL, .name = intern(name), .direction = direction,
-                           .bytes = bytes, .host_address = (uintptr_t)host};
+static struct record work(enum kind kind, const char *name, enum direction direction, size_t bytes,
+                          void *host) {
+    return (struct record){.kind = kind,
+                           .source = OPENCL,
+                           .name = intern(name),
+                           .direction = direction,
+                           .bytes = bytes,
+                           .host_address = (uintptr_t)host};
 }
 
 static struct record copy(const char *name, enum direction direction, size_t bytes, void *host) {
@@ -47,18 +52,18 @@ static size_t pixels(handle image, sizes region) {
 
 /* Gives the call an event if the program wants none. `what` is worked out once the call has succeeded,
  * so its arguments are known to be sound. */
-#define TRACED(blocked, call, what)                                \
-    handle own = NULL;                                             \
-    event = event ? event : &own;                                  \
-    uint64_t before = now();                                       \
-    int failure = (call);                                          \
-    if (!failure) {                                                \
-        struct record record = (what);                             \
-        record.start = before;                                     \
-        track(queue, *event, event != &own, (blocked), record);    \
+#define TRACED(blocked, call, what)                             \
+    handle own = NULL;                                          \
+    event = event ? event : &own;                               \
+    uint64_t before = now();                                    \
+    int failure = (call);                                       \
+    if (!failure) {                                             \
+        struct record record = (what);                          \
+        record.start = before;                                  \
+        track(queue, *event, event != &own, (blocked), record); \
     }
 
-#define ENQUEUE(function, blocked, what, ...)                          \
+#define ENQUEUE(function, blocked, what, ...)                                \
     TRACED(blocked, function(queue, __VA_ARGS__, count, waits, event), what) \
     return failure
 
@@ -70,7 +75,8 @@ HOOK handle clCreateCommandQueue(handle context, handle device, uint64_t propert
     return queue;
 }
 
-HOOK handle clCreateCommandQueueWithProperties(handle context, handle device, const uint64_t *given, int *error) {
+HOOK handle clCreateCommandQueueWithProperties(handle context, handle device, const uint64_t *given,
+                                               int *error) {
     uint64_t properties[64] = {CL_QUEUE_PROPERTIES, CL_QUEUE_PROFILING_ENABLE};
     const uint64_t *pair = given;
     for (int used = 2; pair && *pair && used < 62; pair += 2) {
@@ -81,7 +87,8 @@ HOOK handle clCreateCommandQueueWithProperties(handle context, handle device, co
             properties[used++] = pair[1];
         }
     }
-    handle queue = pair && *pair ? NULL : next.clCreateCommandQueueWithProperties(context, device, properties, error);
+    handle queue =
+        pair && *pair ? NULL : next.clCreateCommandQueueWithProperties(context, device, properties, error);
     if (!queue)
         queue = next.clCreateCommandQueueWithProperties(context, device, given, error);
     add_queue(queue);
@@ -126,107 +133,129 @@ HOOK handle clCreateBuffer(handle context, uint64_t flags, size_t size, void *ho
         emit(record);
     }
     if (buffer && flags & CL_MEM_USE_HOST_PTR)
-        NOTE_ONCE("Some buffers use host memory (CL_MEM_USE_HOST_PTR). The driver reports no copies that it makes of them.");
+        NOTE_ONCE("Some buffers use host memory (CL_MEM_USE_HOST_PTR). The driver reports no copies that it "
+                  "makes of them.");
     return buffer;
 }
 
-HOOK int clEnqueueNDRangeKernel(handle queue, handle kernel, uint32_t rank, sizes offset, sizes global, sizes local, WAITS) {
+HOOK int clEnqueueNDRangeKernel(handle queue, handle kernel, uint32_t rank, sizes offset, sizes global,
+                                sizes local, WAITS) {
     ENQUEUE(next.clEnqueueNDRangeKernel, 0, launch(kernel), kernel, rank, offset, global, local);
 }
 
-HOOK int clEnqueueTask(handle queue, handle kernel, WAITS) { ENQUEUE(next.clEnqueueTask, 0, launch(kernel), kernel); }
-
-HOOK int clEnqueueReadBuffer(handle queue, handle buffer, uint32_t block, size_t at, size_t size, void *host, WAITS) {
-    ENQUEUE(next.clEnqueueReadBuffer, block, copy("read buffer", FROM, size, host), buffer, block, at, size, host);
+HOOK int clEnqueueTask(handle queue, handle kernel, WAITS) {
+    ENQUEUE(next.clEnqueueTask, 0, launch(kernel), kernel);
 }
 
-HOOK int clEnqueueWriteBuffer(handle queue, handle buffer, uint32_t block, size_t at, size_t size, void *host, WAITS) {
-    ENQUEUE(next.clEnqueueWriteBuffer, block, copy("write buffer", TO, size, host), buffer, block, at, size, host);
+HOOK int clEnqueueReadBuffer(handle queue, handle buffer, uint32_t block, size_t at, size_t size, void *host,
+                             WAITS) {
+    ENQUEUE(next.clEnqueueReadBuffer, block, copy("read buffer", FROM, size, host), buffer, block, at, size,
+            host);
 }
 
-HOOK int clEnqueueCopyBuffer(handle queue, handle from, handle to, size_t from_at, size_t to_at, size_t size, WAITS) {
-    ENQUEUE(next.clEnqueueCopyBuffer, 0, copy("copy buffer", WITHIN, size, NULL), from, to, from_at, to_at, size);
+HOOK int clEnqueueWriteBuffer(handle queue, handle buffer, uint32_t block, size_t at, size_t size, void *host,
+                              WAITS) {
+    ENQUEUE(next.clEnqueueWriteBuffer, block, copy("write buffer", TO, size, host), buffer, block, at, size,
+            host);
 }
 
-HOOK int clEnqueueReadBufferRect(handle queue, handle buffer, uint32_t block, sizes at, sizes host_at, sizes region,
-                                 PITCHES, void *host, WAITS) {
-    ENQUEUE(next.clEnqueueReadBufferRect, block, copy("read rectangle", FROM, volume(region), host), buffer, block,
-            at, host_at, region, row_a, slice_a, row_b, slice_b, host);
+HOOK int clEnqueueCopyBuffer(handle queue, handle from, handle to, size_t from_at, size_t to_at, size_t size,
+                             WAITS) {
+    ENQUEUE(next.clEnqueueCopyBuffer, 0, copy("copy buffer", WITHIN, size, NULL), from, to, from_at, to_at,
+            size);
 }
 
-HOOK int clEnqueueWriteBufferRect(handle queue, handle buffer, uint32_t block, sizes at, sizes host_at, sizes region,
-                                  PITCHES, void *host, WAITS) {
-    ENQUEUE(next.clEnqueueWriteBufferRect, block, copy("write rectangle", TO, volume(region), host), buffer, block,
-            at, host_at, region, row_a, slice_a, row_b, slice_b, host);
+HOOK int clEnqueueReadBufferRect(handle queue, handle buffer, uint32_t block, sizes at, sizes host_at,
+                                 sizes region, PITCHES, void *host, WAITS) {
+    ENQUEUE(next.clEnqueueReadBufferRect, block, copy("read rectangle", FROM, volume(region), host), buffer,
+            block, at, host_at, region, row_a, slice_a, row_b, slice_b, host);
 }
 
-HOOK int clEnqueueCopyBufferRect(handle queue, handle from, handle to, sizes from_at, sizes to_at, sizes region,
-                                 PITCHES, WAITS) {
-    ENQUEUE(next.clEnqueueCopyBufferRect, 0, copy("copy rectangle", WITHIN, volume(region), NULL), from, to, from_at,
-            to_at, region, row_a, slice_a, row_b, slice_b);
+HOOK int clEnqueueWriteBufferRect(handle queue, handle buffer, uint32_t block, sizes at, sizes host_at,
+                                  sizes region, PITCHES, void *host, WAITS) {
+    ENQUEUE(next.clEnqueueWriteBufferRect, block, copy("write rectangle", TO, volume(region), host), buffer,
+            block, at, host_at, region, row_a, slice_a, row_b, slice_b, host);
 }
 
-HOOK int clEnqueueFillBuffer(handle queue, handle buffer, void *pattern, size_t width, size_t at, size_t size, WAITS) {
-    ENQUEUE(next.clEnqueueFillBuffer, 0, work(FILL, "fill buffer", NOWHERE, size, NULL), buffer, pattern, width, at, size);
+HOOK int clEnqueueCopyBufferRect(handle queue, handle from, handle to, sizes from_at, sizes to_at,
+                                 sizes region, PITCHES, WAITS) {
+    ENQUEUE(next.clEnqueueCopyBufferRect, 0, copy("copy rectangle", WITHIN, volume(region), NULL), from, to,
+            from_at, to_at, region, row_a, slice_a, row_b, slice_b);
+}
+
+HOOK int clEnqueueFillBuffer(handle queue, handle buffer, void *pattern, size_t width, size_t at, size_t size,
+                             WAITS) {
+    ENQUEUE(next.clEnqueueFillBuffer, 0, work(FILL, "fill buffer", NOWHERE, size, NULL), buffer, pattern,
+            width, at, size);
 }
 
 HOOK int clEnqueueReadImage(handle queue, handle image, uint32_t block, sizes at, sizes region, size_t row,
                             size_t slice, void *host, WAITS) {
-    ENQUEUE(next.clEnqueueReadImage, block, copy("read image", FROM, pixels(image, region), host), image, block, at,
-            region, row, slice, host);
+    ENQUEUE(next.clEnqueueReadImage, block, copy("read image", FROM, pixels(image, region), host), image,
+            block, at, region, row, slice, host);
 }
 
 HOOK int clEnqueueWriteImage(handle queue, handle image, uint32_t block, sizes at, sizes region, size_t row,
                              size_t slice, void *host, WAITS) {
-    ENQUEUE(next.clEnqueueWriteImage, block, copy("write image", TO, pixels(image, region), host), image, block, at,
-            region, row, slice, host);
+    ENQUEUE(next.clEnqueueWriteImage, block, copy("write image", TO, pixels(image, region), host), image,
+            block, at, region, row, slice, host);
 }
 
-HOOK int clEnqueueCopyImage(handle queue, handle from, handle to, sizes from_at, sizes to_at, sizes region, WAITS) {
-    ENQUEUE(next.clEnqueueCopyImage, 0, copy("copy image", WITHIN, pixels(from, region), NULL), from, to, from_at,
-            to_at, region);
+HOOK int clEnqueueCopyImage(handle queue, handle from, handle to, sizes from_at, sizes to_at, sizes region,
+                            WAITS) {
+    ENQUEUE(next.clEnqueueCopyImage, 0, copy("copy image", WITHIN, pixels(from, region), NULL), from, to,
+            from_at, to_at, region);
 }
 
-HOOK int clEnqueueCopyImageToBuffer(handle queue, handle image, handle buffer, sizes at, sizes region, size_t to_at, WAITS) {
-    ENQUEUE(next.clEnqueueCopyImageToBuffer, 0, copy("copy image to buffer", WITHIN, pixels(image, region), NULL),
-            image, buffer, at, region, to_at);
+HOOK int clEnqueueCopyImageToBuffer(handle queue, handle image, handle buffer, sizes at, sizes region,
+                                    size_t to_at, WAITS) {
+    ENQUEUE(next.clEnqueueCopyImageToBuffer, 0,
+            copy("copy image to buffer", WITHIN, pixels(image, region), NULL), image, buffer, at, region,
+            to_at);
 }
 
-HOOK int clEnqueueCopyBufferToImage(handle queue, handle buffer, handle image, size_t from_at, sizes at, sizes region, WAITS) {
-    ENQUEUE(next.clEnqueueCopyBufferToImage, 0, copy("copy buffer to image", WITHIN, pixels(image, region), NULL),
-            buffer, image, from_at, at, region);
+HOOK int clEnqueueCopyBufferToImage(handle queue, handle buffer, handle image, size_t from_at, sizes at,
+                                    sizes region, WAITS) {
+    ENQUEUE(next.clEnqueueCopyBufferToImage, 0,
+            copy("copy buffer to image", WITHIN, pixels(image, region), NULL), buffer, image, from_at, at,
+            region);
 }
 
 HOOK int clEnqueueFillImage(handle queue, handle image, void *colour, sizes at, sizes region, WAITS) {
-    ENQUEUE(next.clEnqueueFillImage, 0, work(FILL, "fill image", NOWHERE, pixels(image, region), NULL), image, colour,
-            at, region);
+    ENQUEUE(next.clEnqueueFillImage, 0, work(FILL, "fill image", NOWHERE, pixels(image, region), NULL), image,
+            colour, at, region);
 }
 
-/* A map brings the region to the host unless it invalidates it. Its unmap takes it back if it was writable. */
+/* A map brings the region to the host unless it invalidates it. Its unmap takes it back if it was writable.
+ */
 static struct record map(uint64_t flags, size_t size, void *host) {
     remember(&mapped_for_writing, host, flags == CL_MAP_READ ? 0 : size);
     return copy("map", FROM, flags & CL_MAP_WRITE_INVALIDATE_REGION ? 0 : size, host);
 }
 
-HOOK void *clEnqueueMapBuffer(handle queue, handle buffer, uint32_t block, uint64_t flags, size_t at, size_t size,
-                              WAITS, int *error) {
+HOOK void *clEnqueueMapBuffer(handle queue, handle buffer, uint32_t block, uint64_t flags, size_t at,
+                              size_t size, WAITS, int *error) {
     void *host;
-    TRACED(block, !(host = next.clEnqueueMapBuffer(queue, buffer, block, flags, at, size, count, waits, event, error)),
-           map(flags, size, host))
+    TRACED(
+        block,
+        !(host = next.clEnqueueMapBuffer(queue, buffer, block, flags, at, size, count, waits, event, error)),
+        map(flags, size, host))
     return host;
 }
 
-HOOK void *clEnqueueMapImage(handle queue, handle image, uint32_t block, uint64_t flags, sizes at, sizes region,
-                             size_t *row, size_t *slice, WAITS, int *error) {
+HOOK void *clEnqueueMapImage(handle queue, handle image, uint32_t block, uint64_t flags, sizes at,
+                             sizes region, size_t *row, size_t *slice, WAITS, int *error) {
     void *host;
     TRACED(block,
-           !(host = next.clEnqueueMapImage(queue, image, block, flags, at, region, row, slice, count, waits, event, error)),
+           !(host = next.clEnqueueMapImage(queue, image, block, flags, at, region, row, slice, count, waits,
+                                           event, error)),
            map(flags, pixels(image, region), host))
     return host;
 }
 
 HOOK int clEnqueueUnmapMemObject(handle queue, handle memory, void *host, WAITS) {
-    ENQUEUE(next.clEnqueueUnmapMemObject, 0, copy("unmap", TO, forget(&mapped_for_writing, host), host), memory, host);
+    ENQUEUE(next.clEnqueueUnmapMemObject, 0, copy("unmap", TO, forget(&mapped_for_writing, host), host),
+            memory, host);
 }
 
 HOOK void *clSVMAlloc(handle context, uint64_t flags, size_t size, uint32_t alignment) {
@@ -241,12 +270,14 @@ HOOK void clSVMFree(handle context, void *start) {
 }
 
 HOOK int clEnqueueSVMMemcpy(handle queue, uint32_t block, void *to, void *from, size_t size, WAITS) {
-    ENQUEUE(next.clEnqueueSVMMemcpy, block, pointer_copy("SVM copy", to, holds(&svm, to), from, holds(&svm, from), size),
-            block, to, from, size);
+    ENQUEUE(next.clEnqueueSVMMemcpy, block,
+            pointer_copy("SVM copy", to, holds(&svm, to), from, holds(&svm, from), size), block, to, from,
+            size);
 }
 
 HOOK int clEnqueueSVMMemFill(handle queue, void *start, void *pattern, size_t width, size_t size, WAITS) {
-    ENQUEUE(next.clEnqueueSVMMemFill, 0, work(FILL, "SVM fill", NOWHERE, size, NULL), start, pattern, width, size);
+    ENQUEUE(next.clEnqueueSVMMemFill, 0, work(FILL, "SVM fill", NOWHERE, size, NULL), start, pattern, width,
+            size);
 }
 
 HOOK int clEnqueueSVMMap(handle queue, uint32_t block, uint64_t flags, void *start, size_t size, WAITS) {
@@ -262,9 +293,10 @@ HOOK int clEnqueueSVMUnmap(handle queue, void *start, WAITS) {
 #ifdef PRELOADED
 __attribute__((constructor)) static void find_loader(void) {
 #define FIND(place, result, name, parameters) next.name = dlsym(RTLD_NEXT, #name);
-    CALLED(FIND) HOOKED(FIND)
-    /* A child process may open the loader later, and its calls would still come here. */
-    void *loader = next.clFinish ? NULL : dlopen("libOpenCL.so.1", RTLD_LAZY);
+    CALLED(FIND)
+    HOOKED(FIND)
+        /* A child process may open the loader later, and its calls would still come here. */
+        void *loader = next.clFinish ? NULL : dlopen("libOpenCL.so.1", RTLD_LAZY);
 #define FIND_IN_LOADER(place, result, name, parameters) next.name = dlsym(loader, #name);
     if (loader) {
         CALLED(FIND_IN_LOADER) HOOKED(FIND_IN_LOADER)
@@ -291,15 +323,16 @@ EXPORT int clInitLayer(uint32_t entries, void *const *below, uint32_t *our_entri
         return CL_INVALID_VALUE;
     memcpy(table, below, entries * sizeof *table);
 #define TAKE(place, result, name, parameters) next.name = place < entries ? below[place] : NULL;
-#define REPLACE(place, result, name, parameters) if (next.name) table[place] = (result(*) parameters){name};
-    CALLED(TAKE) HOOKED(TAKE) HOOKED(REPLACE)
-    *our_entries = entries;
+#define REPLACE(place, result, name, parameters) \
+    if (next.name)                               \
+        table[place] = (result(*) parameters){name};
+    CALLED(TAKE) HOOKED(TAKE) HOOKED(REPLACE) *our_entries = entries;
     *ours = table;
     return 0;
 }
 
-EXPORT int clInitLayerWithProperties(uint32_t entries, void *const *below, uint32_t *our_entries, void ***ours,
-                                     const uint64_t *properties) {
+EXPORT int clInitLayerWithProperties(uint32_t entries, void *const *below, uint32_t *our_entries,
+                                     void ***ours, const uint64_t *properties) {
     return clInitLayer(entries, below, our_entries, ours);
 }
 

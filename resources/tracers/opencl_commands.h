@@ -34,7 +34,10 @@ static pid_t owner;
 
 /* Twin devices are told apart by a number. */
 static uint64_t device_text(handle device) {
-    static struct { handle id; uint64_t name; } known[MAX_DEVICES];
+    static struct {
+        handle id;
+        uint64_t name;
+    } known[MAX_DEVICES];
     char name[256] = "OpenCL device";
     next.clGetDeviceInfo(device, CL_DEVICE_NAME, sizeof name - 16, name, NULL);
     uint64_t hash = hash_of(name);
@@ -97,12 +100,13 @@ static int record_if_finished(struct command *command) {
         NOTE_ONCE("Some OpenCL commands failed on the device, and are left out.");
     } else {
         if (next.clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_START, sizeof start, &start, NULL) ||
-            next.clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL) ||
-            !start || end < start) {
+            next.clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL) || !start ||
+            end < start) {
             COUNT(counters->untimed, 1);
             command->record.end = command->record.start;
         } else {
-            /* The device stamped `queued` after the call began, which bounds the offset between the clocks. */
+            /* The device stamped `queued` after the call began, which bounds the offset between the clocks.
+             */
             struct record *record = &command->record;
             record->least_offset = (int64_t)(record->start - (queued && queued <= start ? queued : start));
             record->on_device_clock = 1;

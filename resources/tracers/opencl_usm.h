@@ -1,4 +1,5 @@
-/* Unified shared memory, part of opencl.c. Its functions bypass the loader: programs ask the platform for them. */
+/* Unified shared memory, part of opencl.c. Its functions bypass the loader: programs ask the platform for
+ * them. */
 #pragma once
 
 static int on_device(struct queue *known, void *pointer) {
@@ -13,7 +14,8 @@ static int usm_copy(handle queue, uint32_t block, void *to, void *from, size_t s
     if (!known || !known->usm_copy)
         return CL_INVALID_OPERATION;
     ENQUEUE(known->usm_copy, block,
-            pointer_copy("USM copy", to, on_device(known, to), from, on_device(known, from), size), block, to, from, size);
+            pointer_copy("USM copy", to, on_device(known, to), from, on_device(known, from), size), block, to,
+            from, size);
 }
 
 static int usm_fill(handle queue, void *start, void *pattern, size_t width, size_t size, WAITS) {

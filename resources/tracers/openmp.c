@@ -42,26 +42,39 @@ static uint64_t device_text(int number) {
     return known ? known : intern("OpenMP device");
 }
 
-static struct record event(enum kind kind, enum source source, uint64_t name, uint64_t device, uint64_t start) {
-    return (struct record){.kind = kind, .source = source, .name = name, .device = device, .start = start,
-                           .end = now(), .queue = thread_number(), .place = current.place,
+static struct record event(enum kind kind, enum source source, uint64_t name, uint64_t device,
+                           uint64_t start) {
+    return (struct record){.kind = kind,
+                           .source = source,
+                           .name = name,
+                           .device = device,
+                           .start = start,
+                           .end = now(),
+                           .queue = thread_number(),
+                           .place = current.place,
                            .construct = current.number};
 }
 
-static void on_device_initialize(int number, const char *type, void *device, lookup_function lookup, const char *notes) {
+static void on_device_initialize(int number, const char *type, void *device, lookup_function lookup,
+                                 const char *notes) {
     int is_host = !type || !strncmp(type, "generic", 7);
     char text[256];
-    snprintf(text, sizeof text, "OpenMP device %d (%s)", number, is_host ? "the host's CPU" : type);
+    if (is_host || strcmp(type, "unknown"))
+        snprintf(text, sizeof text, "OpenMP device %d (%s)", number, is_host ? "the host's CPU" : type);
+    else
+        snprintf(text, sizeof text, "OpenMP device %d", number);
     if (number >= 0 && number < MAX_DEVICES)
         devices[number] = intern(text);
     if (!is_host)
-        NOTE_ONCE("OpenMP times are taken on the host. A GPU may still be working when a launch or copy returns, "
-                  "so rely on the time of the whole construct.");
+        NOTE_ONCE(
+            "OpenMP times are taken on the host. A GPU may still be working when a launch or copy returns, "
+            "so rely on the time of the whole construct.");
 }
 
 static __thread int target_device;
 
-static void on_target(int kind, int scope, int device, void *task, void *target_task, void *target, void *code) {
+static void on_target(int kind, int scope, int device, void *task, void *target_task, void *target,
+                      void *code) {
     target_device = device;
 }
 
@@ -86,8 +99,10 @@ static void on_data_op(int scope, void *target_task, void *target, void *operati
         enum kind kind;
         enum direction direction;
         const char *name;
-    } types[] = {[OP_ALLOC] = {ALLOCATION, NOWHERE, "allocate"}, [OP_TO] = {TRANSFER, TO, "copy to device"},
-                 [OP_FROM] = {TRANSFER, FROM, "copy from device"}, [OP_DELETE] = {DELETION, NOWHERE, "delete"}};
+    } types[] = {[OP_ALLOC] = {ALLOCATION, NOWHERE, "allocate"},
+                 [OP_TO] = {TRANSFER, TO, "copy to device"},
+                 [OP_FROM] = {TRANSFER, FROM, "copy from device"},
+                 [OP_DELETE] = {DELETION, NOWHERE, "delete"}};
     int outward = type == OP_ALLOC || type == OP_TO;
     uint64_t device = device_text(outward ? to_device : from_device);
     struct record record = event(types[type].kind, OMPT, intern(types[type].name), device, operation_began);
@@ -193,10 +208,10 @@ static int run_construct(int (*function)(struct ident *, WORDS), const char *dir
     return failure;
 }
 
-#define WRAP(name, directive, region)                                                  \
-    EXPORT int name(struct ident *where, WORDS) {                                      \
-        static void *cached;                                                           \
-        return run_construct(real(&cached, #name), directive, region, where, PASSED);  \
+#define WRAP(name, directive, region)                                                 \
+    EXPORT int name(struct ident *where, WORDS) {                                     \
+        static void *cached;                                                          \
+        return run_construct(real(&cached, #name), directive, region, where, PASSED); \
     }
 
 WRAP(__tgt_target_kernel, "target", e)

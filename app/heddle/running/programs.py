@@ -106,7 +106,7 @@ def _observe(
             folder, Sources(launch.root, launch.sources), uses_opencl=bool(models & {"opencl", "sycl"})
         )
     blind = [*attachment.blind, *recording.blind]
-    if not len(recording.trace) and not recording.fallbacks and not blind:
+    if recording.complete and not (len(recording.trace) or recording.fallbacks or blind):
         blind = _blind_spots(models)
     return process, replace(recording, blind=blind), models
 

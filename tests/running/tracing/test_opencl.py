@@ -1,5 +1,6 @@
 import itertools
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -58,6 +59,30 @@ def test_copies_fills_and_maps_are_traced_and_a_refused_command_is_not(program):
         ("map", "from", 128),
         ("unmap", "to", 128),
     ]
+
+
+def test_images_and_svm_in_a_program_that_opens_its_loader_late():
+    script = """
+import numpy as np, pyopencl as cl
+device = next(p for p in cl.get_platforms() if "Portable" in p.name).get_devices()[0]
+context, host = cl.Context([device]), np.zeros(256, "f4")
+queue = cl.CommandQueue(context)
+image = cl.create_image(context, 0, cl.ImageFormat(cl.channel_order.RGBA, cl.channel_type.FLOAT), (8, 8))
+cl.enqueue_copy(queue, image, host, origin=(0, 0), region=(8, 8))
+cl.enqueue_copy(queue, host, image, origin=(0, 0), region=(4, 2))
+shared = cl.SVM(cl.csvm_empty(context, 256, "f4"))
+cl.enqueue_copy(queue, shared, host)
+cl.enqueue_copy(queue, host, shared)
+"""
+    result = trace_file(Path(sys.executable), ["-c", script], CancelToken())
+    assert result.process.ok, result.process.stderr
+    assert [(row.name, row.direction, row.bytes) for row in result.trace.rows()] == [
+        ("write image", "to", 1024),
+        ("read image", "from", 128),
+        ("SVM copy", "to", 1024),
+        ("SVM copy", "from", 1024),
+    ]
+    assert result.offloaded is False
 
 
 def test_a_killed_program_leaves_its_trace_and_its_output(program):

@@ -18,6 +18,7 @@ def test_from_a_bare_executable_to_a_checked_run_and_a_fall_back(user):
     assert user.runs == {}
 
     user.click("New run")
+    assert not user.find("Arguments").visibleRegion().isEmpty()
     user.type("Arguments", "'a b")
     assert "quote is not closed" in user.find("Error").text()
     user.type("Arguments", "'a b'")

@@ -121,9 +121,7 @@ class RunnerPane(QWidget):
         page.follow()
         if page is not self._outcomes.currentWidget():
             self._outcomes.setCurrentWidget(page)
-            self._splitter.setSizes(
-                self._splitter.sizes()[::-1]
-            )  # output wants the room that a kernel's form did
+            self._splitter.setSizes([6000, 4000] if page is self.results else [4000, 6000])
         self._outcomes.setVisible(self._workbench.workspace is not None)
 
     def _follow(self) -> None:

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLabel, QWidget
 from heddle.ui.editor.marks import plain_tooltip
 from heddle.ui.workbench import Workbench
 from heddle.workspace.configuring import configurations
+from heddle.workspace.selection import runs_executable
 
 
 class Selectors(QWidget):
@@ -49,7 +50,10 @@ class Selectors(QWidget):
             named = {None: "default"} | {name: name for name in configurations(workspace, selection.target)}
         _fill(self.configuration, named, selection.configuration, "None")
         devices = {each.id: f"{each.id}  {each.name}" for each in listing.devices} if listing else {}
-        _fill(self.device, devices, selection.device, "None found" if listing else "Looking…")
+        if workspace and selection.target and runs_executable(workspace.project, selection):
+            _fill(self.device, {}, None, "Chosen by the program")
+        else:
+            _fill(self.device, devices, selection.device, "None found" if listing else "Looking…")
         self._enable()
 
     def _enable(self) -> None:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import groupby
 
 from PySide6.QtCore import QTimer, Signal
-from PySide6.QtGui import QMouseEvent, QTextCharFormat, QTextCursor
+from PySide6.QtGui import QMouseEvent, QResizeEvent, QTextCharFormat, QTextCursor
 from PySide6.QtWidgets import QFrame, QPlainTextEdit, QTabWidget, QVBoxLayout, QWidget
 
 from heddle.errors import Cancelled, HeddleError
@@ -50,6 +52,10 @@ class LiveOutput(QPlainTextEdit):
         if not self._timer.isActive():
             self._timer.start()
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        with self._following():
+            super().resizeEvent(event)
+
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         super().mouseDoubleClickEvent(event)
         cursor = self.cursorForPosition(event.position().toPoint())
@@ -66,17 +72,23 @@ class LiveOutput(QPlainTextEdit):
         gap, self._position = start > self._position, start + len(pieces)
         if gap:
             pieces.insert(0, ("stderr", f"[Only the last {KEPT_LINES:,} lines are kept.]\n"))
-        bar = self.verticalScrollBar()
-        following = bar.value() == bar.maximum()
         cursor = QTextCursor(self.document())
         cursor.movePosition(QTextCursor.MoveOperation.End)
-        cursor.beginEditBlock()
-        for stream, run in groupby(pieces, key=lambda piece: piece[0]):
-            style = QTextCharFormat()
-            style.setFontItalic(stream == "stderr")
-            cursor.insertText("".join(text for _, text in run), style)
-        cursor.endEditBlock()
-        if following:
+        with self._following():
+            cursor.beginEditBlock()
+            for stream, run in groupby(pieces, key=lambda piece: piece[0]):
+                style = QTextCharFormat()
+                style.setFontItalic(stream == "stderr")
+                cursor.insertText("".join(text for _, text in run), style)
+            cursor.endEditBlock()
+
+    @contextmanager
+    def _following(self) -> Iterator[None]:
+        """The view stays at the end, unless the user has scrolled away from it."""
+        bar = self.verticalScrollBar()
+        at_end = bar.value() == bar.maximum()
+        yield
+        if at_end:
             bar.setValue(bar.maximum())
 
 

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import partial
 from html import escape
 from pathlib import Path
 
-from PySide6.QtCore import QUrl, Signal
-from PySide6.QtWidgets import QFrame, QTextBrowser
+from PySide6.QtCore import Signal
 
 from heddle.diagnostics import Diagnostic
 from heddle.errors import Cancelled, HeddleError
 from heddle.running.program_results import KernelTimes, ProgramRun
 from heddle.running.results import Check, KernelRun, StepResult
-from heddle.ui import theme
+from heddle.ui.markup import LinkedText, paragraph, table, tinted
 from heddle.units import format_ms
 
 _EMPTY = "Press Run to see the verdict, each step's device time and the data here."
@@ -24,32 +22,25 @@ _SHOWN_KERNELS = 50
 _NAME_CHARACTERS = 200
 
 
-class Summary(QTextBrowser):
+class Summary(LinkedText):
     location_activated = Signal(str, int, int)
     element_activated = Signal(str, object)  # the buffer's name and a Mismatch
 
     def __init__(self, empty: str = _EMPTY) -> None:
-        super().__init__(openLinks=False)
-        self.setAccessibleName("Run summary")
-        self.setFrameShape(QFrame.Shape.NoFrame)
-        self.document().setDocumentMargin(6)
+        super().__init__("Run summary")
         self._outcome: KernelRun | ProgramRun | HeddleError | None = None
         self._empty = empty
-        self._links: list[Callable[[], None]] = []
-        self.anchorClicked.connect(self._follow_link)
-        theme.notifier.changed.connect(self._render)
 
     def show_outcome(self, outcome: KernelRun | ProgramRun | HeddleError | None) -> None:
         self._outcome = outcome
-        self._render()
+        self.rewrite()
 
-    def _render(self) -> None:
-        self._links.clear()
+    def compose(self) -> list[str]:
         outcome = self._outcome
         if outcome is None:
-            parts = [_paragraph(_tinted(self._empty, "muted"))]
+            parts = [paragraph(tinted(self._empty, "muted"))]
         elif isinstance(outcome, Cancelled):
-            parts = [_paragraph(escape(str(outcome)))]
+            parts = [paragraph(escape(str(outcome)))]
         elif isinstance(outcome, HeddleError):
             parts = self._error(outcome)
         elif isinstance(outcome, ProgramRun):
@@ -57,11 +48,11 @@ class Summary(QTextBrowser):
         else:
             checks = [self._check(check) for check in sorted(outcome.checks, key=lambda check: check.ok)]
             parts = [
-                _table(("Step", "Median", "Fastest", "Slowest", "Timed", "Global", "Local"), _steps(outcome)),
-                *(checks or [_paragraph(_tinted(_UNCHECKED, "muted"))]),
+                table(("Step", "Median", "Fastest", "Slowest", "Timed", "Global", "Local"), _steps(outcome)),
+                *(checks or [paragraph(tinted(_UNCHECKED, "muted"))]),
                 *map(self._diagnostic, outcome.diagnostics[:_SHOWN_DIAGNOSTICS]),
             ]
-        self.setHtml("".join(parts))
+        return parts
 
     def _program(self, result: ProgramRun) -> list[str]:
         def row(step: KernelTimes) -> list[str]:
@@ -69,17 +60,17 @@ class Summary(QTextBrowser):
             jump = partial(self.location_activated.emit, step.file, step.line, 1)
             times = f"<b>{format_ms(step.total_ms)}</b>", format_ms(step.median_ms), f"{step.launches:,}"
             where = [escape(step.device)] if several else []
-            return [*times, *where, self._link(name, jump) if step.file else escape(name)]
+            return [*times, *where, self.link(name, jump) if step.file else escape(name)]
 
         several = len(result.devices) > 1
         headings = ("Total", "Median", "Launches", *(["Device"] if several else []), "Kernel")
         rows = [row(step) for step in result.steps[:_SHOWN_KERNELS]]
         rest = len(result.steps) - len(rows)
         return [
-            _paragraph(escape(result.summary)),
+            paragraph(escape(result.summary)),
             *map(self._diagnostic, [*result.warnings, *result.build_diagnostics][:_SHOWN_DIAGNOSTICS]),
-            _table(headings, rows) if rows else "",
-            _paragraph(_tinted(f"… and {rest:,} more. Profile shows them all.", "muted")) if rest else "",
+            table(headings, rows) if rows else "",
+            paragraph(tinted(f"… and {rest:,} more. Profile shows them all.", "muted")) if rest else "",
         ]
 
     def _error(self, error: HeddleError) -> list[str]:
@@ -87,40 +78,33 @@ class Summary(QTextBrowser):
 
         found = error.result.diagnostics if isinstance(error, BuildFailed) else []
         if errors := [each for each in found if each.severity == "error"]:
-            return [_paragraph("The build failed."), *map(self._diagnostic, errors[:_SHOWN_DIAGNOSTICS])]
+            return [paragraph("The build failed."), *map(self._diagnostic, errors[:_SHOWN_DIAGNOSTICS])]
         return [self._diagnostic(Diagnostic.from_error(error))]
 
     def _diagnostic(self, found: Diagnostic) -> str:
         role = "muted" if found.severity == "note" else found.severity
-        text = f"<b>{_tinted(f'{found.severity.capitalize()}:', role)}</b> "
+        text = f"<b>{tinted(f'{found.severity.capitalize()}:', role)}</b> "
         if found.file and found.line:
             jump = partial(self.location_activated.emit, found.file, found.line, found.column or 1)
-            text += f"{self._link(f'{Path(found.file).name}:{found.line}', jump)}: "
+            text += f"{self.link(f'{Path(found.file).name}:{found.line}', jump)}: "
         elif found.file:
             text += f"{escape(found.file)}: "
-        return _paragraph(text + escape(found.message))
+        return paragraph(text + escape(found.message))
 
     def _check(self, check: Check) -> str:
-        word = _tinted("✓ Passed", "success") if check.ok else _tinted("✗ Failed", "error")
+        word = tinted("✓ Passed", "success") if check.ok else tinted("✗ Failed", "error")
         named = check.message.lstrip("'").startswith(check.buffer)
-        heading = _paragraph(
+        heading = paragraph(
             f"<b>{word}</b> {escape(check.message if named else f'{check.buffer}: {check.message}')}"
         )
         rows = []
         for wrong in check.first_wrong:
             index = ", ".join(map(str, wrong.index))
             place = f"{check.buffer}[{index}]{'.' if wrong.field else ''}{wrong.field.lstrip('.')}"
-            link = self._link(place, partial(self.element_activated.emit, check.buffer, wrong))
+            link = self.link(place, partial(self.element_activated.emit, check.buffer, wrong))
             got, expected = _told_apart(wrong.got, wrong.expected)
             rows.append([link, "never written" if wrong.unwritten else got, expected])
-        return heading + (_table(("First wrong", "Got", "Expected"), rows) if rows else "")
-
-    def _link(self, text: str, action: Callable[[], None]) -> str:
-        self._links.append(action)
-        return f"<a href='#{len(self._links) - 1}'>{_tinted(text, 'accent')}</a>"
-
-    def _follow_link(self, url: QUrl) -> None:
-        self._links[int(url.fragment())]()
+        return heading + (table(("First wrong", "Got", "Expected"), rows) if rows else "")
 
 
 def _steps(result: KernelRun) -> list[list[str]]:
@@ -144,18 +128,3 @@ def _told_apart(got: float, expected: float) -> tuple[str, str]:
         return str(got), str(expected)
     pairs = [(f"{got:.{digits}g}", f"{expected:.{digits}g}") for digits in (7, 9, 17)]
     return next((pair for pair in pairs if pair[0] != pair[1]), pairs[0])
-
-
-def _tinted(text: str, role: str) -> str:
-    return f"<span style='color:{theme.current().colors[role]}'>{escape(text)}</span>"
-
-
-def _paragraph(markup: str) -> str:
-    return f"<p style='margin:4px 0 2px 0; white-space:pre-wrap'>{markup}</p>"
-
-
-def _table(headings: tuple[str, ...], rows: list[list[str]]) -> str:
-    lines = [[_tinted(heading, "muted") for heading in headings], *rows]
-    cell = "<td style='padding-right:12px; white-space:pre'>{}</td>".format
-    body = "".join(f"<tr>{''.join(map(cell, line))}</tr>" for line in lines)
-    return f"<table cellspacing=0>{body}</table>"
