@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
 
-from heddle.build.drawing import Cluster, Drawing, Edge, Node
+from heddle.build.drawing import Cluster, Drawing, Edge, Node, without_shortcuts
 from heddle.build.graph import Graph, Stage
 from heddle.build.order import Order
 from heddle.build.results import StageResult, format_seconds
@@ -125,7 +125,9 @@ class Diagram:
         for name, cluster in self._clusters.items():
             if name not in nodes and (not cluster.parent or cluster.parent in clusters):
                 clusters[name] = cluster
-        return Drawing(tuple(nodes.values()), self._edges(shown, strong_links), tuple(clusters.values()))
+        closed = {name for name in nodes if name in self._clusters}
+        edges = without_shortcuts(self._edges(shown, strong_links), closed)
+        return Drawing(tuple(nodes.values()), edges, tuple(clusters.values()))
 
     def _edges(self, shown: Mapping[str, str], strong_links: set[tuple[str, str]]) -> tuple[Edge, ...]:
         """Two closed groups that feed each other share an edge, which points where the work goes last."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -52,6 +52,28 @@ class Drawing:
     nodes: tuple[Node, ...] = ()
     edges: tuple[Edge, ...] = ()
     clusters: tuple[Cluster, ...] = ()
+
+
+def reachable(after: Mapping[str, set[str]], start: str) -> set[str]:
+    seen, pending = {start}, [start]
+    while pending:
+        fresh = after.get(pending.pop(), set()) - seen
+        seen |= fresh
+        pending += fresh
+    return seen
+
+
+def without_shortcuts(edges: Sequence[Edge], among: Container[str]) -> tuple[Edge, ...]:
+    """Drop the plain edges between those nodes that a longer way already implies."""
+    after: dict[str, set[str]] = {}
+    for edge in edges:
+        after.setdefault(edge.tail, set()).add(edge.head)
+    for edge in edges:
+        if edge.tail in among and edge.head in among and not (edge.strong or edge.both_ways):
+            after[edge.tail].remove(edge.head)
+            if edge.head not in reachable(after, edge.tail):
+                after[edge.tail].add(edge.head)
+    return tuple(edge for edge in edges if edge.head in after[edge.tail])
 
 
 def _attributes(**values: object) -> str:

@@ -13,7 +13,7 @@ from graphlib import TopologicalSorter
 from itertools import accumulate
 from typing import NamedTuple
 
-from heddle.build.drawing import Cluster, Drawing, Edge, Sizes
+from heddle.build.drawing import Cluster, Drawing, Edge, Sizes, reachable
 
 _COLUMN_GAP, _ROW_GAP, _PAD, _LANE_GAP, _LANE_HEADING = 34, 8, 6, 4, 26
 _TRACKS, _TRACK_GAP = 4, 4  # between two columns, for edges that turn there
@@ -59,12 +59,7 @@ def _columns(drawing: Drawing) -> dict[str, int]:
     after: dict[str, set[str]] = {node.id: set() for node in drawing.nodes}
     before: dict[str, list[str]] = {node.id: [] for node in drawing.nodes}
     for edge in drawing.edges:
-        seen, pending = {edge.head}, [edge.head]
-        while pending:
-            fresh = after[pending.pop()] - seen
-            seen |= fresh
-            pending += fresh
-        if edge.tail not in seen:
+        if edge.tail not in reachable(after, edge.head):
             after[edge.tail].add(edge.head)
             before[edge.head].append(edge.tail)
     columns: dict[str, int] = {}

@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import cached_property
 
-from heddle.analysis.intermediates import kinds
 from heddle.analysis.intermediates.catalog import Intermediate, list_intermediates
 from heddle.analysis.intermediates.decoders import MAX_BYTES, Decoders, Undecoded
 from heddle.analysis.intermediates.diffing import diff_listings
@@ -25,8 +24,7 @@ from heddle.workspace.workspace import Workspace
 
 DEFAULT = "default"  # what the user calls having no configuration
 _TOOLCHAINS_WITH_DECODERS = ("llvm", "cuda", "pocl")
-_NO_LINES = "No line of it is linked to your sources. To get line information, {}."
-_LINE_OPTIONS = {"cuda": "-lineinfo", "opencl": "-g"}
+_LINE_OPTIONS = {("cuda", "device"): ("-lineinfo", "-G"), ("sycl", "device"): ("-g",)}
 
 
 class Inspection:
@@ -61,7 +59,7 @@ class Inspection:
         if len(text) >= MAX_BYTES:
             notes.append(f"Only {format_bytes(MAX_BYTES)} of its text are shown.")
         if item.kind.compiled and listing.lines and not any(listing.origins):
-            notes.append(_NO_LINES.format(self._way_to_lines(item)))
+            notes.append(self._why_no_lines(item))
         return replace(listing, notes=tuple(notes), tool=tool)
 
     def diff(
@@ -78,7 +76,7 @@ class Inspection:
 
     def kernels(self, cancel: CancelToken) -> list[BuiltKernel]:
         if self._kernels is None:
-            self._kernels = built_kernels(self.result, self.intermediates, self._request.root, cancel)
+            self._kernels = built_kernels(self.result, self.intermediates, cancel)
         return self._kernels
 
     def why_no_kernels(self) -> str:
@@ -110,13 +108,16 @@ class Inspection:
         folders += [request.path(folder) for target in targets for folder in target.include_dirs]
         return Sources(request.root, folders, request.document.work_dir)
 
-    def _way_to_lines(self, item: Intermediate) -> str:
-        if self._target.model == "opencl" and not self._target.offload:
-            return "add an architecture to the target's offload list and the option -g"
-        option = _LINE_OPTIONS.get(self._target.model, "-gline-tables-only")
-        if item.stage.side == "host" or item.kind is kinds.OBJECT:
-            option = "-g"
-        return f"turn on {option} in Options, or choose the debug configuration"
+    def _why_no_lines(self, item: Intermediate) -> str:
+        model, side = self._target.model, item.stage.side
+        if model == "opencl" and not self._target.offload:
+            return "A driver's own output has no source lines. Set the target's offload list to get them."
+        options = _LINE_OPTIONS.get((model, side), ("-g", "-gline-tables-only"))
+        phases = self._request.settings(self._request.target).phases
+        if any(flag in options for flag in phases.get(side) or phases.get("compile", ())):
+            return "Line information is on, but this file has none for your sources."
+        preset = "" if model == "opencl" else ", or choose the debug configuration"
+        return f"To link these lines to the source, turn on {options[0]} in Options{preset}."
 
 
 def inspect_build(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from heddle.analysis.intermediates import kinds
@@ -13,9 +13,18 @@ from heddle.analysis.intermediates.preprocessing import preprocessing_command
 from heddle.build.graph import Stage
 from heddle.build.hashes import walk
 from heddle.build.results import BuildResult
-from heddle.errors import InputError, suggestion
+from heddle.cancel import CancelToken
+from heddle.errors import HeddleError, InputError, suggestion
 
-_MOST_READ = (kinds.PTX, kinds.ASSEMBLY, kinds.SPIRV, kinds.LLVM_TEXT, kinds.BITCODE, kinds.OBJECT)
+_MOST_READ = (
+    kinds.PTX,
+    kinds.ASSEMBLY,
+    kinds.AMD_OBJECT,
+    kinds.SPIRV,
+    kinds.LLVM_TEXT,
+    kinds.BITCODE,
+    kinds.OBJECT,
+)
 
 
 @dataclass(frozen=True)
@@ -46,7 +55,26 @@ def list_intermediates(result: BuildResult, folder: Path) -> list[Intermediate]:
                 for path in filter(Path.is_file, walk(output)):
                     name = os.path.relpath(path, folder)
                     found.append(Intermediate(name, path, kind_of(path), stage, path.stat().st_size))
+        if stage.tool == "clang-linker-wrapper":
+            found += _linked_images(stage, folder)
     return found
+
+
+def _linked_images(stage: Stage, folder: Path) -> list[Intermediate]:
+    """The linker wrapper links device code unseen, and for AMD compiles it, so look in its result."""
+    from heddle.analysis.binaries import extract_images, inspect_binary
+
+    try:
+        paths = extract_images(
+            inspect_binary(stage.outputs[0], CancelToken()), folder / "images", CancelToken()
+        )
+        inner = replace(stage, side="device")
+        return [
+            Intermediate(f"images/{path.name}", path, kind_of(path), inner, path.stat().st_size)
+            for path in paths
+        ]
+    except (HeddleError, OSError):
+        return []
 
 
 def most_telling(intermediates: list[Intermediate], source: Path | None = None) -> Intermediate | None:

@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-import tempfile
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
 
-from heddle import processes
 from heddle.analysis.intermediates import kinds
 from heddle.analysis.intermediates.catalog import Intermediate
 from heddle.analysis.intermediates.listing import Listing
 from heddle.analysis.resources import KernelResources, from_amd_metadata, parse_resources
-from heddle.build.graph import Stage
 from heddle.build.results import BuildResult
 from heddle.cancel import CancelToken
 from heddle.symbols import demangle
 
 _CODE_KINDS = (kinds.CUBIN, kinds.AMD_OBJECT, kinds.ASSEMBLY, kinds.PTX)
+_OPENMP_KERNEL = re.compile(r"__omp_offloading_[0-9a-f]+_[0-9a-f]+_(.+)_l(\d+(?:_\d+)?)")
 HEADINGS = ("Kernel", "Arch", "Registers", "Spills (B)", "Local (B)", "Stack (B)")
 
 
@@ -33,31 +32,29 @@ class BuiltKernel:
 
 
 def built_kernels(
-    result: BuildResult, intermediates: list[Intermediate], root: Path, cancel: CancelToken
+    result: BuildResult, intermediates: list[Intermediate], cancel: CancelToken
 ) -> list[BuiltKernel]:
-    """Where two stages report one kernel, the later one's figures are those of the linked code."""
-    found: dict[tuple[str, str | None, str], tuple[KernelResources, str | None]] = {}
+    figures: list[tuple[KernelResources, str | None]] = []
+    for item in intermediates:
+        if item.kind is kinds.AMD_OBJECT:
+            figures += [(each, item.name) for each in _from_notes(item.path)]
+    noted = {each.kernel for each, _ in figures}
     for done in result.stages:
-        code = [each for each in intermediates if each.stage is done.stage and each.kind in _CODE_KINDS]
-        told = [each for item in code if item.kind is kinds.AMD_OBJECT for each in _from_notes(item.path)]
-        told = told or parse_resources(done.log)
-        if code and not told and done.stage.tool == "ptxas":
-            told = _ask_ptxas(done.stage, root, cancel)
-        for each in told:
-            found[each.kernel, each.arch, done.stage.group] = each, code[0].name if code else None
-    figures = list(found.values())
-    precise = {each.kernel for each, _ in figures if each.arch and each.arch.startswith("gfx")}
-    figures = [(each, file) for each, file in figures if each.arch or each.kernel not in precise]
-    names = demangle([each.kernel for each, _ in figures], cancel)
-    return [BuiltKernel(names.get(each.kernel, each.kernel), each, file) for each, file in figures]
+        code = [each.name for each in intermediates if each.stage is done.stage and each.kind in _CODE_KINDS]
+        # clang's remarks repeat the notes, less the architecture.
+        told = [each for each in parse_resources(done.log) if each.arch or each.kernel not in noted]
+        figures += [(each, code[0] if code else None) for each in told]
+    names = _readable([each.kernel for each, _ in figures], cancel)
+    kernels = [BuiltKernel(name, *entry) for name, entry in zip(names, figures, strict=True)]
+    return sorted(kernels, key=lambda each: (each.name, each.resources.arch or ""))
 
 
 def table_rows(kernels: list[BuiltKernel], before: list[BuiltKernel]) -> list[list[str]]:
     """Under HEADINGS. A figure that was different `before` reads "old → new"."""
-    earlier = {(each.resources.kernel, each.resources.arch): each for each in before}
+    earlier = {(each.name, each.resources.arch): each for each in before}
     rows = []
     for each in kernels:
-        old = earlier.get((each.resources.kernel, each.resources.arch), each)
+        old = earlier.get((each.name, each.resources.arch), each)
         pairs = zip(_figures(old.resources), _figures(each.resources), strict=True)
         rows.append(
             [each.name, each.resources.arch or "", *(" → ".join(dict.fromkeys(pair)) for pair in pairs)]
@@ -84,14 +81,14 @@ def _figures(kernel: KernelResources) -> list[str]:
     return ["untold" if figure is None else f"{figure:,}" for figure in figures]
 
 
-def _ask_ptxas(stage: Stage, root: Path, cancel: CancelToken) -> list[KernelResources]:
-    """Assemble once more, verbosely, so that no option has to be set for the figures."""
-    with tempfile.TemporaryDirectory(prefix="heddle-ptxas-") as folder:
-        elsewhere = {str(path): f"{folder}/{index}" for index, path in enumerate(stage.outputs)}
-        if not elsewhere.keys() <= set(stage.command):  # it would overwrite the build's own file
-            return []
-        command = [*(elsewhere.get(word, word) for word in stage.command), "-v"]
-        return parse_resources(processes.run(command, cancel=cancel, cwd=root).check().stderr)
+def _readable(symbols: list[str], cancel: CancelToken) -> list[str]:
+    """An OpenMP kernel is named after its function and line."""
+    parts = [
+        (match[1], f", line {match[2]}") if (match := _OPENMP_KERNEL.fullmatch(symbol)) else (symbol, "")
+        for symbol in symbols
+    ]
+    names = demangle([function for function, _ in parts], cancel)
+    return [names.get(function, function) + place for function, place in parts]
 
 
 def _from_notes(path: Path) -> Iterator[KernelResources]:

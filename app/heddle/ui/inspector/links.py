@@ -7,6 +7,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QApplication
 
 from heddle.analysis.intermediates.listing import Origin
 from heddle.ui.editor.tabs import EditorTabs
@@ -59,8 +60,9 @@ class SourceLinks(QObject):
 
     def _show_source(self, origin: Origin) -> None:
         if self._linked(origin.file):
+            focused = QApplication.focusWidget() or self._view  # may be the field that searches the listing
             self._go_to_source(origin)
-            self._view.setFocus()
+            focused.setFocus()
 
     def _go_to_source(self, origin: Origin) -> None:
         self._following = True

@@ -17,7 +17,7 @@ from heddle.ui.editor.syntax.languages import PLAIN, language_for
 
 MAX_LINES = 200_000
 _LONGEST_LINE = 2000
-_LINES_PER_SLICE = 1000
+_LINES_PER_SLICE, _LINES_FREED_PER_SLICE = 1000, 8000
 _LINE_BREAKS = dict.fromkeys(map(ord, "\u2029\ufdd0\ufdd1"), "\ufffd")  # to Qt
 _MARKS = {"+": ("+", "success"), "-": ("−", "error"), "@": ("", "muted")}
 
@@ -34,14 +34,13 @@ class ListingView(CodeEditor):
 
     origin_picked = Signal(object)  # by the user, who stays here
     origin_activated = Signal(object)  # the user wants to go there
-    filled = Signal()
 
     def __init__(self) -> None:
         super().__init__("", PLAIN)
         self.listing = Listing("")
         self.chosen: Origin | None = None
         self._wanted_row: int | None = None
-        self._moving = False
+        self._moving = self._holds_old_text = False
         self._filler = QTimer(self, interval=0)
         self._filler.timeout.connect(self._add_slice)
         for gutter in self.gutters:
@@ -62,10 +61,8 @@ class ListingView(CodeEditor):
     def show_listing(self, listing: Listing, *, keep_place: bool) -> None:
         row = self.cursorForPosition(self.viewport().rect().center()).blockNumber() if keep_place else 0
         self.listing = listing
-        self._moving = True
-        self.setPlainText(self._slice(0))
-        self._moving = False
-        self.set_language(language_for(listing.suffix))
+        self._holds_old_text = True
+        self._replace_old_text()
         # A diff's own line numbers would mean nothing.
         self.gutters = [self.gutters[-1]] if listing.marks else [self._numbers, self.gutters[-1]]
         self._numbers.setVisible(not listing.marks)
@@ -76,7 +73,7 @@ class ListingView(CodeEditor):
     def go_to_row(self, row: int) -> None:
         """As soon as it has been added."""
         self._wanted_row = row
-        if row < self.blockCount() or not self.filling:
+        if not self._holds_old_text and (row < self.blockCount() or not self.filling):
             self._wanted_row, self._moving = None, True
             self.go_to(row + 1)
             self._moving = False
@@ -128,8 +125,23 @@ class ListingView(CodeEditor):
         text = "\n".join(line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}…" for line in lines)
         return text if text.isascii() else text.translate(_LINE_BREAKS)
 
+    def _replace_old_text(self) -> None:
+        """Or a part of it: freeing many lines takes time too."""
+        self._moving = True
+        if (kept := self.blockCount() - _LINES_FREED_PER_SLICE) > 0:
+            self.buffer.cursor(
+                self.buffer.position(kept), self.document().characterCount() - 1
+            ).removeSelectedText()
+        else:
+            self.setPlainText(self._slice(0))
+            self.set_language(language_for(self.listing.suffix))
+            self._holds_old_text = False
+        self._moving = False
+
     def _add_slice(self) -> None:
-        if (count := self.blockCount()) < min(len(self.listing.lines), MAX_LINES):
+        if self._holds_old_text:
+            self._replace_old_text()
+        elif (count := self.blockCount()) < min(len(self.listing.lines), MAX_LINES):
             cursor = self.buffer.cursor(self.document().characterCount() - 1)
             self._moving = True
             cursor.insertText("\n" + self._slice(count))
@@ -138,8 +150,6 @@ class ListingView(CodeEditor):
             self._filler.stop()
         if self._wanted_row is not None:
             self.go_to_row(self._wanted_row)
-        if not self.filling:
-            self.filled.emit()
 
 
 class _OriginGutter(Gutter):
