@@ -22,6 +22,8 @@ COMMANDS = {
     "build": "build a target",
     "show": "list, print and compare a build's intermediates",
     "run": "build, run, check and time",
+    "support": "show which device can run each step",
+    "cost": "measure what an option costs in time and error",
     "profile": "show where the time goes",
     "tune": "find the fastest correct variant",
     "sessions": "list and compare profiling sessions",

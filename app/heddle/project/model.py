@@ -126,6 +126,7 @@ class Step(Table, frozen=True):
     batch: int = 0  # cl_arm_scheduling_controls: doubles or halves the work-group batch this many times
     function: str | None = None
     attributes: dict[str, Any] = {}
+    parameters: dict[str, Expression] = {}  # of the function's tuning space
     devices: list[str] = []  # in place of the run's
 
 
@@ -153,6 +154,10 @@ class Run(Table, frozen=True):
     cwd: str | None = None
     expect_output: ExpectedOutput | None = None
     observe: bool = True  # false runs an executable with no tracer in it
+
+    @property
+    def lists_devices(self) -> bool:
+        return bool(self.devices) or any(step.devices for step in self.steps)
 
 
 class Project(Table, frozen=True):

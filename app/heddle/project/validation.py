@@ -212,13 +212,14 @@ def _check_step(step: Step, keys: Keys) -> None:
         if step.kernel or step.global_size or step.local_size:
             raise Problem(keys, "A step that names a function takes no kernel, global or local.")
         _check_expressions(step.attributes, (*keys, "attributes"))
+        _check_expressions(step.parameters, (*keys, "parameters"))
         return
     if not step.kernel:
         raise Problem(keys, f"'{dotted(keys)}' needs the key 'kernel' or 'function'.")
     if not step.global_size:
         raise Problem((*keys, "global"), f"'{dotted(keys)}' needs the key 'global', with one to three sizes.")
-    if step.attributes:
-        raise Problem((*keys, "attributes"), "attributes go with a function. A kernel takes args.")
+    if step.attributes or step.parameters:
+        raise Problem(keys, "attributes and parameters go with a function. A kernel takes args.")
     for key, sizes in (("global", step.global_size), ("local", step.local_size)):
         if sizes is not None and not 1 <= len(sizes) <= 3:
             raise Problem((*keys, key), f"'{key}' needs one to three sizes, not {len(sizes)}.")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -14,34 +13,43 @@ from heddle.devices.programs import Program
 from heddle.devices.worker import Worker
 from heddle.diagnostics import Diagnostic
 from heddle.errors import HeddleError, InputError, suggestion
+from heddle.project.outline import Keys
 from heddle.running import plan
-from heddle.running.launches import find_kernel, resolve_launches
+from heddle.running.backends.opencl import DEFAULT_TIMEOUT
 from heddle.running.limits import launch_problem, memory_problem
 from heddle.running.names import Scope
 from heddle.running.problem import resolve_problem
 from heddle.running.results import BufferInfo, Contents, KernelRun, StepResult
+from heddle.running.stations import HOST_SECONDS, Station
+from heddle.running.steps import FunctionUse, Work, resolve_operator_checks, resolve_steps
 
 if TYPE_CHECKING:
     from heddle.running.datafiles.fitting import Array
 
-DEFAULT_TIMEOUT = 60.0
-HOST_SECONDS = 3600  # for making data and references, which Stop also ends
-_FETCH_BYTES = 32 * 2**20
+__all__ = ["DEFAULT_TIMEOUT", "HOST_SECONDS", "Job", "fetch_buffer", "run_kernels", "wrap_up"]
 
 
 @dataclass(frozen=True)
 class Job:
-    """A run, resolved against a built program."""
+    """A run, resolved against a built program. `program.kernels` lists those of its functions too."""
 
     scope: Scope
     program: Program
     problem: plan.Problem
     launches: list[plan.Launch]
+    steps: list[Work]
+    operator_checks: dict[str, FunctionUse]
 
     @classmethod
-    def resolve(cls, scope: Scope, program: Program) -> Job:
+    def resolve(cls, scope: Scope, program: Program, device: Device | None = None) -> Job:
+        """Functions take the tiles that suit `device`."""
         problem = resolve_problem(scope, program.kernels)
-        return cls(scope, program, problem, resolve_launches(scope, program, problem))
+        steps = resolve_steps(scope, program, problem, device)
+        own = {kernel.name for kernel in program.kernels}
+        added = {each.name: each for step in steps for each in step.kernels if each.name not in own}
+        program = Program(program.recipe, [*program.kernels, *added.values()])
+        launches = [launch for step in steps for launch in step.launches]
+        return cls(scope, program, problem, launches, steps, resolve_operator_checks(scope, problem))
 
     @property
     def timeout(self) -> float:
@@ -53,24 +61,25 @@ class Job:
         return None if written is None else float(self.scope.number(written, (key,)))
 
     def require_fit(self, device: Device) -> None:
-        problems = {("buffers",): memory_problem(self.problem, device)} | {
-            ("steps", index, "local"): launch_problem(
-                launch, find_kernel(self.program, launch.kernel), self.problem, device
+        problems: list[tuple[Keys, str | None]] = [(("buffers",), memory_problem(self.problem, device))]
+        owners = [(step, kernel) for step in self.steps for kernel in step.kernels]
+        for launch, (step, kernel) in zip(self.launches, owners, strict=True):
+            problems.append(
+                (("steps", step.index, "local"), launch_problem(launch, kernel, self.problem, device))
             )
-            for index, launch in enumerate(self.launches)
-        }
-        for keys, problem in problems.items():
+        for keys, problem in problems:
             if problem:
                 place = self.scope.error(keys, problem)
                 raise HeddleError(problem, file=place.file, line=place.line)
 
     def prepare(self, device: Device, worker: Worker, cancel: CancelToken) -> str:
-        """Set the problem up in the worker, and return its name there."""
-        bench = uuid.uuid4().hex
-        request = plan.Prepare(device.index, bench, self.problem)
-        if bad := worker.call(request, cancel, doing="making the data", timeout=HOST_SECONDS):
-            raise self.scope.error(bad.keys, bad.message)
-        return bench
+        """Set the problem up in the worker, with every expected result, and return its name there."""
+        station = Station.prepare(self.scope, self.problem, device, worker, cancel)
+        if any(check.needs_backend for check in self.problem.expect.values()):
+            from heddle.running.reference import supply_answers  # NumPy is slow to import
+
+            supply_answers(self, station)
+        return station.bench
 
     def buffer_infos(self) -> list[BufferInfo]:
         written = {name for launch in self.launches for name in launch.written}
@@ -96,43 +105,65 @@ def run_kernels(
     repeats: int | None = None,
 ) -> KernelRun:
     job.require_fit(device)
-    flops, moved = job.amount("flops"), job.amount("bytes")
+    for key in ("flops", "bytes"):  # so that a mistake in them shows before the work, not after it
+        job.amount(key)
     with worker.reserved(cancel):
         say("Making the data")
-        bench = job.prepare(device, worker, cancel)
+        station = Station(device, worker, job.prepare(device, worker, cancel), cancel)
         say("Running")
-        execute = plan.Execute(bench, job.launches, job.timeout)
-        printed = worker.call(execute, cancel, doing="setting up the kernels", timeout=HOST_SECONDS)
-        say("Timing")
-        timing = plan.Time(bench, job.launches, job.timeout, repeats)
-        samples = worker.call(timing, cancel, doing="timing the kernels", timeout=HOST_SECONDS)
-        say("Checking")
-        checks = worker.call(
-            plan.CheckResults(bench), cancel, doing="checking the results", timeout=HOST_SECONDS
+        printed = station.call(
+            plan.Execute(station.bench, job.launches, job.timeout), "setting up the kernels"
         )
-    steps = [
-        StepResult(launch.kernel, device.id, launch.global_size, launch.local_size, times)
-        for launch, times in zip(job.launches, samples, strict=True)
+        say("Timing")
+        timing = plan.Time(station.bench, job.launches, job.timeout, repeats)
+        steps = [
+            StepResult(launch.kernel, device.id, launch.global_size, launch.local_size, times)
+            for launch, times in zip(job.launches, station.call(timing, "timing the kernels"), strict=True)
+        ]
+        say("Checking")
+        return wrap_up(job, station, steps, printed, diagnostics)
+
+
+def wrap_up(
+    job: Job,
+    station: Station,
+    steps: list[StepResult],
+    printed: str,
+    diagnostics: list[Diagnostic],
+    *,
+    check: bool = True,
+) -> KernelRun:
+    """Check what the steps left at the station."""
+    bench = station.bench
+    checks = station.call(plan.CheckResults(bench), "checking the results") if check else []
+    pictures = [
+        station.call(plan.DrawErrors(bench, each.buffer), "drawing the errors")
+        for each in checks
+        if not each.ok
     ]
+    amounts = job.amount("flops"), job.amount("bytes")
+    infos = job.buffer_infos()
     return KernelRun(
-        job.scope.name, device, bench, steps, checks, job.buffer_infos(), printed, diagnostics, flops, moved
+        job.scope.name,
+        station.device,
+        bench,
+        steps,
+        checks,
+        infos,
+        printed,
+        diagnostics,
+        *amounts,
+        pictures=pictures,
     )
 
 
 def fetch_buffer(
     result: KernelRun, name: str, contents: Contents, worker: Worker, cancel: CancelToken
 ) -> Array:
-    import numpy as np
-
     from heddle.running.arrays import view
 
     infos = {each.name: each for each in result.buffers}
     if name not in infos:
         raise InputError(f"The run has no buffer '{name}'.{suggestion(name, infos)}")
-    info = infos[name]
-    raw = np.empty(math.prod(info.shape) * info.type.size, np.uint8)
-    for start in range(0, raw.size, _FETCH_BYTES):
-        request = plan.Fetch(result.bench, name, contents, start, start + _FETCH_BYTES)
-        part = worker.call(request, cancel, doing=f"fetching '{name}'", timeout=HOST_SECONDS)
-        raw[start : request.stop] = np.frombuffer(part, np.uint8)
-    return view(raw, info.type, info.shape)
+    info, station = infos[name], Station(result.device, worker, result.bench, cancel)
+    return view(station.fetch(name, math.prod(info.shape) * info.type.size, contents), info.type, info.shape)

@@ -16,10 +16,8 @@ from heddle.running.packing import pack
 _IMAGE_AXES = {"image1d_t": 1, "image2d_t": 2, "image3d_t": 3, "image1d_array_t": 2, "image2d_array_t": 3}
 
 
-def resolve_launches(scope: Scope, program: Program, problem: plan.Problem) -> list[plan.Launch]:
-    if not scope.run.steps:
-        raise scope.error((), f"The run '{scope.name}' has no steps.")
-    return [_Step(scope, index, program, problem).launch() for index in range(len(scope.run.steps))]
+def resolve_launch(scope: Scope, index: int, program: Program, problem: plan.Problem) -> plan.Launch:
+    return _Step(scope, index, program, problem).launch()
 
 
 def find_kernel(program: Program, name: str) -> Kernel:

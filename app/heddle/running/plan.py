@@ -178,7 +178,7 @@ class Advanced(Struct):
 
 
 class Advance(Request[Advanced]):
-    """Runs the launches on what earlier steps left, and keeps the results. `repeats` 0 times that one pass."""
+    """Runs the launches on what earlier steps left, and keeps the results. `repeats` 0 times that pass."""
 
     answer_type = Advanced
     bench: str

@@ -10,7 +10,7 @@ from msgspec import Struct
 from heddle.devices.info import Device
 from heddle.devices.signatures import DataType
 from heddle.diagnostics import Diagnostic
-from heddle.units import format_ms, format_rate
+from heddle.units import counted, format_bytes, format_ms, format_rate
 
 Verdict = Literal["pass", "fail", "unchecked"]
 Contents = Literal["result", "initial", "expected"]
@@ -39,6 +39,42 @@ class Check(Struct, frozen=True):
     atol: float
     first_wrong: list[Mismatch]
     max_ulp_error: float = 0.0
+    source: str = ""  # the backend that gave the right answer, if one did
+
+    @property
+    def worst_errors(self) -> str:
+        return (
+            f"Worst error: {self.max_abs_error:.3g} absolute, {self.max_rel_error:.3g} relative, "
+            f"{self.max_ulp_error:,.0f} ULP."
+        )
+
+
+class ErrorPicture(Struct, frozen=True):
+    buffer: str
+    png: bytes
+    caption: str
+
+
+class Placed(Struct, frozen=True):
+    """Where a step ran, and why each device that was preferred did not take it."""
+
+    step: str
+    device: str
+    passed_over: dict[str, str]
+
+    @property
+    def reason(self) -> str:
+        return " ".join(f"Not {name}: {why}" for name, why in self.passed_over.items()) or "First choice."
+
+
+class Move(Struct, frozen=True):
+    buffer: str
+    source: str
+    target: str
+    bytes: int
+
+    def __str__(self) -> str:
+        return f"Moved '{self.buffer}' ({format_bytes(self.bytes)}) from {self.source} to {self.target}."
 
 
 class BufferInfo(Struct, frozen=True):
@@ -74,9 +110,20 @@ class KernelRun(Struct, frozen=True):
     diagnostics: list[Diagnostic]
     flops: float | None = None
     bytes: float | None = None
+    placement: list[Placed] = []  # empty unless the run lists devices
+    moves: list[Move] = []
+    pictures: list[ErrorPicture] = []
+    faults: list[Diagnostic] | None = None  # the sanitizer's errors, if it ran; `diagnostics` has them too
+
+    @property
+    def failure(self) -> str | None:
+        wrong = (check.message for check in self.checks if not check.ok)
+        return str(self.faults[0]) if self.faults else next(wrong, None)
 
     @property
     def verdict(self) -> Verdict:
+        if self.faults:
+            return "fail"
         if not self.checks:
             return "unchecked"
         return "pass" if all(check.ok for check in self.checks) else "fail"
@@ -97,4 +144,9 @@ class KernelRun(Struct, frozen=True):
     @property
     def summary(self) -> str:
         word = {"pass": "Passed", "fail": "Failed", "unchecked": "Ran unchecked"}[self.verdict]
-        return ", ".join([f"{word}: {format_ms(self.total_ms)} on {self.device.name}", *self.rates])
+        if self.faults is not None:
+            found = counted(len(self.faults), "fault") if self.faults else "no fault"
+            return f"{word}: the sanitizer found {found}"
+        used = list(dict.fromkeys(step.device for step in self.steps))
+        where = self.device.name if used == [self.device.id] else " and ".join(used)
+        return ", ".join([f"{word}: {format_ms(self.total_ms)} on {where}", *self.rates])

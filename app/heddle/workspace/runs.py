@@ -42,10 +42,23 @@ def run(
     listener: Listener = ignore,
     *,
     repeats: int | None = None,
+    sanitize: bool = False,
+    one_device: bool = False,
 ) -> KernelRun:
-    """Build, run, check and time. A target with no run gets one made from a kernel's signature."""
+    """Build, run, check and time. A target with no run gets one made from a kernel's signature.
+
+    `one_device` puts every step on the selected device, whatever devices the run lists.
+    """
     if repeats is not None and not 1 <= repeats <= MAX_REPEATS:
         raise InputError(f"The number of repeats must be from 1 to {MAX_REPEATS:,}, not {repeats}.")
+    written = workspace.project.runs.get(complete(workspace.project, selection).run or "")
+    listed = bool(written and written.lists_devices and not one_device)
+    if sanitize or listed:
+        from heddle.workspace.placement import run_placed
+
+        return run_placed(
+            workspace, selection, cancel, listener, repeats=repeats, sanitize=sanitize, listed=listed
+        )
     job, diagnostics = kernel_job(workspace, selection, built(workspace, selection, cancel, listener), cancel)
     device = kernel_device(workspace, selection, cancel)
     worker = workspace.devices.worker(device)
@@ -95,7 +108,9 @@ def kernel_job(
             )
     require_known_overrides(request, chosen, selection.overrides)
     chosen = varied_run(chosen, selection.variant or {})
-    return Job.resolve(Scope(request, name, chosen, selection.overrides), program), diagnostics
+    has_functions = any(step.function for step in chosen.steps)
+    device = kernel_device(workspace, selection, cancel or CancelToken()) if has_functions else None
+    return Job.resolve(Scope(request, name, chosen, selection.overrides), program, device), diagnostics
 
 
 def propose_run(workspace: Workspace, selection: Selection, kernel: Kernel) -> Run:

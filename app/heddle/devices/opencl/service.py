@@ -21,7 +21,7 @@ _EMPTY_KERNEL = "__kernel void probe(__global int *out) { out[0] = 1; }\n"
 
 class OpenDevice:
     def __init__(self, device: cl.Device, scratch: Path) -> None:
-        self.device = device
+        self.device, self.scratch = device, scratch
         self.info = describe_device(device, "worker:0")
         self.context = cl.Context([device])
         self.queue = cl.CommandQueue(self.context, properties=cl.command_queue_properties.PROFILING_ENABLE)

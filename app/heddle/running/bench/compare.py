@@ -60,6 +60,18 @@ def compare(name: str, got: Array, expected: Array, poison: Array | None, expect
     )
 
 
+def wrong_places(
+    got: Array, expected: Array, poison: Array | None, expectation: Expectation
+) -> tuple[Array, Array]:
+    """Masks of the wrong numbers, and of those among them that were never written."""
+    rtol, atol = tolerances(expectation, expected)
+    wrong = _judge(got, expected, rtol, atol, equal_nan=expectation.equal_nan)[0]
+    unwritten = np.zeros_like(wrong) if poison is None else bits(got) == bits(poison)
+    if got.dtype.kind == "f":
+        wrong |= unwritten
+    return wrong, wrong & unwritten
+
+
 def _judge(
     got: Array, right: Array, rtol: float, atol: float, *, equal_nan: bool
 ) -> tuple[Array, Array, Array]:

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import copy
 import os
 from collections import ChainMap
 from collections.abc import Callable, Iterable
 from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
 
 from heddle.build.hashes import stamp
 from heddle.errors import HeddleError, InputError
@@ -16,7 +20,7 @@ from heddle.running.bench.compare import compare, make_poison_wrong
 from heddle.running.bench.expected import expected_bytes
 from heddle.running.bench.inputs import GENERATORS, initial_bytes
 from heddle.running.datafiles.fitting import Array
-from heddle.running.plan import BufferSpec, DataProblem, Problem
+from heddle.running.plan import BufferSpec, DataProblem, Problem, Store
 from heddle.running.results import Check
 from heddle.storage import digest
 from heddle.units import format_bytes
@@ -38,6 +42,7 @@ class Data:
         self.expected: dict[str, Array] = {}
         self.results: dict[str, Array] = {}
         self.made: dict[str, Array] = {}  # by a key of all that went into it
+        self._origins: dict[str, str] = {}
         self._earlier, self._keys = earlier, dict[str, str]()
         self._inputs: dict[str, Any] = {}
         self._names = ChainMap(self._inputs, problem.names)
@@ -53,13 +58,41 @@ class Data:
     def result(self, name: str) -> Array:
         return self.results.get(name, self.initial[name])
 
+    def continued(self) -> Data:
+        """The same data, starting from the results so far. New results reach both."""
+        later = copy.copy(self)
+        later.initial = {name: self.result(name) for name in self.specs}
+        return later
+
+    def compared(self, name: str) -> tuple[Array, Array, Array | None]:
+        """The result, the right answer, and the poison of an output."""
+        poison = self.typed(name, self.initial[name]) if self.specs[name].init is None else None
+        return self.typed(name, self.result(name)), self.typed(name, self.expected[name]), poison
+
     def checks(self) -> list[Check]:
         found = []
         for name, expectation in self.problem.expect.items():
-            poison = self.typed(name, self.initial[name]) if self.specs[name].init is None else None
-            got, expected = self.typed(name, self.result(name)), self.typed(name, self.expected[name])
-            found.append(compare(name, got, expected, poison, expectation))
+            check = compare(name, *self.compared(name), expectation)
+            if source := self._origins.get(name):
+                check = replace(check, source=source, message=f"{check.message} Reference: {source}.")
+            found.append(check)
         return found
+
+    def store(self, part: Store) -> None:
+        name, size = part.buffer, self.specs[part.buffer].bytes
+        held = {"result": self.results, "initial": self.initial, "expected": self.expected}[part.contents]
+        if part.start == 0:
+            held[name] = np.empty(size, np.uint8)
+        stop = part.start + len(part.data)
+        held[name][part.start : stop] = np.frombuffer(part.data, np.uint8)
+        if part.contents == "expected" and stop == size:
+            self._origins[name] = part.source
+            self._adjust_poison(name)
+
+    def _adjust_poison(self, name: str) -> None:
+        _, expected, poison = self.compared(name)
+        if poison is not None:
+            make_poison_wrong(poison, expected, self.problem.expect[name])
 
     def _make_initial(self, spec: BufferSpec) -> None:
         place, init = ("buffers", spec.name, "init"), spec.init
@@ -75,13 +108,13 @@ class Data:
     def _make_expected(self, spec: BufferSpec) -> None:
         name, place = spec.name, ("expect", spec.name)
         expectation = self.problem.expect[name]
+        if expectation.needs_backend:  # its answer is stored later
+            return
         origin = stamp(expectation.file) if expectation.file else self._sources(expectation.value, place)
         # What a Python function reads cannot be known, so it always runs.
         key = None if expectation.python else digest(repr((spec, expectation, origin)).encode())
         self.expected[name] = self._make(key, place, lambda: expected_bytes(spec, expectation, self._names))
-        if spec.init is None:
-            poison, expected = self.typed(name, self.initial[name]), self.typed(name, self.expected[name])
-            make_poison_wrong(poison, expected, expectation)
+        self._adjust_poison(name)
 
     def _sources(self, expression: Expression | None, place: tuple[str, ...]) -> Iterable[object]:
         used = [] if expression is None or expression in GENERATORS else sorted(names_in(expression))

@@ -15,9 +15,12 @@ from heddle.devices.server import DriverFault, Handlers, captured_printf
 from heddle.errors import HeddleError
 from heddle.running import plan
 from heddle.running.bench.data import BadData, Data
+from heddle.running.bench.guards import GuardedMemory
 from heddle.running.bench.launcher import Announce, Bound, run_once, time_steps
 from heddle.running.bench.memory import Memory
 from heddle.running.bench.passes import typical_pass
+from heddle.running.bench.picture import draw_errors
+from heddle.running.bench.simulator import Simulator
 from heddle.running.datafiles.fitting import Array
 from heddle.running.results import Check
 
@@ -52,7 +55,8 @@ def driver_faults() -> Iterator[None]:
 class RunService:
     def __init__(self, opencl: OpenCLService, scratch: Path, announce: Announce) -> None:
         self._opencl, self._scratch, self._announce = opencl, scratch, announce
-        self._bench: Bench | None = None
+        self._benches: dict[int, Bench] = {}  # the last of each device
+        self._simulator = Simulator(scratch, announce)
         self._reusable: dict[str, Array] = {}
 
     def handlers(self) -> Handlers:
@@ -63,15 +67,20 @@ class RunService:
             plan.Time: self._time,
             plan.WholePass: self._whole_pass,
             plan.Fetch: self._fetch,
+            plan.Store: lambda request: self.bench(request.bench).data.store(request),
+            plan.DrawErrors: lambda request: draw_errors(self.bench(request.bench).data, request.buffer),
+            plan.Advance: self._advance,
+            plan.Simulate: self._simulate,
         }
 
     def bench(self, name: str) -> Bench:
-        if self._bench is None or self._bench.name != name:
-            raise HeddleError("The device no longer holds this run's buffers. Run it again.")
-        return self._bench
+        for bench in self._benches.values():
+            if bench.name == name:
+                return bench
+        raise HeddleError("The device no longer holds this run's buffers. Run it again.")
 
     def _prepare(self, request: plan.Prepare) -> plan.DataProblem | None:
-        self._bench = None
+        self._benches.pop(request.device, None)
         device = self._opencl.open(request.device)
         device.require_linker()
         try:
@@ -79,7 +88,7 @@ class RunService:
         except BadData as bad:
             return bad.problem
         self._reusable = dict(data.made)
-        self._bench = Bench(request.bench, device, data, Memory(device.queue, data))
+        self._benches[request.device] = Bench(request.bench, device, data, Memory(device.queue, data))
         return None
 
     def _execute(self, request: plan.Execute) -> str:
@@ -96,6 +105,29 @@ class RunService:
             }:
                 bench.memory.download(name)
         return "".join(printed)
+
+    def _advance(self, request: plan.Advance) -> plan.Advanced:
+        bench = self.bench(request.bench)
+        device, data = bench.device, bench.data.continued()
+        with driver_faults():
+            memory = (GuardedMemory if request.guarded else Memory)(device.queue, data)
+            steps = [Bound(device, memory, launch) for launch in request.launches]
+            with captured_printf(self._scratch) as printed:
+                first = run_once(device, steps, request.timeout, self._announce)
+            self._announce(Phase("reading the results", _COPY_SECONDS))
+            for name in {name for launch in request.launches for name in launch.written}:
+                memory.download(name)
+            strays = memory.strays() if isinstance(memory, GuardedMemory) else []
+            samples = [[each] for each in first]
+            if request.repeats != 0:
+                timing = plan.Time(request.bench, request.launches, request.timeout, request.repeats)
+                samples = time_steps(device, memory, steps, timing, sum(first), self._announce)
+        return plan.Advanced(samples, "".join(printed), strays)
+
+    def _simulate(self, request: plan.Simulate) -> plan.Simulated:
+        bench = self.bench(request.bench)
+        with driver_faults():
+            return self._simulator.simulate(bench.device.device, bench.data, request)
 
     def _check(self, request: plan.CheckResults) -> list[Check]:
         return self.bench(request.bench).data.checks()

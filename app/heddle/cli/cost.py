@@ -1,0 +1,41 @@
+"""Run with and without an option, and show the change in time and in error."""
+
+from __future__ import annotations
+
+import argparse
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from heddle.cancel import CancelToken
+from heddle.cli.common import add_selection, opened, progress, selection_from
+from heddle.cli.report import Report, print_table
+from heddle.errors import InputError
+from heddle.workspace.option_cost import option_cost
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_selection(parser)
+    parser.add_argument("--kernel", metavar="NAME", help="run this kernel with default arguments")
+    parser.epilog = "The option follows --, as in: heddle cost . -- -cl-fast-relaxed-math"
+    parser.set_defaults(program_arguments=[])
+
+
+def execute(args: argparse.Namespace) -> Report:
+    if len(args.program_arguments) != 1:
+        raise InputError("Name one option after --, as in: heddle cost . -- -cl-fast-relaxed-math")
+    with opened(args) as workspace, progress(args) as listener:
+        cost = option_cost(
+            workspace, selection_from(args), args.program_arguments[0], CancelToken(), listener
+        )
+
+    def show(console: Console) -> None:
+        print_table(console, cost.HEADINGS, [cost.without_option.cells, cost.with_option.cells])
+        for note in cost.notes:
+            console.print(note, style="dim")
+        console.print(cost.summary, style="bold")
+
+    return Report({**msgspec.structs.asdict(cost), "summary": cost.summary}, show)

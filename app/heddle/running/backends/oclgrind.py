@@ -1,0 +1,95 @@
+"""Oclgrind, the simulator, as a backend."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from heddle.cancel import CancelToken
+from heddle.devices.drivers import Driver, find_drivers
+from heddle.devices.programs import ListDevices, Recipe
+from heddle.devices.worker import Worker
+from heddle.diagnostics import Diagnostic
+from heddle.errors import HeddleError
+from heddle.running import plan
+from heddle.running.backends.buffers import Buffers
+from heddle.running.backends.interface import Done, Workload
+from heddle.running.backends.opencl import OpenCLBackend
+from heddle.running.recipes import strict
+from heddle.running.results import StepResult
+from heddle.running.stations import WORKER_MODULE
+from heddle.running.steps import Work
+
+BUDGET = 10_000_000  # instructions in one launch: a few seconds
+UNLIMITED = 2**62
+MISSING = "Oclgrind is not installed (Debian's package is oclgrind)."
+_ICD = "liboclgrind-rt-icd.so"
+
+
+def find_oclgrind() -> Path | None:
+    """Its packages register no driver, so that it is never an ordinary program's device."""
+    if (chosen := os.environ.get("HEDDLE_OCLGRIND")) is not None:
+        places = [Path(chosen)]
+    else:
+        program = shutil.which("oclgrind")
+        prefixes = [*([Path(program).parents[1]] if program else []), Path("/usr"), Path("/usr/local")]
+        places = [prefix / lib / _ICD for prefix in prefixes for lib in ("lib/oclgrind", "lib", "lib64")]
+        places += [Path(each.library) for each in find_drivers() if each.name == "oclgrind"]
+    return next((place for place in places if place.is_file()), None)
+
+
+@dataclass
+class OclgrindBackend(OpenCLBackend):
+    """A step over the `budget` is tried on two work-groups and left unfinished. Close it when done."""
+
+    budget: int = UNLIMITED
+    sanitize: bool = False
+
+    @classmethod
+    def start(cls, cancel: CancelToken) -> OclgrindBackend:
+        if (library := find_oclgrind()) is None:
+            raise HeddleError(MISSING)
+        worker = Worker(Driver("oclgrind", str(library)), WORKER_MODULE)
+        try:
+            devices = worker.call(ListDevices("oclgrind"), cancel, doing="starting", timeout=60)
+        except HeddleError:
+            worker.stop()
+            raise
+        return cls(devices[0], worker)
+
+    def close(self) -> None:
+        self.worker.stop()
+
+    def launches(self, step: Work) -> list[plan.Launch]:
+        return [replace(each, recipe=strict(each.recipe)) for each in super().launches(step)]
+
+    def program_refusal(self, recipe: Recipe, cancel: CancelToken) -> str | None:
+        return self._build_refusal(strict(recipe), cancel)  # it compiles more than it declares
+
+    def workload(self, step: Work) -> Workload:
+        def run(buffers: Buffers) -> Done:
+            station = buffers.on(self.device, self.worker, step.buffers)
+            results, printed, found, whole = [], "", [], True
+            for launch in self.launches(step):
+                request = plan.Simulate(station.bench, launch, self.timeout, self.budget, self.sanitize)
+                answer = station.call(request, "setting up the simulation")
+                sizes = (launch.global_size, launch.local_size)
+                results.append(StepResult(launch.kernel, self.id, *sizes, [answer.milliseconds]))
+                printed, whole = printed + answer.printed, answer.whole
+                remarks = [f"'{launch.kernel}' was not checked for {what}." for what in answer.unchecked]
+                found += [*answer.faults, *(Diagnostic("warning", remark) for remark in remarks)]
+                if not whole:
+                    remark = (
+                        f"'{launch.kernel}' is too large to simulate whole, so Oclgrind checked the first "
+                        f"and the last of its {answer.groups:,} work-groups. A smaller size checks them all."
+                    )
+                    found.append(Diagnostic("note", remark))
+                    break
+            buffers.written_on(self.device, step.written if whole else ())
+            return Done(results, printed, found, whole)
+
+        return run

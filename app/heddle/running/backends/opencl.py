@@ -1,0 +1,92 @@
+"""An OpenCL device as a backend."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from heddle.build.opencl.planner import BUILD_SECONDS
+from heddle.cancel import CancelToken
+from heddle.devices.info import Device
+from heddle.devices.programs import BuildProgram, Built, Recipe, recipe_key
+from heddle.devices.worker import Worker
+from heddle.diagnostics import Diagnostic
+from heddle.running import plan
+from heddle.running.backends.buffers import Buffers
+from heddle.running.backends.interface import Backend, Done, Workload
+from heddle.running.backends.needs import build_failure, declared_lack
+from heddle.running.limits import launch_problem, memory_problem
+from heddle.running.results import StepResult
+from heddle.running.steps import Work
+
+DEFAULT_TIMEOUT = 60.0
+
+
+@dataclass
+class OpenCLBackend(Backend):
+    """`repeats` 0 takes the times of the one pass. `guarded` puts guard zones round the buffers."""
+
+    device: Device
+    worker: Worker
+    timeout: float = DEFAULT_TIMEOUT
+    repeats: int | None = None
+    guarded: bool = False
+    _built: dict[str, Built] = field(default_factory=dict, init=False)
+
+    def __post_init__(self) -> None:
+        self.id, self.name = self.device.id, self.device.name
+
+    def launches(self, step: Work) -> list[plan.Launch]:
+        return step.suited_to(self.device).launches
+
+    def program_refusal(self, recipe: Recipe, cancel: CancelToken) -> str | None:
+        return declared_lack(recipe, self.device) or self._build_refusal(recipe, cancel)
+
+    def refusal(self, step: Work, cancel: CancelToken) -> str | None:
+        used = replace(
+            step.problem, buffers=[each for each in step.problem.buffers if each.name in step.buffers]
+        )
+        if reason := memory_problem(used, self.device):
+            return reason
+        for launch in self.launches(step):
+            if reason := self.program_refusal(launch.recipe, cancel):
+                return reason
+            kernels = {each.name: each for each in self._build(launch.recipe, cancel).kernels}
+            if launch.kernel not in kernels:
+                return f"Built for this device, the program has no kernel '{launch.kernel}'."
+            if len(kernels[launch.kernel].parameters) != len(launch.arguments):
+                return f"Built for this device, kernel '{launch.kernel}' takes other arguments."
+            if reason := launch_problem(launch, kernels[launch.kernel], step.problem, self.device):
+                return reason
+        return None
+
+    def workload(self, step: Work) -> Workload:
+        launches = self.launches(step)
+
+        def run(buffers: Buffers) -> Done:
+            station = buffers.on(self.device, self.worker, step.buffers)
+            request = plan.Advance(station.bench, launches, self.timeout, self.repeats, self.guarded)
+            answer = station.call(request, "setting up the kernels")
+            buffers.written_on(self.device, step.written)
+            results = [
+                StepResult(launch.kernel, self.id, launch.global_size, launch.local_size, times)
+                for launch, times in zip(launches, answer.samples_ms, strict=True)
+            ]
+            strays = [f"Out-of-bounds write: kernel '{step.name}' wrote {each}" for each in answer.strays]
+            return Done(results, answer.printed, [Diagnostic("error", each) for each in strays])
+
+        return run
+
+    def _build_refusal(self, recipe: Recipe, cancel: CancelToken) -> str | None:
+        built = self._build(recipe, cancel)
+        return None if built.ok else build_failure(recipe, self.device, built.log)
+
+    def _build(self, recipe: Recipe, cancel: CancelToken) -> Built:
+        if (key := recipe_key(recipe)) not in self._built:
+            # A link tells less of an input that fails than the input's own build does.
+            parts = (self._build(part, cancel) for part in getattr(recipe, "inputs", ()))
+            self._built[key] = next((part for part in parts if not part.ok), None) or self.worker.call(
+                BuildProgram(self.device.index, recipe), cancel, doing="building", timeout=BUILD_SECONDS
+            )
+        return self._built[key]

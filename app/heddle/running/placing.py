@@ -1,0 +1,74 @@
+"""Giving each step to the first backend that supports it, and running the steps where they fell."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from msgspec.structs import replace
+
+from heddle.cancel import CancelToken
+from heddle.errors import Cancelled, HeddleError
+from heddle.running.backends import Backend, Buffers, Done, Work
+from heddle.running.backends.roster import SELECTED, Roster
+from heddle.running.names import Scope
+from heddle.running.results import Placed
+
+
+def preferences(scope: Scope, index: int) -> list[str]:
+    return scope.run.steps[index].devices or scope.run.devices or [SELECTED]
+
+
+def ask(backend: Backend, step: Work, cancel: CancelToken) -> str | None:
+    """A backend that breaks when it is asked cannot run the step either."""
+    try:
+        with _blamed_on(backend):
+            return backend.refusal(step, cancel)
+    except Cancelled:
+        raise
+    except HeddleError as error:
+        return str(error)
+
+
+def place(scope: Scope, step: Work, roster: Roster, cancel: CancelToken) -> tuple[Backend, Placed]:
+    refused: dict[str, str] = {}
+    for name in preferences(scope, step.index):
+        backend = roster.named(name)
+        if (reason := ask(backend, step, cancel)) is None:
+            return backend, Placed(step.title, backend.id, refused)
+        refused[backend.id] = reason
+    at = scope.error(("steps", step.index), "")
+    reasons = Placed(step.title, "", refused).reason
+    raise HeddleError(f"No listed device can run step {step.title}. {reasons}", file=at.file, line=at.line)
+
+
+def run_steps(
+    scope: Scope, placed: Sequence[tuple[Work, Backend]], buffers: Buffers, say: Callable[[str], None]
+) -> Done:
+    """It stops at a step that is left unfinished. An error with no line gets its step's."""
+    results, printed, found, finished = [], "", [], True
+    for step, backend in placed:
+        say(f"Running {step.name} on {backend.name}")
+        buffers.user = backend.id
+        with _blamed_on(backend):
+            done = backend.workload(step)(buffers)
+        at = scope.error(("steps", step.index), "")
+        found += [
+            replace(each, file=at.file, line=at.line) if each.severity == "error" and not each.file else each
+            for each in done.diagnostics
+        ]
+        results, printed = results + done.results, printed + done.printed
+        if not (finished := done.finished):
+            break
+    buffers.bring_home()
+    return Done(results, printed, list(dict.fromkeys(found)), finished)
+
+
+@contextmanager
+def _blamed_on(backend: Backend) -> Iterator[None]:
+    try:
+        yield
+    except (HeddleError, MemoryError):
+        raise
+    except Exception as error:
+        raise HeddleError(f"The backend {backend.id} failed ({type(error).__name__}: {error}).") from error

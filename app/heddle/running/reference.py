@@ -1,0 +1,177 @@
+"""Right answers that come from a backend: the same steps on a trusted one, or an operator of the standard."""
+
+from __future__ import annotations
+
+import math
+import zipfile
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+
+from heddle.build.hashes import stamp
+from heddle.devices.drivers import find_drivers
+from heddle.devices.pool import DevicePool
+from heddle.errors import Cancelled, HeddleError
+from heddle.project.model import DataFile
+from heddle.running import plan
+from heddle.running.arrays import view
+from heddle.running.backends import Buffers, Work
+from heddle.running.backends.oclgrind import BUDGET, OclgrindBackend, find_oclgrind
+from heddle.running.backends.opencl import OpenCLBackend
+from heddle.running.datafiles.fitting import Array
+from heddle.running.functions import OUTPUT
+from heddle.running.placing import run_steps
+from heddle.running.recipes import strict
+from heddle.running.stations import WORKER_MODULE, Station
+from heddle.running.steps import FunctionUse
+from heddle.storage import atomic_writer, digest
+from heddle.toolchains.store import vendor_folders
+
+if TYPE_CHECKING:
+    from heddle.running.kernels import Job
+
+_SIMULATED_ITEMS = 2**17
+_SIMULATED_SECONDS = 60
+_SLOWDOWN = 10  # of the run's timeout, with optimisation off
+_KEPT_BYTES = 2**30
+_KEPT_ANSWERS = 32
+
+
+@dataclass(frozen=True)
+class Answers:
+    source: str
+    buffers: Mapping[str, Array]  # as bytes
+
+
+class StrictBackend(OpenCLBackend):
+    def launches(self, step: Work) -> list[plan.Launch]:
+        return [replace(each, recipe=strict(each.recipe)) for each in super().launches(step)]
+
+
+def supply_answers(job: Job, station: Station) -> None:
+    """Give the station the expected results that its worker cannot make."""
+    if wanted := [spec for spec in job.problem.buffers if _is_referred(job, spec.name)]:
+        answers = _reference(job, wanted, station)
+        for spec in wanted:
+            station.store(spec.name, answers.buffers[spec.name], "expected", answers.source)
+    for name, use in job.operator_checks.items():
+        try:
+            answers = _operator(job, use, station)
+        except Cancelled:
+            raise
+        except HeddleError as error:
+            at = job.scope.error(("expect", name), "")
+            error.file, error.line = at.file, at.line
+            raise
+        station.store(name, answers.buffers[OUTPUT], "expected", answers.source)
+
+
+def _is_referred(job: Job, name: str) -> bool:
+    return name in job.problem.expect and job.problem.expect[name].reference
+
+
+def _operator(job: Job, use: FunctionUse, station: Station) -> Answers:
+    from heddle.running import tosa
+
+    inputs = {}
+    for role in use.call.inputs:
+        spec = use.buffers[role]
+        raw = station.fetch(spec.name, spec.bytes, "expected" if spec.init is None else "initial")
+        inputs[role] = view(raw, spec.type, spec.shape)
+    name, attributes = use.call.operator.name, use.call.attributes
+    given = {role: (each.shape, each.dtype.name, digest(each.tobytes())) for role, each in inputs.items()}
+    path = _cache_path(job, repr((name, attributes, given)).encode())
+    if kept := _load(path, {OUTPUT: use.buffers[OUTPUT].bytes}):
+        return kept
+    output = np.ascontiguousarray(tosa.evaluate(name, inputs, attributes, station.cancel))
+    return _keep(path, Answers(f"TOSA's {name}, by Arm's model", {OUTPUT: output.reshape(-1).view(np.uint8)}))
+
+
+def _reference(job: Job, wanted: list[plan.BufferSpec], station: Station) -> Answers:
+    launches = [replace(each, recipe=strict(each.recipe)) for each in job.launches]
+    files = [stamp(each.init.file) for each in job.problem.buffers if isinstance(each.init, DataFile)]
+    facts = (job.problem.buffers, job.problem.names, files, find_oclgrind())
+    path = _cache_path(job, msgspec.msgpack.encode(launches) + repr(facts).encode())
+    if kept := _load(path, {spec.name: spec.bytes for spec in wanted}):
+        return kept
+    try:
+        return _keep(path, _simulated(job, wanted, station))
+    except Cancelled:
+        raise
+    except HeddleError as error:
+        why = error.message.rstrip(".")
+    with _processor(job, station) as backend:
+        source = f"{backend.name} with optimisation and relaxed maths off ({why})"
+        return _keep(path, _run(job, backend, wanted, station, source))
+
+
+def _simulated(job: Job, wanted: list[plan.BufferSpec], station: Station) -> Answers:
+    if find_oclgrind() is None:
+        raise HeddleError("Oclgrind is not installed")
+    if max(math.prod(launch.global_size) for launch in job.launches) > _SIMULATED_ITEMS:
+        raise HeddleError("too large for Oclgrind")
+    with closing(OclgrindBackend.start(station.cancel)) as backend:
+        backend.budget, backend.timeout = BUDGET, _SIMULATED_SECONDS
+        return _run(job, backend, wanted, station, backend.device.driver_version)
+
+
+@contextmanager
+def _processor(job: Job, station: Station) -> Iterator[OpenCLBackend]:
+    """In workers of its own, since the run's worker holds the run's buffers."""
+    with closing(DevicePool(WORKER_MODULE, lambda: find_drivers(vendor_folders()))) as pool:
+        try:
+            device = pool.choose("cpu", station.cancel)
+        except Cancelled:
+            raise
+        except HeddleError:
+            raise HeddleError("reference = true needs Oclgrind or a CPU device, such as PoCL's.") from None
+        yield StrictBackend(device, pool.worker(device), job.timeout * _SLOWDOWN, repeats=0)
+
+
+def _run(
+    job: Job, backend: OpenCLBackend, wanted: list[plan.BufferSpec], station: Station, source: str
+) -> Answers:
+    for step in job.steps:
+        if reason := backend.refusal(step, station.cancel):
+            raise HeddleError(f"{backend.name} cannot be the reference for '{step.name}': {reason}")
+    problem = replace(job.problem, expect={})
+    home = Station.prepare(job.scope, problem, backend.device, backend.worker, station.cancel)
+    placed = [(step, backend) for step in job.steps]
+    done = run_steps(job.scope, placed, Buffers(job.scope, problem, home), lambda text: None)
+    if not done.finished:
+        raise HeddleError("too large for Oclgrind")
+    if any(each.severity == "error" for each in done.diagnostics):
+        source += ", which met faults in the kernels: run the sanitizer"
+    return Answers(source, {spec.name: home.fetch(spec.name, spec.bytes) for spec in wanted})
+
+
+def _cache_path(job: Job, key: bytes) -> Path:
+    return job.scope.document.work_dir / "references" / f"{digest(key)}.v1.npz"
+
+
+def _load(path: Path, sizes: Mapping[str, int]) -> Answers | None:
+    with suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile), path.open("rb") as file:
+        kept = np.load(file)
+        buffers = {name: kept[f"of {name}"] for name in sizes}
+        if all(buffers[name].shape == (size,) for name, size in sizes.items()):
+            return Answers(f"{kept['source']}, cached", buffers)
+    return None
+
+
+def _keep(path: Path, answers: Answers) -> Answers:
+    with suppress(HeddleError, OSError):  # it can be made again
+        with atomic_writer(path, durable=False) as stream:
+            arrays = {f"of {name}": raw for name, raw in answers.buffers.items()}
+            np.savez(stream, source=np.array(answers.source), **arrays)
+        total = 0
+        for rank, each in enumerate(sorted(path.parent.glob("*.npz"), key=lambda old: -old.stat().st_mtime)):
+            total += each.stat().st_size
+            if rank and (total > _KEPT_BYTES or rank >= _KEPT_ANSWERS):
+                each.unlink()
+    return answers

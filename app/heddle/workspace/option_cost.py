@@ -1,0 +1,165 @@
+"""What an option costs: the same run with it and without it, in time and in error."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import replace
+
+import msgspec
+from msgspec import Struct
+
+from heddle.build.opencl.planner import BUILD_SECONDS
+from heddle.cancel import CancelToken
+from heddle.devices.programs import BuildProgram, Recipe, Spirv
+from heddle.errors import HeddleError, InputError, suggestion
+from heddle.options import OptionTable, parse_flags, phase_flags
+from heddle.options.flags import match
+from heddle.profiling.statistics import Estimate, Speedup, estimate, speedup
+from heddle.project.model import Expectation
+from heddle.running import plan
+from heddle.running.kernels import Job
+from heddle.running.recipes import Edit, with_flags
+from heddle.running.results import Check
+from heddle.running.stations import Station
+from heddle.units import format_ms
+from heddle.workspace.building import built
+from heddle.workspace.events import Listener, Progress, ignore
+from heddle.workspace.runs import kernel_device, kernel_job
+from heddle.workspace.selection import Selection, runs_executable
+from heddle.workspace.workspace import Workspace
+
+_ROUNDS = (3, 10)
+_SECONDS = 5
+
+
+class Side(Struct, frozen=True):
+    label: str
+    time: Estimate
+    checks: list[Check]
+
+    @property
+    def cells(self) -> tuple[str, ...]:
+        """Under OptionCost.HEADINGS."""
+        timing, checks = self.time, self.checks
+        wrong = sum(check.wrong for check in checks)
+        return (
+            self.label,
+            format_ms(timing.median_ms),
+            f"{format_ms(timing.low_ms or 0)} to {format_ms(timing.high_ms or 0)}",
+            f"{max((check.max_abs_error for check in checks), default=0):.3g}",
+            f"{max((check.max_rel_error for check in checks), default=0):.3g}",
+            f"{max((check.max_ulp_error for check in checks), default=0):,.0f}",
+            f"{wrong:,} wrong" if wrong else "right",
+        )
+
+
+class OptionCost(Struct, frozen=True):
+    HEADINGS = ("Option", "Median", "95% interval", "Abs. error", "Rel. error", "ULP error", "Result")
+
+    option: str
+    device: str
+    without_option: Side
+    with_option: Side
+    speedup: Speedup
+    notes: list[str]
+
+    @property
+    def summary(self) -> str:
+        sides = (self.without_option, self.with_option)
+        before, after = (max((check.max_ulp_error for check in side.checks), default=0) for side in sides)
+        error = (
+            f"stays {after:,.0f}"
+            if round(before) == round(after)
+            else f"goes from {before:,.0f} to {after:,.0f}"
+        )
+        right_before, right_after = (all(check.ok for check in side.checks) for side in sides)
+        breaks = " It makes the result wrong." if right_before and not right_after else ""
+        return f"{self.option} on {self.device}: {self.speedup}. The worst error {error} ULP.{breaks}"
+
+
+def option_cost(
+    workspace: Workspace, selection: Selection, flag: str, cancel: CancelToken, listener: Listener = ignore
+) -> OptionCost:
+    """The project is not changed. A run with no check is checked against the reference backend."""
+    if runs_executable(workspace.project, selection):
+        raise InputError("This measures kernel runs. For an executable, profile two configurations.")
+    job, _ = kernel_job(workspace, selection, built(workspace, selection, cancel, listener), cancel)
+    device, request = kernel_device(workspace, selection, cancel), job.scope.request
+    recipes, notes = _recipes(job, request.settings(request.target).table, flag)
+    job.require_fit(device)
+    if not job.problem.expect:
+        written = {
+            name: Expectation(reference=True) for each in job.launches for name in sorted(each.written)
+        }
+        job = replace(job, problem=msgspec.structs.replace(job.problem, expect=written))
+    sides = [
+        [
+            msgspec.structs.replace(each, recipe=recipe) if each.recipe == job.program.recipe else each
+            for each in job.launches
+        ]
+        for recipe in recipes
+    ]
+    worker = workspace.devices.worker(device)
+    with worker.reserved(cancel):
+        for recipe in recipes:
+            made = worker.call(
+                BuildProgram(device.index, recipe), cancel, doing="building", timeout=BUILD_SECONDS
+            )
+            if not made.ok:
+                how, said = "with" if recipe is recipes[1] else "without", made.log.strip()[:300]
+                raise HeddleError(f"{device.name} does not build the program {how} {flag}. {said}".strip())
+        listener(Progress("Making the data"))
+        station = Station(device, worker, job.prepare(device, worker, cancel), cancel)
+        checks = []
+        for launches in sides:
+            station.call(plan.Execute(station.bench, launches, job.timeout), "setting up the kernels")
+            checks.append(station.call(plan.CheckResults(station.bench), "checking the results"))
+        listener(Progress(f"Timing with and without {flag}"))
+        blocks = _timed_in_turn(job, station, sides)
+    notes += dict.fromkeys(f"Errors are against {each.source}." for each in checks[0] if each.source)
+    without, with_it = map(Side, ("Without", "With"), map(estimate, blocks), checks)
+    return OptionCost(flag, device.name, without, with_it, speedup(*blocks), notes)
+
+
+def _recipes(job: Job, table: OptionTable, flag: str) -> tuple[list[Recipe], list[str]]:
+    """Without the option and with it, and what the user should know of them."""
+    option, recipe = match(table, flag), job.program.recipe
+    if isinstance(recipe, Spirv):
+        raise InputError("An offline target is compiled before it runs. Profile two configurations instead.")
+    if all(step.function for step in job.steps):
+        raise InputError("Options reach the target's own kernels, and this run has only functions.")
+    if not flag.startswith("-"):
+        raise InputError(
+            f"'{flag}' is not an option.{suggestion(flag, [each.name for each in table.options])}"
+        )
+    if option and option.repeats:
+        raise InputError(f"{option.label} changes the source, not how it is compiled. Tune it, or use --set.")
+    reached = phase_flags(table, parse_flags(table, flag))
+    if not reached["compile"]:
+        raise InputError(f"{flag} does not reach the compiler, so it changes no kernel.")
+
+    def dropped(flags: list[str]) -> list[str]:
+        return [each for each in flags if each != flag and not (option and match(table, each) == option)]
+
+    def added(phase: str) -> Edit:
+        return lambda flags: [*dropped(flags), *reached[phase]]
+
+    request = job.scope.request
+    others = filter(None, (match(table, each) for each in request.settings(request.target).phases["compile"]))
+    notes = [
+        f"{other.label} is set and implies {flag}, so both runs have it."
+        for other in others
+        if option in table.implied_by(other)
+    ]
+    return [with_flags(recipe, dropped, dropped), with_flags(recipe, added("compile"), added("link"))], notes
+
+
+def _timed_in_turn(job: Job, station: Station, sides: list[list[plan.Launch]]) -> list[list[list[float]]]:
+    """Taking turns spreads the machine's changes of mood over both."""
+    blocks: list[list[list[float]]] = [[], []]
+    (fewest, most), started = _ROUNDS, time.monotonic()
+    while len(blocks[0]) < (most if time.monotonic() - started < _SECONDS else fewest):
+        for side in (1, 0) if len(blocks[0]) % 2 else (0, 1):
+            by_step = station.call(plan.Time(station.bench, sides[side], job.timeout), "timing the kernels")
+            blocks[side].append([sum(times) for times in zip(*by_step, strict=True)])
+    return blocks

@@ -1,0 +1,207 @@
+"""Where a run's steps can go, and running them there, under the sanitizer or not."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+
+import msgspec
+from msgspec import Struct
+
+from heddle.build.opencl.planner import compile_unit
+from heddle.cancel import CancelToken
+from heddle.devices.programs import Link
+from heddle.diagnostics import Diagnostic
+from heddle.errors import InputError
+from heddle.project.model import Run
+from heddle.running.backends import Backend, Buffers, Work
+from heddle.running.backends.oclgrind import OclgrindBackend
+from heddle.running.backends.opencl import OpenCLBackend
+from heddle.running.backends.roster import SELECTED, Roster
+from heddle.running.kernels import Job, run_kernels, wrap_up
+from heddle.running.placing import ask, place, preferences, run_steps
+from heddle.running.results import KernelRun
+from heddle.running.sanitizing import Sanitizer
+from heddle.running.stations import Station
+from heddle.workspace.building import BuildFailed, built
+from heddle.workspace.configuring import build_request
+from heddle.workspace.events import Listener, Progress, ignore
+from heddle.workspace.runs import kernel_device, kernel_job
+from heddle.workspace.selection import Selection, complete, runs_executable
+from heddle.workspace.workspace import Workspace
+
+
+class StepSupport(Struct, frozen=True):
+    """`refusals` holds each device's reason, or None where it can. `placed` is where a run would put it."""
+
+    step: str
+    refusals: dict[str, str | None]
+    placed: str | None
+
+
+class Support(Struct, frozen=True):
+    devices: dict[str, str]  # names by id
+    steps: list[StepSupport]
+
+    @property
+    def reasons(self) -> list[str]:
+        return list(dict.fromkeys(why for step in self.steps for why in step.refusals.values() if why))
+
+    @property
+    def rows(self) -> list[list[str]]:
+        """Each step with a cell for each device. The numbers count `reasons` from 1."""
+
+        def cell(step: StepSupport, device: str) -> str:
+            if why := step.refusals[device]:
+                return f"✗ no ({self.reasons.index(why) + 1})"
+            return "✓ runs here" if device == step.placed else "✓ yes"
+
+        return [[step.step, *(cell(step, device) for device in self.devices)] for step in self.steps]
+
+
+def support(
+    workspace: Workspace, selection: Selection, cancel: CancelToken, listener: Listener = ignore
+) -> Support:
+    """Which device can run which step, and why not."""
+    if runs_executable(workspace.project, selection):
+        raise InputError("An executable chooses its own device. This table is for kernel runs.")
+    run = _written(workspace, selection)
+    with _roster(workspace, selection, cancel, None) as roster:
+        backends = {each.id: each for each in [*map(roster.named, _listed(run)), *roster.everything()]}
+        names = {each.id: each.name for each in backends.values()}
+        try:
+            job, _, _ = _job(workspace, selection, list(backends.values()), cancel, listener)
+        except BuildFailed:
+            return Support(names, _unbuilt(workspace, selection, backends, cancel))
+        rows = []
+        for step in job.steps:
+            listener(Progress(f"Asking the devices about {step.name}"))
+            refusals = {name: ask(each, step, cancel) for name, each in backends.items()}
+            wanted = (roster.named(name).id for name in preferences(job.scope, step.index))
+            rows.append(StepSupport(step.title, refusals, next((n for n in wanted if not refusals[n]), None)))
+    return Support(names, rows)
+
+
+def run_placed(
+    workspace: Workspace,
+    selection: Selection,
+    cancel: CancelToken,
+    listener: Listener,
+    *,
+    repeats: int | None,
+    sanitize: bool,
+    listed: bool,
+) -> KernelRun:
+    """Unless `listed`, every step goes to the selected device."""
+
+    def say(text: str) -> None:
+        listener(Progress(text))
+
+    with _roster(workspace, selection, cancel, repeats) as roster:
+        names = _listed(_written(workspace, selection)) if listed else [SELECTED]
+        job, diagnostics, home = _job(
+            workspace, selection, map(roster.named, [*names, SELECTED]), cancel, listener
+        )
+        placed: list[tuple[Work, Backend]] = [(step, home) for step in job.steps]
+        placement = []
+        if listed:
+            say("Placing the steps")
+            choices = [place(job.scope, step, roster, cancel) for step in job.steps]
+            placed = [(step, backend) for step, (backend, _) in zip(job.steps, choices, strict=True)]
+            placement = [why for _, why in choices]
+        else:
+            job.require_fit(home.device)
+        home = next((each for _, each in placed if _is_real(each) and isinstance(each, OpenCLBackend)), home)
+        if sanitize:
+            simulator = roster.named("oclgrind")
+            placed = [
+                (step, Sanitizer(each, simulator) if isinstance(each, OpenCLBackend) else each)
+                for step, each in placed
+            ]
+        if all(each is home for _, each in placed):
+            job = Job.resolve(job.scope, job.program, home.device)
+            result = run_kernels(job, home.device, home.worker, cancel, say, diagnostics, repeats)
+            return msgspec.structs.replace(result, placement=placement)
+        with home.worker.reserved(cancel):
+            say("Making the data")
+            station = Station(home.device, home.worker, job.prepare(home.device, home.worker, cancel), cancel)
+            buffers = Buffers(job.scope, job.problem, station)
+            done = run_steps(job.scope, placed, buffers, say)
+            say("Checking")
+            diagnostics = [*done.diagnostics, *diagnostics]
+            result = wrap_up(job, station, done.results, done.printed, diagnostics, check=done.finished)
+    faults = [each for each in done.diagnostics if each.severity == "error"]
+    return msgspec.structs.replace(
+        result,
+        placement=placement,
+        moves=[] if sanitize else buffers.moves,
+        faults=faults if sanitize or faults else None,
+    )
+
+
+def _is_real(backend: Backend) -> bool:
+    return isinstance(backend, OpenCLBackend) and not isinstance(backend, OclgrindBackend)
+
+
+def _written(workspace: Workspace, selection: Selection) -> Run:
+    return workspace.project.runs.get(complete(workspace.project, selection).run or "", Run(""))
+
+
+def _listed(run: Run) -> list[str]:
+    return list(
+        dict.fromkeys([*(run.devices or [SELECTED]), *(n for step in run.steps for n in step.devices)])
+    )
+
+
+@contextmanager
+def _roster(
+    workspace: Workspace, selection: Selection, cancel: CancelToken, repeats: int | None
+) -> Iterator[Roster]:
+    device, timeout = kernel_device(workspace, selection, cancel), _written(workspace, selection).timeout
+    with closing(Roster(workspace.devices, device, cancel, timeout, repeats)) as roster:
+        yield roster
+
+
+def _job(
+    workspace: Workspace,
+    selection: Selection,
+    backends: Iterable[Backend],
+    cancel: CancelToken,
+    listener: Listener,
+) -> tuple[Job, list[Diagnostic], OpenCLBackend]:
+    """The kernels' signatures come from the first device on which the target builds."""
+    request, failures = build_request(workspace, selection), dict[str, BuildFailed]()
+    offline = request.project.targets[request.target].is_offline_opencl
+    for backend in backends:
+        if not isinstance(backend, OpenCLBackend) or not _is_real(backend) or backend.id in failures:
+            continue
+        chosen = selection if offline else replace(selection, device=backend.id)
+        try:
+            build = built(workspace, chosen, cancel, listener)
+        except BuildFailed as failure:
+            failures[backend.id] = failure
+        else:
+            return *kernel_job(workspace, chosen, build, cancel), backend
+    raise next(iter(failures.values()))
+
+
+def _unbuilt(
+    workspace: Workspace, selection: Selection, backends: dict[str, Backend], cancel: CancelToken
+) -> list[StepSupport]:
+    """No device builds the target, and each may have its own reason."""
+    request = build_request(workspace, selection)
+    owners = (request.target, *request.libraries(request.target))
+    units = [
+        compile_unit(request, name, path, link=False) for name in owners for path in request.sources(name)
+    ]
+    other = "The target builds on no device, so the step cannot be set up."
+    refusals: dict[str, str | None] = {
+        name: (isinstance(each, OpenCLBackend) and each.program_refusal(Link([*units], [], []), cancel))
+        or other
+        for name, each in backends.items()
+    }
+    names = [step.function or step.kernel for step in _written(workspace, selection).steps] or [
+        request.target
+    ]
+    return [StepSupport(f"{number}. {name}", refusals, None) for number, name in enumerate(names, 1)]
