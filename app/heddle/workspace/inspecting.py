@@ -60,6 +60,8 @@ class Inspection:
             notes.append(f"Only {format_bytes(MAX_BYTES)} of its text are shown.")
         if item.kind.compiled and listing.lines and not any(listing.origins):
             notes.append(self._why_no_lines(item))
+        if item.kind is kinds.JSON and self._target.model == "opencl":
+            notes.append("A driver keeps its steps to itself. Set the target's offload list to see them.")
         return replace(listing, notes=tuple(notes), tool=tool)
 
     def diff(
@@ -114,7 +116,7 @@ class Inspection:
             return "A driver's own output has no source lines. Set the target's offload list to get them."
         options = _LINE_OPTIONS.get((model, side), ("-g", "-gline-tables-only"))
         phases = self._request.settings(self._request.target).phases
-        if any(flag in options for flag in phases.get(side) or phases.get("compile", ())):
+        if any(flag in options for flag in phases.get(side) or phases.get("compile", [])):
             return "Line information is on, but this file has none for your sources."
         preset = "" if model == "opencl" else ", or choose the debug configuration"
         return f"To link these lines to the source, turn on {options[0]} in Options{preset}."
