@@ -12,6 +12,7 @@ from heddle.workspace.inspecting import inspect_build
 from heddle.workspace.selection import Selection
 from heddle.workspace.workspace import Workspace
 from support.inspected import MULTIPLY, XOR, offline_project
+from support.programs import has_nvidia
 from support.projects import heddle, heddle_json, write_files
 from support.toolchains import needs
 
@@ -185,3 +186,11 @@ def test_of_what_icpx_compiles_only_spirv_is_decoded(pool, tmp_path, monkeypatch
     assert lines_of(listing(inspection, "SPIR-V"), "BitwiseXor") == {6}
     assert [(command[0].name, command[1]) for command in commands] == [("llvm-spirv", "-to-text")]
     assert any("3mix" in line for line in listing(inspection, "Integration header").lines)
+
+
+@pytest.mark.skipif(not has_nvidia(), reason="needs an NVIDIA GPU")
+def test_the_opencl_driver_gives_ptx_and_registers_on_nvidia(pool, tmp_path):
+    inspection = inspected(pool, offline_project(tmp_path, [], '["-cl-nv-verbose"]'), device="gpu")
+    (kernel,) = inspection.kernels(CancelToken())
+    assert kernel.name == "scale" and kernel.resources.registers and kernel.resources.local_bytes >= 256
+    assert any(".entry scale" in line for line in listing(inspection, kernel.file).lines)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import cached_property
 
+from heddle.analysis.intermediates import kinds
 from heddle.analysis.intermediates.catalog import Intermediate, list_intermediates
 from heddle.analysis.intermediates.decoders import MAX_BYTES, Decoders, Undecoded
 from heddle.analysis.intermediates.diffing import diff_listings

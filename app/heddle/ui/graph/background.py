@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 
@@ -57,5 +58,8 @@ class Latest(QObject):
             value = future.result()
         except (HeddleError, OSError) as error:
             self.failed.emit(str(error))
+        except Exception as error:
+            logging.getLogger("heddle").exception("A background task failed")
+            self.failed.emit(str(HeddleError.unexpected(error)))
         else:
             self.finished.emit(value)

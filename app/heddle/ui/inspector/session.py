@@ -10,6 +10,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from heddle.analysis.intermediates.catalog import Intermediate, most_telling
 from heddle.analysis.intermediates.kernels import BuiltKernel
 from heddle.analysis.intermediates.listing import Listing
+from heddle.build.graph import Graph
 from heddle.build.results import BuildResult
 from heddle.cancel import CancelToken
 from heddle.errors import HeddleError
@@ -95,14 +96,16 @@ class InspectorSession(QObject):
         self.want(self.wish)
 
     def _reported(self, event: object) -> None:
-        if isinstance(event, BuildResult):
-            self._result = event
+        if isinstance(event, Graph | BuildResult):  # a build that has started is replacing the files
+            self._result = event if isinstance(event, BuildResult) else None
             self._start_over()
 
     def _look(self) -> None:
         if not (self._due and self._watched):
             return
-        if (inspection := self._current()) is None:
+        if self._result is None and self._workbench.busy:
+            self.working.emit("Building…")
+        elif (inspection := self._current()) is None:
             self._due = False
             self.unbuilt.emit()
         elif self.wish.compare and not self._other and inspection.result.ok:

@@ -63,8 +63,9 @@ def _inspect(window: MainWindow, path: Path) -> None:
 def _inspector(window: MainWindow) -> InspectorPane:
     from heddle.ui.inspector.pane import InspectorPane
 
-    docks, last = window.docks, window.builds.last
-    pane = InspectorPane(window.workbench, window.editor, last[1] if last else None)
+    docks, builds = window.docks, window.builds
+    finished = builds.last[1] if builds.last and builds.last[1] is builds.events[-1] else None
+    pane = InspectorPane(window.workbench, window.editor, finished)
     pane.build_requested.connect(window.commands["build"].trigger)
     pane.images_requested.connect(lambda path: docks.show(BINARY).open_file(path))
     docks.view_changed.connect(lambda: pane.set_watched(docks.in_view(INSPECTOR)))
