@@ -27,14 +27,16 @@ PEER = """
 import json, sys, numpy as np, pyopencl as cl
 from kernel_tuner import tune_kernel
 source, n, parameters, driver = json.loads(sys.argv[1])
-platform = next(i for i, each in enumerate(cl.get_platforms()) if any(d.driver_version == driver for d in each.get_devices()))
+platform = [each.get_devices()[0].driver_version for each in cl.get_platforms()].index(driver)
 a, b = np.random.default_rng(0).random((2, n, n), np.float32)
 results, _ = tune_kernel(
-    "gemm", source, (n, n), [np.int32(n), a, b, np.zeros_like(a)], parameters, grid_div_x=["BN"], grid_div_y=["BM"],
+    "gemm", source, (n, n), [np.int32(n), a, b, np.zeros_like(a)], parameters,
+    grid_div_x=["BN"], grid_div_y=["BM"],
     answer=[None, None, None, a @ b], atol=1e-2, lang="OpenCL", platform=platform, quiet=True,
 )
 best = min((each for each in results if isinstance(each["time"], float)), key=lambda each: each["time"])
-print(json.dumps({"best": {"parameters": {name: best[name] for name in parameters}}, "results": [0] * len(results)}))
+winner = {name: best[name] for name in parameters}
+print(json.dumps({"best": {"parameters": winner}, "results": [0] * len(results)}))
 """
 
 

@@ -19,7 +19,7 @@ def test_each_allowed_point_comes_once(name):
     space = Space(
         {"a": [0, 1, 2, 4], "b": [1, 2, 4, 8], "c": ["x", "y"]}, ["b % a == 0", "a * b <= most"], {"most": 16}
     )
-    assert space.count == (18, True)
+    assert space.count == (16, True)
     assert sorted(search(name, space, 100)) == list(space)
     assert search(name, space, 12, seed=3) == search(name, space, 12, seed=3)
 

@@ -89,7 +89,9 @@ def test_options_are_tuned_and_a_variant_is_written_into_the_project(tuned, tmp_
     source = SOURCE.replace("< ROUNDS", "< SLOW * ROUNDS").replace(
         "kernel", "#ifdef __FAST_RELAXED_MATH__\n#define SLOW 0\n#else\n#define SLOW 1\n#endif\nkernel"
     )
-    space = 'tune = { parameters.ROUNDS = [300000, 7], options.math = ["", "-cl-fast-relaxed-math"], constraints = ["ROUNDS > 7"] }'
+    space = """tune.parameters.ROUNDS = [300000, 7]
+    tune.options.math = ["", "-cl-fast-relaxed-math"]
+    tune.constraints = ["ROUNDS > 7"]"""
     tuned(DATA + EXPECT + space, source)
     status, report = heddle_json("tune", tmp_path, "--apply")
     assert (status, report["best"]["parameters"]) == (0, {"ROUNDS": 300000, "math": "-cl-fast-relaxed-math"})
