@@ -21,8 +21,8 @@ from heddle.profiling.session import Breakdown, Profile, Session
 from heddle.profiling.store import write_profile
 from heddle.profiling.totals import milliseconds
 from heddle.running.tracing.trace import EVENT, NO_LOCATION, Trace
+from heddle.ui.app import start
 from heddle.ui.profile.commands import shown_pane
-from heddle.ui.window.main_window import MainWindow
 
 EVENTS, FEW, LANES = 1_000_000, 1_000, 8
 TARGET_FPS, TARGET_MB = 30, 500
@@ -111,9 +111,7 @@ def measure(window, folder, count):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
         os.environ.update(XDG_CONFIG_HOME=name, XDG_STATE_HOME=name)
-        app = QApplication([])
-        window = MainWindow()
-        window.begin(None)
+        window = start(None)
         floor, frame = (measure(window, Path(name), count) for count in (FEW, EVENTS))
         window.close()
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6

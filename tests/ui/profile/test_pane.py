@@ -7,6 +7,7 @@ from PySide6.QtCore import Qt
 from heddle.profiling.session import Breakdown, Finding, Profile, Roofline, Session
 from heddle.profiling.store import read_profile, write_profile
 from heddle.running.tracing.trace import Row, Trace
+from support.programs import opencl_program
 from support.projects import kernel_project
 
 SOURCE = "// fills\n\n__kernel void k(__global int *out) {\n    out[get_global_id(0)] = 7;\n}\n"
@@ -174,3 +175,18 @@ def test_an_executable_is_checked_and_an_empty_trace_is_no_success(desk, tmp_pat
     user.settle()
     assert user.state.program.argv == ["a b", "c"]
     assert "Error:" in user.summary or "Failed:" in user.summary
+
+
+def test_an_executable_from_disk_shows_its_queues_and_launches(desk, tmp_path):
+    user = desk()
+    user.do("profile.program")
+    dialog = user.dialog()
+    dialog.path.setText(str(opencl_program(tmp_path)))
+    dialog.arguments.setText("count 2 20 1000")
+    dialog.accept()
+    user.settle()
+    page = user.pane.timeline
+    assert user.summary.startswith("Kernels and transfers")
+    assert {line.item.name: line.item.count for line in page.totals.lines}["bump"] == 40
+    assert len({track.lane for track in page.view.scene.tracks.tracks}) == 2
+    assert user.pane.output.toPlainText() == "counted 20\n" * 2

@@ -55,7 +55,7 @@ def test_the_next_start_is_as_the_last_one_ended(sit_down, library):
     user.command("theme dark")
     user.press("Ctrl+=")
     user.window.findChild(QDockWidget, DEVICES.id).close()
-    user.press("Alt+6", "Ctrl+Q")
+    user.press(f"Alt+{list(PANES).index(PROBLEMS) + 1}", "Ctrl+Q")
     assert not user.window.isVisible()
 
     theme.apply("light")

@@ -101,6 +101,7 @@ class ProfilePane(QWidget):
             self.turn_to(self.summary)
         for page, on in offered.items():
             (tabs.setTabVisible if page is self.output else tabs.setTabEnabled)(self._pages.indexOf(page), on)
+        tabs.updateGeometry()  # showing a tab does not ask for room
 
     def _arrived(self) -> None:
         """Whoever watches the timeline or the roofline goes on watching, unless something is amiss."""

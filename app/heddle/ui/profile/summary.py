@@ -7,11 +7,13 @@ from functools import partial
 from html import escape
 from pathlib import Path
 
+from PySide6.QtGui import QPalette
 from PySide6.QtWidgets import QSplitter, QVBoxLayout, QWidget
 
 from heddle.diagnostics import Diagnostic
 from heddle.errors import HeddleError
 from heddle.profiling.session import Roofline
+from heddle.running.tracing.trace import Location
 from heddle.ui.markup import LinkedText, paragraph, table, tinted
 from heddle.ui.profile.plots import Histogram, RooflinePlot, Shares, rate
 from heddle.ui.profile.shown import Shown
@@ -25,6 +27,7 @@ _EMPTY = (
 )
 _MOST_ITEMS = 30
 _LONGEST = 3000
+_LONGEST_TOTALS, _NAME_CHARACTERS = 5, 60
 CHANGE_ROLES = {"faster": "success", "slower": "error", "none": "text", "unknown": "muted"}
 
 
@@ -38,6 +41,9 @@ class _SessionText(LinkedText):
         self._state = state
         state.shown_changed.connect(self.rewrite)
         self.rewrite()
+
+    def _named(self, name: str, place: Location | None) -> str:
+        return self.link(name, partial(self._state.open_source, *place)) if place else escape(name)
 
     def _placed(self, message: str, file: str | None, line: int | None) -> str:
         text = escape(message[:_LONGEST])
@@ -80,6 +86,15 @@ class SummaryText(_SessionText):
         for note in session.notes[:_MOST_ITEMS]:
             if note not in shown.profile.trace.notes:
                 yield remark("Note", "muted", tinted(note[:_LONGEST], "muted"))
+        if session.kind == "program" and shown.totals:
+            yield self._longest(shown)
+
+    def _longest(self, shown: Shown) -> str:
+        rows = []
+        for line in shown.totals[:_LONGEST_TOTALS]:
+            name, _, count, total, share, *_ = line.cells
+            rows.append((total, share, count, self._named(name[:_NAME_CHARACTERS], line.item.location)))
+        return table(("Total", "Share", "Count", "Where the time goes"), rows)
 
     def _error(self, error: HeddleError) -> Iterator[str]:
         found = error.result.diagnostics if isinstance(error, BuildFailed) else []
@@ -96,7 +111,10 @@ class LimitsText(_SessionText):
             return
         session = shown.session
         if session.steps:
-            rows = [[self._kernel(shown, name), *map(escape, rest)] for name, *rest in shown.steps.rows]
+            rows = [
+                [self._named(name, shown.places.get(name)), *map(escape, rest)]
+                for name, *rest in shown.steps.rows
+            ]
             yield table(shown.steps.headings, rows)
         if session.roofline:
             yield paragraph(_against_the_roofs(session.roofline))
@@ -111,10 +129,6 @@ class LimitsText(_SessionText):
             yield paragraph(tinted(advice, "muted"))
         if session.driver:
             yield paragraph(tinted(f"{session.device}; {session.driver}", "muted"))
-
-    def _kernel(self, shown: Shown, name: str) -> str:
-        place = shown.places.get(name)
-        return self.link(name, partial(self._state.open_source, *place)) if place else escape(name)
 
 
 def _against_the_roofs(run: Roofline) -> str:
@@ -133,10 +147,12 @@ class SummaryPage(QSplitter):
         super().__init__(childrenCollapsible=False)
         self._state = state
         self.text, self.histogram, self.shares = SummaryText("Profile summary", state), Histogram(), Shares()
-        self._plots = QWidget()
+        self._plots = QWidget(autoFillBackground=True)
+        self._plots.setBackgroundRole(QPalette.ColorRole.Base)
         column = QVBoxLayout(self._plots)
         pack(column, self.shares)
-        column.insertWidget(0, self.histogram, 1)
+        column.addWidget(self.histogram, 1)
+        column.addStretch()
         self.addWidget(self.text)
         self.addWidget(self._plots)
         self.setSizes([6500, 3500])
@@ -148,6 +164,7 @@ class SummaryPage(QSplitter):
         shown = self._state.shown
         self._plots.setVisible(shown is not None)
         if shown:
+            self.histogram.setVisible(shown.estimate.count > 1)
             self.histogram.show_samples(*shown.bars, shown.estimate)
             self.shares.show_breakdown(shown.session.breakdown)
 

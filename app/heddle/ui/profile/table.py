@@ -13,7 +13,10 @@ from heddle.ui.runner.widgets import plain_tip
 
 _Index = QModelIndex | QPersistentModelIndex
 _ROOT = QModelIndex()
-_Role = Qt.ItemDataRole
+# Plain numbers, as the view asks seven times for each cell and Qt's enums are slow.
+_Role, _Align = Qt.ItemDataRole, Qt.AlignmentFlag
+_TEXT, _TIP, _ALIGNMENT = map(int, (_Role.DisplayRole, _Role.ToolTipRole, _Role.TextAlignmentRole))
+_LEFT, _RIGHT = (int(side | _Align.AlignVCenter) for side in (_Align.AlignLeft, _Align.AlignRight))
 _LONGEST_TIP = 1000
 
 
@@ -38,24 +41,22 @@ class _Model(QAbstractTableModel):
     def columnCount(self, parent: _Index = _ROOT) -> int:
         return len(self.headings)
 
-    def headerData(self, section: int, orientation: Qt.Orientation, role: int = _Role.DisplayRole) -> Any:
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = _TEXT) -> Any:
         if orientation != Qt.Orientation.Horizontal:
             return None
-        if role == _Role.TextAlignmentRole:
+        if role == _ALIGNMENT:
             return self._alignment(section)
-        return self.headings[section] if role == _Role.DisplayRole else None
+        return self.headings[section] if role == _TEXT else None
 
-    def data(self, index: _Index, role: int = _Role.DisplayRole) -> Any:
-        if role == _Role.DisplayRole:
+    def data(self, index: _Index, role: int = _TEXT) -> Any:
+        if role == _TEXT:
             return self.lines[index.row()].cells[index.column()]
-        if role == _Role.ToolTipRole:
+        if role == _TIP:
             return plain_tip(self.data(index)[:_LONGEST_TIP])
-        return self._alignment(index.column()) if role == _Role.TextAlignmentRole else None
+        return self._alignment(index.column()) if role == _ALIGNMENT else None
 
-    def _alignment(self, column: int) -> Qt.AlignmentFlag:
-        number = self.lines and isinstance(self.lines[0].keys[column], int | float)
-        side = Qt.AlignmentFlag.AlignRight if number else Qt.AlignmentFlag.AlignLeft
-        return side | Qt.AlignmentFlag.AlignVCenter
+    def _alignment(self, column: int) -> int:
+        return _RIGHT if self.lines and isinstance(self.lines[0].keys[column], int | float) else _LEFT
 
 
 class LineTable(QTableView):

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 from bisect import bisect_right
+from functools import lru_cache, partial
 
 import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, QSize, Qt
-from PySide6.QtGui import QFontMetrics, QImage, QPainter, QPen
+from PySide6.QtGui import QFontMetrics, QImage, QPainter, QPen, QStaticText
 
 from heddle.ui import theme
 from heddle.ui.plots.axes import Axis, time_label
-from heddle.ui.profile.timeline.tracks import Floats, Spot, Track, Tracks
+from heddle.ui.profile.timeline.tracks import Floats, Indices, Spot, Track, Tracks
 
 _ROLES = {"Directives": "host", "Kernels": "accent", "Transfers": "warning", "Memory": "muted"}
 _SHORTEST_VIEW_US = 0.05
 _PADDING = 0.01  # of the whole trace, at each end
 _OUTLINED_PX, _LABELLED_PX, _REACH_PX = 6, 36, 4
-_FAINTEST = 0.4  # the opacity of a pixel that is hardly busy
+_LABEL_STEP_PX, _KEPT_LABELS = 4, 4096  # laying text out is most of a frame, so labels are reused
+_FAINTEST = 0.55  # the opacity of a pixel that is hardly busy
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 
 
@@ -31,6 +33,7 @@ class Scene:
         self.whole = max(tracks.span_us * (1 + 2 * _PADDING), _SHORTEST_VIEW_US)
         self.left, self.span = self.first, self.whole
         self._metrics = metrics
+        self._label = lru_cache(_KEPT_LABELS)(partial(_lay_out, metrics))
         self.ruler = self.row = metrics.height() + 6
         self.gutter = metrics.horizontalAdvance("Directives") + 22
         self.tops: list[int] = []  # of each track, under the ruler
@@ -116,29 +119,35 @@ class Scene:
     def _paint_names(self, painter: QPainter, number: int) -> None:
         colors, tracks, y = theme.current(), self.tracks.tracks, self._y(number)
         if number == 0 or tracks[number - 1].lane != tracks[number].lane:
-            heading = QRectF(0, y - self.row, self.size.width(), self.row)
+            top, width = y - self.row, self.size.width()
             painter.setPen(colors.color("border"))
-            painter.drawLine(QLineF(heading.topLeft(), heading.topRight()))
+            painter.drawLine(0, top, width, top)
             painter.setPen(colors.color("text"))
-            self._write(painter, heading.adjusted(6, 0, -6, 0), self.tracks.trace.lanes[tracks[number].lane])
+            painter.drawStaticText(
+                6, top + 3, self._label(self.tracks.trace.lanes[tracks[number].lane], width - 12)
+            )
         painter.setPen(colors.color("muted"))
-        self._write(painter, QRectF(14, y, self.gutter - 14, self.row), tracks[number].title)
+        painter.drawStaticText(14, y + 3, self._label(tracks[number].title, self.gutter))
 
     def _paint_track(self, painter: QPainter, number: int, edges: Floats) -> None:
         colors, track, trace = theme.current(), self.tracks.tracks[number], self.tracks.trace
         top, height = self._y(number) + 2, self.row - 4
-        painter.drawImage(QRectF(self.gutter, top, self.columns, height), _strip(track, edges))
-        positions = track.long_events(edges, _OUTLINED_PX * self.pixel_us)
-        times = np.stack([track.starts[positions], track.ends[positions]], axis=1)
-        sides = np.clip(self.gutter + (times - self.left) / self.pixel_us, self.gutter - 1, self.size.width())
-        names = trace.events["name"][track.events[positions]]
-        fill, gap = colors.color(_ROLES[track.title]), colors.color("base")
+        positions = track.long_events(edges[0], edges[-1], _OUTLINED_PX * self.pixel_us)
+        lefts = np.clip((track.starts[positions] - self.left) / self.pixel_us, -1, self.columns - 1).astype(
+            int
+        )
+        rights = np.minimum(
+            (track.ends[positions] - self.left) / self.pixel_us, np.append(lefts[1:], self.columns)
+        )
+        painter.drawImage(
+            QRectF(self.gutter, top, self.columns, height), _strip(track, edges, lefts[lefts >= 0])
+        )
+        wide = rights - lefts >= _LABELLED_PX
+        names = trace.events["name"][track.events[positions[wide]]]
+        rooms = (rights - lefts - 6)[wide].astype(int) // _LABEL_STEP_PX * _LABEL_STEP_PX
         painter.setPen(colors.color("on_accent"))
-        for (left, right), name in zip(sides.astype(int).tolist(), names.tolist(), strict=True):
-            painter.fillRect(left, top, 1, height, gap)
-            if right - left >= _LABELLED_PX:
-                painter.fillRect(left + 1, top, right - left - 1, height, fill)
-                self._write(painter, QRectF(left + 4, top, right - left - 6, height), trace.names[name])
+        for left, room, name in zip(lefts[wide].tolist(), rooms.tolist(), names.tolist(), strict=True):
+            painter.drawStaticText(self.gutter + left + 4, top + 1, self._label(trace.names[name], room))
 
     def _paint_ruler(self, painter: QPainter) -> None:
         colors = theme.current()
@@ -152,14 +161,17 @@ class Scene:
             if x + 4 + self._metrics.horizontalAdvance(text) <= self.size.width():
                 painter.drawText(QRectF(x + 4, 0, self.columns, self.ruler), _LEFT, text)
 
-    def _write(self, painter: QPainter, box: QRectF, text: str) -> None:
-        shown = self._metrics.elidedText(text[:300], Qt.TextElideMode.ElideRight, int(box.width()))
-        painter.drawText(box, _LEFT, shown)
+
+def _lay_out(metrics: QFontMetrics, text: str, room: int) -> QStaticText:
+    label = QStaticText(metrics.elidedText(text[:300], Qt.TextElideMode.ElideRight, room))
+    label.setTextFormat(Qt.TextFormat.PlainText)
+    return label
 
 
-def _strip(track: Track, edges: Floats) -> QImage:
-    """A pixel for each column, the stronger the busier."""
+def _strip(track: Track, edges: Floats, gaps: Indices) -> QImage:
+    """A pixel for each column, the stronger the busier. `gaps` are the columns that part two events."""
     busy, occupied = track.coverage(edges)
     opacity = (np.where(occupied, _FAINTEST + (1 - _FAINTEST) * busy, 0) * 255).round().astype(np.uint32)
+    opacity[gaps] = 0
     pixels = opacity << 24 | theme.current().color(_ROLES[track.title]).rgb() & 0xFFFFFF
     return QImage(pixels.tobytes(), len(pixels), 1, QImage.Format.Format_ARGB32).copy()

@@ -38,12 +38,13 @@ class Track:
         busy = np.where(begun > 0, self._busy[last] - ahead, 0)
         return np.clip(np.diff(busy) / np.diff(edges), 0, 1), (np.diff(begun) > 0) | (ahead[:-1] > 0)
 
-    def long_events(self, edges: Floats, least_us: float) -> Indices:
-        """The positions of those that cross an edge and last at least that long."""
-        last = np.maximum(np.searchsorted(self.starts, edges) - 1, 0)
-        found = np.unique(np.concatenate([last, self._holder[last]]))
+    def long_events(self, left: float, right: float, least_us: float) -> Indices:
+        """The positions of those between the two times that last at least that long."""
+        probes = np.append(np.arange(left, right, least_us), right)  # each such event holds one
+        last = np.maximum(np.searchsorted(self.starts, probes) - 1, 0)
+        found = np.concatenate([last, self._holder[last]])
         starts, ends = self.starts[found], self.ends[found]
-        return np.compress((ends - starts >= least_us) & (ends > edges[0]) & (starts < edges[-1]), found)
+        return np.unique(found[(ends - starts >= least_us) & (ends > left) & (starts < right)])
 
     def nearest(self, time: float) -> int:
         after = int(np.searchsorted(self.starts, time, side="right"))
