@@ -87,7 +87,7 @@ class ComparisonPage(QSplitter):
         column.insertLayout(0, form)
         self.addWidget(left)
         self.addWidget(self.diff)
-        self.setSizes([5000, 5000])
+        self.setSizes([5500, 4500])
         self.setFocusProxy(self.old)
         state.sessions_changed.connect(self._follow)
         state.arrived.connect(self._forget)
