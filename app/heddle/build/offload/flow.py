@@ -89,6 +89,7 @@ class _Flow:
         # Debug information quotes the driver's command, which must not be the one that only listed.
         quoting = [index + 1 for index, word in enumerate(words) if word in _RECORDS_COMMAND]
         words = ["" if index in quoting else word for index, word in enumerate(words)]
+        words = [self._own_registry(word, role) for word in words]
         written, read = self._files(words, role)
         known = self._names | {name: f"\0{index}" for index, name in enumerate(written)}
         work = tuple(self._renamed(words, known, "\0"))
@@ -118,6 +119,12 @@ class _Flow:
         self.steps.append(
             Step(name, role.tool, role.title, role.side, target, tuple(command), *files, origin, folder)
         )
+
+    def _own_registry(self, word: str, role: Role) -> str:
+        """Each target's nvlink writes the same list of objects to one file; all but the first get a copy."""
+        flag, _, name = word.partition("=")
+        again = flag == "--register-link-binaries" and name in self._names
+        return f"{word.removesuffix('.c')}.{role.target}.c" if again else word
 
     def _files(self, words: Sequence[str], role: Role) -> tuple[list[str], list[str]]:
         """What a job writes, by the driver's names, and what it reads, by ours."""
