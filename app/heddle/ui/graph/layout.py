@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from PySide6.QtCore import QLineF, QPointF, QRectF
 from PySide6.QtGui import QPainterPath, QPolygonF
@@ -33,6 +34,16 @@ class Layout:
     nodes: dict[int, QRectF] = field(default_factory=dict)
     clusters: dict[int, QRectF] = field(default_factory=dict)
     edges: dict[int, Route] = field(default_factory=dict)
+
+    @cached_property
+    def every_line(self) -> QPainterPath:
+        """The edges and the clusters' outlines."""
+        path = QPainterPath()
+        for route in self.edges.values():
+            path.addPath(route.line)
+        for box in self.clusters.values():
+            path.addRect(box)
+        return path
 
 
 def lay_out_drawing(drawing: Drawing, sizes: Sizes, cancel: CancelToken | None = None) -> Layout:

@@ -15,6 +15,7 @@ from heddle.ui.theme import Theme
 _PAD = 8
 _LANE_HEADING = 20
 _SMALLEST_READABLE_ZOOM = 0.3
+_MANY_NODES = 100
 _STATUS_ROOM = "▶ running · 00.0 s"  # statuses change live, and must not move anything
 _STACK_STATUS_ROOM = "✓ 00 of 000 ran · 00.0 s"
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
@@ -93,6 +94,19 @@ class Picture:
     def paint(self, painter: QPainter, theme: Theme, area: QRectF, selected: str = "") -> None:
         painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.TextAntialiasing)
         seen, area = area, area.adjusted(-6, -6, 6, 6)
+        if painter.transform().m11() < _SMALLEST_READABLE_ZOOM and len(self.drawing.nodes) > _MANY_NODES:
+            self._paint_overview(painter, theme)
+        else:
+            self._paint_in_full(painter, theme, area, selected)
+        if box := self.targets.get(selected):
+            painter.setPen(QPen(theme.color("accent"), 2))
+            painter.setBrush(Qt.BrushStyle.NoBrush)
+            painter.drawRoundedRect(box.adjusted(-3.5, -3.5, 3.5, 3.5), 7, 7)
+        for index, cluster in enumerate(self.drawing.clusters):
+            if cluster.lane and (box := self.layout.clusters.get(index)) and box.intersects(seen):
+                self._paint_lane_name(painter, theme, cluster, box.intersected(seen))
+
+    def _paint_in_full(self, painter: QPainter, theme: Theme, area: QRectF, selected: str) -> None:
         for index, cluster in enumerate(self.drawing.clusters):
             if (box := self.layout.clusters.get(index)) and box.intersects(area):
                 self._paint_cluster(painter, theme, cluster, box)
@@ -108,13 +122,18 @@ class Picture:
         for index, box in self.layout.nodes.items():
             if box.intersects(area):
                 self._paint_node(painter, theme, self.drawing.nodes[index], box)
-        if box := self.targets.get(selected):
-            painter.setPen(QPen(theme.color("accent"), 2))
-            painter.setBrush(Qt.BrushStyle.NoBrush)
-            painter.drawRoundedRect(box.adjusted(-3.5, -3.5, 3.5, 3.5), 7, 7)
-        for index, cluster in enumerate(self.drawing.clusters):
-            if cluster.lane and (box := self.layout.clusters.get(index)) and box.intersects(seen):
-                self._paint_lane_name(painter, theme, cluster, box.intersected(seen))
+
+    def _paint_overview(self, painter: QPainter, theme: Theme) -> None:
+        """Too small to read. Few calls, as each one may have to wait for a busy thread."""
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+        painter.strokePath(self.layout.every_line, QPen(theme.color("border"), 0))
+        boxes: dict[str, list[QRectF]] = {}
+        for index, box in self.layout.nodes.items():
+            boxes.setdefault(self.drawing.nodes[index].tone, []).append(box)
+        for tone, alike in boxes.items():
+            painter.setPen(QPen(theme.color(tone), 0))
+            painter.setBrush(_blend(theme.color("base"), theme.color(tone), 0.3))
+            painter.drawRects(alike)
 
     def _heading(self, cluster: Cluster, box: QRectF) -> QRectF:
         width = self.fonts.width(self.fonts.small, f"▾ {cluster.label}") + 2 * _PAD + 2

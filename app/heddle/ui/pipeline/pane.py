@@ -179,9 +179,10 @@ class PipelinePane(QWidget):
         for name, since in self._running_since.items():
             self._results[name] = replace(self._results[name], seconds=time.monotonic() - since)
         critical = [found.stage.id for found in self._critical]
-        self.view.show_drawing(diagram.draw(self._results, critical, self._folded(diagram)))
         self.summary.setText(self._finished.summary if self._finished else self._progress(diagram))
         self._show_selection()
+        # Last, since it may start a thread that this one would have to wait for.
+        self.view.show_drawing(diagram.draw(self._results, critical, self._folded(diagram)))
         if self._running_since:
             self._timer.start(_CLOCK_MS)
 
