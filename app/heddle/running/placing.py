@@ -12,7 +12,7 @@ from heddle.errors import Cancelled, HeddleError
 from heddle.running.backends import Backend, Buffers, Done, Work
 from heddle.running.backends.roster import SELECTED, Roster
 from heddle.running.names import Scope
-from heddle.running.results import Placed
+from heddle.running.results import Placed, StepResult
 
 
 def preferences(scope: Scope, index: int) -> list[str]:
@@ -46,7 +46,8 @@ def run_steps(
     scope: Scope, placed: Sequence[tuple[Work, Backend]], buffers: Buffers, say: Callable[[str], None]
 ) -> Done:
     """It stops at a step that is left unfinished. An error with no line gets its step's."""
-    results, printed, found, finished = [], "", [], True
+    results: list[StepResult] = []
+    printed, found, finished = "", [], True
     for step, backend in placed:
         say(f"Running {step.name} on {backend.name}")
         buffers.user = backend.id

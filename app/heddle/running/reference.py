@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 import numpy as np
@@ -167,7 +167,7 @@ def _load(path: Path, sizes: Mapping[str, int]) -> Answers | None:
 def _keep(path: Path, answers: Answers) -> Answers:
     with suppress(HeddleError, OSError):  # it can be made again
         with atomic_writer(path, durable=False) as stream:
-            arrays = {f"of {name}": raw for name, raw in answers.buffers.items()}
+            arrays: dict[str, Any] = {f"of {name}": raw for name, raw in answers.buffers.items()}
             np.savez(stream, source=np.array(answers.source), **arrays)
         total = 0
         for rank, each in enumerate(sorted(path.parent.glob("*.npz"), key=lambda old: -old.stat().st_mtime)):

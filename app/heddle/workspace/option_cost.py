@@ -118,7 +118,7 @@ def option_cost(
         blocks = _timed_in_turn(job, station, sides)
     notes += dict.fromkeys(f"Errors are against {each.source}." for each in checks[0] if each.source)
     without, with_it = map(Side, ("Without", "With"), map(estimate, blocks), checks)
-    return OptionCost(flag, device.name, without, with_it, speedup(*blocks), notes)
+    return OptionCost(flag, device.name, without, with_it, speedup(blocks[0], blocks[1]), notes)
 
 
 def _recipes(job: Job, table: OptionTable, flag: str) -> tuple[list[Recipe], list[str]]:

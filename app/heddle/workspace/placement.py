@@ -9,7 +9,7 @@ from dataclasses import replace
 import msgspec
 from msgspec import Struct
 
-from heddle.build.opencl.planner import compile_unit
+from heddle.build.opencl.recipes import compile_unit
 from heddle.cancel import CancelToken
 from heddle.devices.programs import Link
 from heddle.diagnostics import Diagnostic

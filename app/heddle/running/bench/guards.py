@@ -7,6 +7,7 @@ import pyopencl as cl
 
 from heddle.running.bench.data import Data
 from heddle.running.bench.memory import Memory
+from heddle.running.plan import ImageArgument, Launch
 from heddle.units import counted
 
 _ZONE = 2**16  # a multiple of any device's alignment
@@ -14,8 +15,11 @@ _MARK = 0xFD  # a huge number in every type, so that a stray read spoils the res
 
 
 class GuardedMemory(Memory):
-    def __init__(self, queue: cl.CommandQueue, data: Data) -> None:
+    def __init__(self, queue: cl.CommandQueue, data: Data, launches: list[Launch]) -> None:
         super().__init__(queue, data)
+        # An image is a copy of its buffer, and PoCL crashes copying one from a sub-buffer.
+        arguments = (each for launch in launches for each in launch.arguments)
+        self._unguarded = {each.buffer for each in arguments if isinstance(each, ImageArgument)}
         self._wholes: dict[str, cl.Buffer] = {}
 
     def strays(self) -> list[str]:
@@ -35,6 +39,8 @@ class GuardedMemory(Memory):
         return found
 
     def _upload(self, name: str) -> cl.Buffer:
+        if name in self._unguarded:
+            return super()._upload(name)
         padded = np.pad(self._data.initial[name], _ZONE, constant_values=_MARK)
         whole = self._wholes[name] = cl.Buffer(self._queue.context, cl.mem_flags.READ_WRITE, padded.size)
         cl.enqueue_copy(self._queue, whole, padded)

@@ -110,7 +110,11 @@ class RunService:
         bench = self.bench(request.bench)
         device, data = bench.device, bench.data.continued()
         with driver_faults():
-            memory = (GuardedMemory if request.guarded else Memory)(device.queue, data)
+            memory = (
+                GuardedMemory(device.queue, data, request.launches)
+                if request.guarded
+                else Memory(device.queue, data)
+            )
             steps = [Bound(device, memory, launch) for launch in request.launches]
             with captured_printf(self._scratch) as printed:
                 first = run_once(device, steps, request.timeout, self._announce)

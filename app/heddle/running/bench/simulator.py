@@ -7,6 +7,7 @@ import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyopencl as cl
@@ -57,7 +58,8 @@ class _UntouchedMemory(Memory):
             return super()._upload(name)
         buffer = cl.Buffer(self._queue.context, cl.mem_flags.READ_WRITE, spec.bytes)
         # A map for reading is Oclgrind's own storage, and it does not see a write there.
-        mapped, _ = cl.enqueue_map_buffer(self._queue, buffer, cl.map_flags.READ, 0, (spec.bytes,), np.uint8)
+        map_buffer: Any = cl.enqueue_map_buffer  # its type hints omit the event
+        mapped, _ = map_buffer(self._queue, buffer, cl.map_flags.READ, 0, (spec.bytes,), np.uint8)
         mapped[:] = now
         mapped.base.release(self._queue).wait()
         for start, stop in spans:

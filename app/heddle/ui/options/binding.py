@@ -24,6 +24,10 @@ class BoundOptionsPanel(OptionsPanel):
         self._stored: Chosen = {}
         self._marked: Device | None = None
         self.changed.connect(self._store)
+        self.cost_button.clicked.connect(self._measure_cost)
+        self.tree.currentItemChanged.connect(self._offer_cost)
+        workbench.job_started.connect(self._offer_cost)
+        workbench.job_finished.connect(self._offer_cost)
         workbench.opened.connect(self._forget)
         workbench.project_changed.connect(self._follow_project)
         workbench.selection_changed.connect(self._follow_project)
@@ -58,6 +62,34 @@ class BoundOptionsPanel(OptionsPanel):
             with suppress(HeddleError):
                 base = merge(table, base, table.presets.get(configuration, {}))
         self.show_options(table, self._stored, scope=scope, base=base, fixed=fixed)
+        self._offer_cost()
+
+    def _current_flag(self) -> str | None:
+        row = self.tree.current_row
+        if row is None or row.option is None or row.option.repeats:
+            return None
+        if row.state.in_force:
+            return row.state.in_force[0].tokens[0]
+        return row.option.name if row.option.kind == "switch" else None
+
+    def _offer_cost(self) -> None:
+        workspace, name = self._workbench.workspace, self._workbench.selection.target
+        target = workspace.project.targets.get(name or "") if workspace else None
+        self.cost_button.setVisible(
+            bool(target and target.effective_kind == "program" and not target.offload)
+        )
+        flag = self._current_flag()
+        self.cost_button.setEnabled(flag is not None and not self._workbench.busy)
+        advice = "Select a switch, or an option that has a value."
+        self.cost_button.setToolTip(
+            f"Run with and without {flag}, and compare time and error" if flag else advice
+        )
+
+    def _measure_cost(self) -> None:
+        from heddle.ui.runner.tables import show_cost
+
+        if flag := self._current_flag():
+            show_cost(self._workbench, flag)
 
     def _store(self, chosen: Chosen) -> None:
         # Only the nodes that changed, so that an edit made outside to another one is kept.

@@ -151,6 +151,9 @@ class OptionsPanel(QWidget):
         self.tree = OptionTree()
         self.help = HelpText()
         self.flags = FlagsText()
+        self.cost_button = _button("What does this option cost?", "What does this option cost?")
+        self.cost_button.setAutoRaise(False)
+        self.cost_button.hide()  # until something can run the target
         self.empty_label = _label(wrap=True)
         self.empty_label.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.empty_label.setForegroundRole(QPalette.ColorRole.PlaceholderText)
@@ -177,6 +180,7 @@ class OptionsPanel(QWidget):
         column.addWidget(self.paste_field)
         column.addWidget(self.error_label)
         column.addWidget(splitter, 1)
+        column.addWidget(self.cost_button)
         outer = QVBoxLayout(self)
         outer.setContentsMargins(4, 2, 4, 4)
         outer.addWidget(self._content)

@@ -45,6 +45,11 @@ class OptionTree(QTreeWidget):
             if (row.node_id, row.option.label if row.option else None) == (node_id, name)
         )
 
+    @property
+    def current_row(self) -> OptionRow | None:
+        item = self.currentItem()
+        return self._rows.get(item) if item else None
+
     def show_selection(self, selection: Selection, device: Device) -> None:
         self._refreshing = True
         if selection.table != self._table:

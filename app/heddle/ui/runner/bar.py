@@ -19,7 +19,13 @@ _VERDICTS = {"pass": ("✓", "success"), "fail": ("✗", "error"), "unchecked": 
 
 
 class RunBar(QWidget):
-    def __init__(self, session: RunSession, run: Callable[[], None], new_run: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        session: RunSession,
+        run: Callable[[], None],
+        new_run: Callable[[], None],
+        sanitize: Callable[[], None],
+    ) -> None:
         super().__init__()
         self._session, self._workbench = session, session.workbench
         self._chooser = named(QComboBox(placeholderText="No run"), "Selected run")
@@ -28,6 +34,9 @@ class RunBar(QWidget):
         self._chooser.activated.connect(lambda: self._workbench.select(run=self._chooser.currentText()))
         self._go = QPushButton()
         self._go.clicked.connect(lambda: self._workbench.stop() if session.progress else run())
+        tip = "Look for out-of-bounds accesses, races, divergent barriers and uninitialised reads"
+        self._sanitize = named(QPushButton("Sanitize"), "Sanitize", tip)
+        self._sanitize.clicked.connect(lambda: sanitize())
         self._new = tool_button("New", "New run", new_run)
         self._editing = [
             tool_button("Duplicate", "Duplicate run", self._duplicate),
@@ -40,7 +49,7 @@ class RunBar(QWidget):
         font.setBold(True)
         self.verdict.setFont(font)
         row = QHBoxLayout(self)
-        pack(row, self._go, self._chooser, self._new, *self._editing, margin=4, spacing=4)
+        pack(row, self._go, self._sanitize, self._chooser, self._new, *self._editing, margin=4, spacing=4)
         row.addSpacing(8)
         row.addWidget(self.verdict, 1)
 
@@ -57,6 +66,8 @@ class RunBar(QWidget):
         self._go.setAccessibleName(self._go.text())
         self._go.setEnabled(ready or bool(session.progress))
         self._new.setEnabled(ready)
+        self._sanitize.setEnabled(ready)
+        self._sanitize.setVisible(not session.is_program)
         for button in self._editing:
             button.setEnabled(session.current is not None and not session.progress)
         text, role = self._state()

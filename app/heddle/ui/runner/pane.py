@@ -29,7 +29,7 @@ class RunnerPane(QWidget):
         self._picking = False
         self._run_when_picked = False
         self.session = RunSession(workbench, self)
-        self.bar = RunBar(self.session, self.run, self.new_run)
+        self.bar = RunBar(self.session, self.run, self.new_run, self.sanitize)
         self.form = RunForm(workbench, self.session.build)
         self.results = ResultsView(self.session)
         self._picker = KernelPicker()
@@ -63,6 +63,12 @@ class RunnerPane(QWidget):
         elif self.form.commit():
             self._stop_picking()
             self.session.run()
+
+    def sanitize(self) -> None:
+        """A target with no run is sanitized with default arguments."""
+        if not self.session.is_program and self.form.commit():
+            self._stop_picking()
+            self.session.run(sanitize=True)
 
     def new_run(self) -> None:
         """Build the target, and make a run for its kernel or ask for which."""

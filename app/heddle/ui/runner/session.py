@@ -87,7 +87,7 @@ class RunSession(QObject):
     def outdated(self) -> bool:
         return self._outcome is not None and (self._rebuilt or self._outcome.settings != self._settings())
 
-    def run(self) -> None:
+    def run(self, *, sanitize: bool = False) -> None:
         def work(
             workspace: Workspace, selection: Selection, cancel: CancelToken, report: Listener
         ) -> KernelRun | ProgramRun:
@@ -100,7 +100,7 @@ class RunSession(QObject):
                 return programs.run(workspace, selection, cancel, route)
             from heddle.workspace import runs
 
-            return runs.run(workspace, selection, cancel, report)
+            return runs.run(workspace, selection, cancel, report, sanitize=sanitize)
 
         def ended(value: KernelRun | ProgramRun | HeddleError) -> None:
             self._record(Outcome(selection, settings, value))

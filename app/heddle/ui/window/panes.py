@@ -5,12 +5,15 @@ A pane is made, and its module imported, when it is first shown or asked for.
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from heddle.errors import HeddleError
 from heddle.ui.profile import commands as profiling
 from heddle.ui.window import dialogs
 from heddle.ui.window.actions import Command, can_start, with_target
 from heddle.ui.window.docks import Pane
+from heddle.workspace.selection import runs_executable
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -82,6 +85,19 @@ def _runner(window: MainWindow) -> RunnerPane:
         pane.session.take_signatures(*window.builds.last)
     pane.diagnostics_changed.connect(lambda found: window.diagnostics.publish("run", found))
     return pane
+
+
+def _can_start_kernels(window: MainWindow) -> bool:
+    workspace, selection = window.workbench.workspace, window.workbench.selection
+    with suppress(HeddleError):  # the selection has not caught up with an edit
+        return bool(workspace and can_start(window) and not runs_executable(workspace.project, selection))
+    return False
+
+
+def _show_support(window: MainWindow) -> None:
+    from heddle.ui.runner.tables import show_support
+
+    show_support(window.workbench)
 
 
 def _binary(window: MainWindow) -> BinaryPane:
@@ -157,6 +173,15 @@ PANES: dict[Pane[object], tuple[Command, ...]] = {
             icon="run",
             button="Run",
         ),
+        Command(
+            "run.sanitize",
+            "Run with the Saniti&zer",
+            "Run/go",
+            lambda w: w.docks.show(RUNNER).sanitize(),
+            "Ctrl+F5",
+            _can_start_kernels,
+        ),
+        Command("run.support", "&Where Can It Run?", "Run/runs", _show_support, "", _can_start_kernels),
         Command("run.new", "&New Run…", "Run/runs", lambda w: w.docks.show(RUNNER).new_run(), "", can_start),
         Command(
             "run.remove",

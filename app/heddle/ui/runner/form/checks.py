@@ -6,17 +6,24 @@ from functools import partial
 
 from heddle.project.model import Expectation
 from heddle.project.outline import Keys
+from heddle.running.functions import OPERATORS
+from heddle.ui.runner.form import functions
 from heddle.ui.runner.form.buffers import DATA_FILTERS, DECIMALS, is_text_table, read_path
 from heddle.ui.runner.form.cells import Browse, Caption, Cell, Choice, Row, Text, Toggle
 from heddle.ui.runner.form.draft import Draft
 from heddle.ui.runner.form.notation import read_number, read_scalar, show
 
 _EXAMPLES = {"value": "such as a * x + y", "file": "data file", "python": "reference.py:function"}
-_KINDS = {"": "No check"} | {kind: kind.capitalize() for kind in _EXAMPLES}
+_SOURCES = (*_EXAMPLES, "reference", "operator")
+_KINDS = {"": "No check"} | {kind: kind.capitalize() for kind in _SOURCES}
 
 
 def check_rows(draft: Draft) -> list[Row]:
-    rows = [Row(name, name, _cells(draft, name), buffer.type) for name, buffer in draft.run.buffers.items()]
+    rows = []
+    for name, buffer in draft.run.buffers.items():
+        rows.append(Row(name, name, _cells(draft, name), buffer.type))
+        if name in draft.run.expect and ("expect", name) not in draft.awaited:
+            rows += functions.operator_rows(draft, name)
     advice = "An expression or function sees the values and each buffer's initial contents."
     return [*rows, Row("", "", [Caption(advice if rows else "The run has no buffer to check.", long=True)])]
 
@@ -24,11 +31,13 @@ def check_rows(draft: Draft) -> list[Row]:
 def _cells(draft: Draft, name: str) -> list[Cell]:
     keys, label = ("expect", name), f"Check of {name}"
     check = draft.run.expect.get(name, Expectation())
-    stored = next((kind for kind in _EXAMPLES if getattr(check, kind) is not None), "")
+    stored = next(iter(check.kinds), "")
     kind = draft.awaited.get(keys, stored)
 
     def set_kind(chosen: str) -> None:
-        if chosen and chosen != stored:
+        if chosen == "reference":
+            _replace_source(draft, name, {"reference": True})
+        elif chosen and chosen != stored:
             draft.await_kind(keys, chosen)
         else:
             draft.settle(keys, {} if chosen else {keys: None})
@@ -38,7 +47,13 @@ def _cells(draft: Draft, name: str) -> list[Cell]:
         return cells
     write = partial(_set_source, draft, name, kind)
     text = show(getattr(check, kind))
-    cells.append(Text(f"{label} {kind}", text, write, _EXAMPLES[kind], 16, awaited=kind != stored))
+    if kind == "reference":
+        cells.append(Caption("The same steps on a trusted backend", long=True))
+    elif kind == "operator":
+        options = functions.NAMES if text else {"": "Choose…"} | functions.NAMES
+        cells.append(Choice(f"{label} operator", text, options, partial(_set_operator, draft, name), 12))
+    else:
+        cells.append(Text(f"{label} {kind}", text, write, _EXAMPLES[kind], 16, awaited=kind != stored))
     browse = partial(Browse, f"Browse for the check of {name}", draft.workspace.document.root)
     if kind == "file":
         cells.append(browse(DATA_FILTERS, write))
@@ -58,9 +73,20 @@ def _cells(draft: Draft, name: str) -> list[Cell]:
 
 
 def _set_source(draft: Draft, name: str, kind: str, text: str) -> None:
-    keys = ("expect", name)
-    changes: dict[Keys, object] = {(*keys, other): None for other in _EXAMPLES}
-    changes[*keys, kind] = read_scalar(text) if kind == "value" else read_path(text)
-    if not is_text_table(text):
-        changes[*keys, "decimal"] = None
+    source = read_scalar(text) if kind == "value" else read_path(text)
+    decimal = draft.run.expect.get(name, Expectation()).decimal if is_text_table(text) else None
+    _replace_source(draft, name, {kind: source, "decimal": decimal})
+
+
+def _set_operator(draft: Draft, name: str, operator: str) -> None:
+    """An input with no buffer of its own name starts as the next of the run's inputs."""
+    roles, buffers = OPERATORS[operator].inputs, draft.run.buffers
+    spare = [key for key, buffer in buffers.items() if buffer.init is not None and key not in roles]
+    inputs = dict(zip((role for role in roles if role not in buffers), spare, strict=False))
+    _replace_source(draft, name, {"operator": operator, "inputs": inputs or None})
+
+
+def _replace_source(draft: Draft, name: str, source: dict[str, object]) -> None:
+    keys, cleared = ("expect", name), dict.fromkeys((*_SOURCES, "decimal", "inputs", "attributes"))
+    changes: dict[Keys, object] = {(*keys, key): value for key, value in (cleared | source).items()}
     draft.settle(keys, changes)

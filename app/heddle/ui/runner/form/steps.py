@@ -8,6 +8,8 @@ from msgspec.structs import replace
 
 from heddle.devices.signatures import Kernel
 from heddle.project.model import Run
+from heddle.running.functions import OPERATORS
+from heddle.ui.runner.form import functions
 from heddle.ui.runner.form.arguments import Argument
 from heddle.ui.runner.form.cells import Button, Caption, Cell, Choice, Row, Text
 from heddle.ui.runner.form.draft import Draft
@@ -18,14 +20,17 @@ def step_rows(draft: Draft) -> list[Row]:
     rows = []
     for index in range(len(draft.run.steps)):
         rows += [_heading(draft, index), *_argument_rows(draft, index)]
+    add_function = Choice(
+        "Add function", "", {"": "Add function"} | functions.NAMES, partial(_add_function, draft)
+    )
     if draft.kernels is None:
         build = Button("Build for the signatures", "Build", draft.build, not draft.workbench.busy)
         advice = Caption("Build to get an editor for each argument, from the kernel's signature.", long=True)
-        return [Row("build", "", [build, advice]), *rows]
+        return [Row("build", "", [build, advice]), *rows, Row("add", "", [add_function])]
     if not draft.kernels:
-        return [*rows, Row("none", "", [Caption("This target has no kernel.", long=True)])]
+        return [*rows, Row("none", "", [add_function, Caption("This target has no kernel.", long=True)])]
     options = {"": "Add step"} | {name: name for name in draft.kernels}
-    return [*rows, Row("add", "", [Choice("Add step", "", options, partial(_add, draft))])]
+    return [*rows, Row("add", "", [Choice("Add step", "", options, partial(_add, draft)), add_function])]
 
 
 def _heading(draft: Draft, index: int) -> Row:
@@ -41,6 +46,16 @@ def _heading(draft: Draft, index: int) -> Row:
         Caption("local"),
         Text(f"{title} local size", show_list(step.local_size), set_local, "driver's choice", 12),
     ]
+    if step.function is not None:
+        operator = OPERATORS.get(step.function)
+        cells = [
+            Choice(
+                f"{title} function", step.function, functions.NAMES, partial(_set_function, draft, index), 12
+            ),
+            Caption(
+                operator.summary if operator else "There is no such function. Choose another.", long=True
+            ),
+        ]
     if len(steps) > 1:
         cells += [
             Button(f"Move step {index + 1} up", "↑", partial(_swap, draft, index - 1), index > 0),
@@ -52,6 +67,8 @@ def _heading(draft: Draft, index: int) -> Row:
 
 def _argument_rows(draft: Draft, index: int) -> list[Row]:
     step, argument = draft.run.steps[index], partial(Argument, draft, index)
+    if step.function is not None:
+        return functions.function_rows(draft, index)
     kernel = (draft.kernels or {}).get(step.kernel)
     if kernel is None:
         rows = [argument(name).stored_row() for name in step.args]
@@ -81,6 +98,25 @@ def _with_step(draft: Draft, run: Run, kernel: Kernel) -> Run:
 def _add(draft: Draft, name: str) -> None:
     assert draft.kernels
     draft.write({(): _with_step(draft, draft.run, draft.kernels[name])})
+
+
+def _add_function(draft: Draft, name: str) -> None:
+    draft.write({(): functions.proposed(draft, draft.run, name)})
+
+
+def _set_function(draft: Draft, index: int, name: str) -> None:
+    """Buffers stay with the inputs whose names stay, so that the steps round it still connect."""
+    steps = draft.run.steps
+    old, proposed = steps[index], functions.proposed(draft, replace(draft.run, steps=steps[:index]), name)
+    new, before = proposed.steps[-1], OPERATORS.get(old.function or "")
+    roles = OPERATORS[name].layouts
+    kept = {role: old.args.get(role, role) for role in roles if before and role in before.layouts}
+    added = {new.args.get(role, role) for role in roles if role not in kept}
+    buffers = draft.run.buffers | {key: each for key, each in proposed.buffers.items() if key in added}
+    known = {key: value for key, value in old.attributes.items() if key in OPERATORS[name].attributes}
+    args = {role: buffer for role, buffer in (new.args | kept).items() if role != buffer}
+    step = replace(new, args=args, attributes=new.attributes | known, devices=old.devices)
+    draft.write({("buffers",): buffers, ("steps", index): step})
 
 
 def _swap(draft: Draft, first: int) -> None:

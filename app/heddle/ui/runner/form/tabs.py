@@ -11,6 +11,7 @@ from heddle.devices.signatures import Kernel
 from heddle.project.outline import Keys
 from heddle.ui.runner.form.buffers import buffer_rows
 from heddle.ui.runner.form.checks import check_rows
+from heddle.ui.runner.form.devices import device_rows
 from heddle.ui.runner.form.draft import Draft
 from heddle.ui.runner.form.program import expected_rows, program_rows
 from heddle.ui.runner.form.settings import timing_rows, value_rows
@@ -23,6 +24,7 @@ _PAGES = {
     "Values": value_rows,
     "Buffers": buffer_rows,
     "Checks": check_rows,
+    "Devices": device_rows,
     "Timing": timing_rows,
     "Program": program_rows,
     "Expected output": expected_rows,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from base64 import b64encode
 from functools import partial
 from html import escape
 from pathlib import Path
@@ -11,7 +12,7 @@ from PySide6.QtCore import Signal
 from heddle.diagnostics import Diagnostic
 from heddle.errors import Cancelled, HeddleError
 from heddle.running.program_results import KernelTimes, ProgramRun
-from heddle.running.results import Check, KernelRun, StepResult
+from heddle.running.results import Check, ErrorPicture, KernelRun, StepResult
 from heddle.ui.markup import LinkedText, paragraph, table, tinted
 from heddle.units import format_ms
 
@@ -46,13 +47,28 @@ class Summary(LinkedText):
         elif isinstance(outcome, ProgramRun):
             parts = self._program(outcome)
         else:
-            checks = [self._check(check) for check in sorted(outcome.checks, key=lambda check: check.ok)]
-            parts = [
-                table(("Step", "Median", "Fastest", "Slowest", "Timed", "Global", "Local"), _steps(outcome)),
-                *(checks or [paragraph(tinted(_UNCHECKED, "muted"))]),
-                *map(self._diagnostic, outcome.diagnostics[:_SHOWN_DIAGNOSTICS]),
-            ]
+            parts = self._kernels(outcome)
         return parts
+
+    def _kernels(self, result: KernelRun) -> list[str]:
+        pictures = {each.buffer: each for each in result.pictures}
+        checks = [
+            self._check(each, pictures.get(each.buffer))
+            for each in sorted(result.checks, key=lambda each: each.ok)
+        ]
+        unchecked = [] if result.faults else [paragraph(tinted(_UNCHECKED, "muted"))]
+        remarks = list(map(self._diagnostic, result.diagnostics[:_SHOWN_DIAGNOSTICS]))
+        steps = table(("Step", "Median", "Fastest", "Slowest", "Timed", "Global", "Local"), _steps(result))
+        places = [
+            paragraph(
+                f"{escape(each.step)} ran on <b>{escape(each.device)}</b>. {tinted(each.reason, 'muted')}"
+            )
+            for each in result.placement
+        ]
+        places += [paragraph(tinted(str(move), "muted")) for move in result.moves]
+        if result.faults is not None:  # a simulator's times mean nothing
+            return [*remarks, *(checks or unchecked)]
+        return [steps, *(checks or unchecked), *places, *remarks]
 
     def _program(self, result: ProgramRun) -> list[str]:
         def row(step: KernelTimes) -> list[str]:
@@ -91,12 +107,18 @@ class Summary(LinkedText):
             text += f"{escape(found.file)}: "
         return paragraph(text + escape(found.message))
 
-    def _check(self, check: Check) -> str:
+    def _check(self, check: Check, picture: ErrorPicture | None) -> str:
         word = tinted("✓ Passed", "success") if check.ok else tinted("✗ Failed", "error")
         named = check.message.lstrip("'").startswith(check.buffer)
         heading = paragraph(
             f"<b>{word}</b> {escape(check.message if named else f'{check.buffer}: {check.message}')}"
         )
+        if not check.ok:
+            heading += paragraph(escape(check.worst_errors))
+        if picture:
+            source = f"data:image/png;base64,{b64encode(picture.png).decode()}"
+            heading += paragraph(f"<img src='{source}' alt='Where the errors lie'>")
+            heading += paragraph(tinted(picture.caption, "muted"))
         rows = []
         for wrong in check.first_wrong:
             index = ", ".join(map(str, wrong.index))
@@ -116,7 +138,7 @@ def _steps(result: KernelRun) -> list[list[str]]:
             format_ms(max(step.samples_ms)),
             f"{len(step.samples_ms)}×",
             "×".join(map(str, step.global_size)),
-            "×".join(map(str, step.local_size)) if step.local_size else "auto",
+            "×".join(map(str, step.local_size)) if step.local_size else "auto" if step.global_size else "",
         ]
 
     return [row(number, step) for number, step in enumerate(result.steps, 1)]
