@@ -27,6 +27,7 @@ COMMANDS = {
     "profile": "show where the time goes",
     "tune": "find the fastest correct variant",
     "sessions": "list and compare profiling sessions",
+    "functions": "list the function library, or copy a function into a project",
     "compdb": "import or export compile_commands.json",
     "toolchain": "list, install, add or remove compilers",
     "inspect": "list and extract the images of a fat binary",

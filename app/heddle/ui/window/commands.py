@@ -119,6 +119,7 @@ _BUILD = (
         "Build",
     ),
     Command("target.new", "New &Target…", "Build/target", dialogs.new_target, enabled=with_project),
+    Command("gallery", "Function &Gallery…", "Build/target", dialogs.show_gallery, enabled=with_project),
     Command("target.edit", "&Edit Target…", "Build/target", dialogs.edit_target, enabled=with_target),
     Command("target.remove", "&Remove Target…", "Build/target", dialogs.remove_target, enabled=with_target),
     Command(

@@ -118,6 +118,20 @@ def edit_target(window: MainWindow) -> None:
     _target_form(window, window.workbench.selection.target)
 
 
+def show_gallery(window: MainWindow) -> None:
+    from heddle.ui.forms.gallery import GalleryDialog
+
+    def show_copy() -> None:
+        if copied := dialog.copied:
+            _saved(window, target=copied.name, run=copied.name)
+            window.show_file(copied.source)
+            for note in copied.notes:
+                window.notices.say(note)
+
+    dialog = GalleryDialog(_document(window), window.workbench.device, window)
+    _ask(window, dialog, show_copy)
+
+
 def _configuration_form(window: MainWindow, name: str | None) -> None:
     from heddle.ui.forms.configuration import ConfigurationDialog
 
