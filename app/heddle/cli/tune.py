@@ -7,12 +7,15 @@ import sys
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from heddle.cancel import CancelToken
 from heddle.cli.common import add_selection, opened, selection_from
 from heddle.cli.report import Report, print_table, terminal
-from heddle.errors import HeddleError
+from heddle.errors import HeddleError, InputError
+from heddle.tuning.export import FORMATS, export
+from heddle.tuning.importance import importance
 from heddle.tuning.results import DEFAULT_BUDGET, MODES, Search, Started, Tried, Tuned
 from heddle.tuning.strategies import STRATEGIES
 from heddle.units import format_ms
@@ -42,12 +45,25 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--fresh", action="store_true", help="measure again what is stored")
     parser.add_argument("--apply", action="store_true", help="write the winner into heddle.toml")
     parser.add_argument("--forget", action="store_true", help="only drop the stored winner")
+    help_replay = "search a Kernel Tuner cache file in place of a project"
+    parser.add_argument("--replay", type=Path, metavar="FILE", help=help_replay)
+    help_import = "only add a T1 problem to the project at PATH, which is made if need be"
+    parser.add_argument("--import-t1", type=Path, metavar="FILE", help=help_import)
+    for key, (title, _) in FORMATS.items():
+        parser.add_argument(f"--export-{key}", type=Path, metavar="FILE", help=f"also write this: {title}")
 
 
 def execute(args: argparse.Namespace) -> Report:
     try:
         search = Search(args.strategy, args.budget, args.seconds, args.seed, args.mode, args.fresh, args.jobs)
         selection, cancel = selection_from(args), CancelToken()
+        _refuse_clashes(args)
+        if args.import_t1:
+            return _import(args)
+        if args.replay:
+            with _progress(args) as listener:
+                tuned = tuning.replay(args.replay, cancel, listener, search=search)
+            return _exported(args, tuned)
         with opened(args) as workspace:
             if args.forget:
                 winners.forget_winner(workspace, selection, cancel)
@@ -62,7 +78,47 @@ def execute(args: argparse.Namespace) -> Report:
                 workspace.document.edit(edits)
     except HeddleError as error:
         return Report.of(error, {"best": None, "results": []})
-    return _report(tuned)
+    return _exported(args, tuned)
+
+
+def _exports(args: argparse.Namespace) -> dict[str, Path]:
+    return {key: path for key in FORMATS if (path := getattr(args, f"export_{key}"))}
+
+
+def _refuse_clashes(args: argparse.Namespace) -> None:
+    alone = {"--replay": args.replay, "--import-t1": args.import_t1, "--forget": args.forget}
+    given = [flag for flag, value in (alone | {"--apply": args.apply}).items() if value]
+    if args.replay and args.set:
+        given.append("--set")
+    if args.import_t1 or args.forget:
+        given += [f"--export-{key}" for key in _exports(args)]
+    if len(given) > 1:
+        raise InputError(f"{given[0]} does not go with {given[1]}.")
+    files = [path.resolve() for path in (args.replay, *_exports(args).values()) if path]
+    if twice := [path for path in files if files.count(path) > 1]:
+        raise InputError("This file is named twice, so it would be overwritten.", file=twice[0])
+
+
+def _import(args: argparse.Namespace) -> Report:
+    imported = tuning.import_t1(None, args.import_t1, args.path)
+
+    def show(console: Console) -> None:
+        for note in imported.notes:
+            console.print(note, style="yellow")
+        console.print(f"Added the target and run '{imported.run}' to {imported.file}.")
+
+    return Report({"file": imported.file, "run": imported.run, "notes": imported.notes}, show)
+
+
+def _exported(args: argparse.Namespace, tuned: Tuned) -> Report:
+    """A file that cannot be written costs neither the report nor the other files."""
+    report = _report(tuned)
+    for key, path in _exports(args).items():
+        try:
+            export(key, path, tuned)
+        except HeddleError as error:
+            report = report if report.error else Report.of(error, report.fields, report.show)
+    return report
 
 
 @contextmanager
@@ -95,6 +151,7 @@ def _progress(args: argparse.Namespace) -> Iterator[tuning.TuningListener]:
 
 def _report(tuned: Tuned) -> Report:
     failures = [each for each in tuned.results if each.status != "ok"]
+    shares = importance(tuned)
 
     def show(console: Console) -> None:
         right = sorted(
@@ -107,6 +164,9 @@ def _report(tuned: Tuned) -> Report:
         ]
         if rows:
             print_table(console, (*right[0].parameters, "Time", ""), rows)
+        if len(shares) > 1:
+            mattering = (f"{name} {share:.0%}" for name, share in shares.items() if share >= 0.01)
+            console.print(f"What matters: {', '.join(mattering)}")
         for status, count in Counter(each.status for each in failures).items():
             example = next(each.message for each in failures if each.status == status)
             console.print(f"{count} {status}, such as: {example}", style="yellow")
@@ -120,6 +180,7 @@ def _report(tuned: Tuned) -> Report:
 
     keys = ("best", "results", "finalists", "baseline_ms", "gain", "device", "seconds", "stopped", "notes")
     fields: dict[str, object] = {key: getattr(tuned, key) for key in keys}
+    fields["importance"] = shares
     if tuned.stopped:
         return Report(fields, show, "Stopped. The same command takes up from here.", 130)
     return Report(fields, show, None if tuned.best else f"{tuned.summary}. {failures[0].message}")

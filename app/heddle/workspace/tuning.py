@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from pathlib import Path
 
 import msgspec
 
@@ -18,12 +19,15 @@ from heddle.running.names import Scope, define_from, macros, number_in
 from heddle.running.program_results import ProgramRun
 from heddle.running.programs import TRACE_EVENTS, run_program
 from heddle.running.variants import Variant
+from heddle.tuning.cache_file import read_cache
 from heddle.tuning.database import Database
 from heddle.tuning.kernel_meter import KernelMeter
 from heddle.tuning.local_sizes import best_of_each_step, local_size_space
 from heddle.tuning.program_meter import ProgramMeter
+from heddle.tuning.replay import Replay
 from heddle.tuning.results import Search, Started, Tried, Tuned
 from heddle.tuning.space import Space
+from heddle.tuning.t1.importing import Imported, import_into_folder, import_problem
 from heddle.tuning.tuner import Tuner
 from heddle.workspace import programs
 from heddle.workspace.building import BuildFailed, build, built
@@ -54,6 +58,25 @@ def tune(
         make(workspace, selection, search, database, cancel, listener) as tuner,
     ):
         return tuner.tune(search, cancel, listener, lambda text: listener(Progress(text)))
+
+
+def replay(
+    path: Path,
+    cancel: CancelToken,
+    listener: TuningListener = lambda event: None,
+    *,
+    search: Search = _DEFAULT,
+) -> Tuned:
+    """Search a Kernel Tuner cache file. It needs no project and no device, and stores nothing."""
+    listener(Progress(f"Reading {path.name}"))
+    return Replay(read_cache(path, cancel)).search(search, cancel, listener)
+
+
+def import_t1(workspace: Workspace | None, path: Path, into: Path | None = None) -> Imported:
+    """Add a T1 problem to the open project, or else to the one in `into`, by default beside the file."""
+    if workspace is None:
+        return import_into_folder(path, into or path.parent)
+    return import_problem(path, workspace.document)
 
 
 def declared_space(

@@ -1,0 +1,124 @@
+"""Writing a tuning's results for other tools."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from heddle.errors import InputError, suggestion
+from heddle.project.model import Define
+from heddle.running.variants import AXES, BATCH
+from heddle.spreadsheet import write_rows
+from heddle.storage import write_atomic
+from heddle.tuning.results import Result, Status, Tuned
+from heddle.units import format_ms
+
+
+class Format(NamedTuple):
+    title: str
+    suffix: str
+
+
+FORMATS = {
+    "header": Format("C header", ".h"),
+    "csv": Format("CSV", ".csv"),
+    "t4": Format("T4 results", ".json"),
+    "acl": Format("Compute Library tuner file", ".csv"),
+}
+
+_INVALIDITY: dict[Status, str] = {
+    "ok": "correct",
+    "wrong": "correctness",
+    "compile": "compile",
+    "crash": "runtime",
+    "timeout": "timeout",
+    "invalid": "constraints",
+}
+_BLOCK_SIZES = ("block_size_x", "block_size_y", "block_size_z")  # Kernel Tuner's names for a work-group
+
+
+def export(format: str, path: Path, tuned: Tuned) -> None:
+    """The header and Compute Library's file hold the winner, and the others every result."""
+    if format not in FORMATS:
+        raise InputError(f"There is no format '{format}'.{suggestion(format, FORMATS)}")
+    if format == "csv":
+        _write_csv(path, tuned)
+    else:
+        texts: dict[str, Callable[[Tuned], str]] = {"header": _header, "t4": _t4, "acl": _compute_library}
+        write_atomic(path, texts[format](tuned).encode(errors="replace"))
+
+
+def _winner(tuned: Tuned) -> Result:
+    if tuned.best is None:
+        raise InputError("No variant ran and was right, so there is no winner to export.")
+    return tuned.best
+
+
+def _write_csv(path: Path, tuned: Tuned) -> None:
+    names = list(tuned.parameters)
+    rows = (
+        [*(each.parameters.get(name, "") for name in names), each.status, each.time_ms, each.message]
+        for each in tuned.results
+    )
+    write_rows(path, [*names, "status", "time_ms", "message"], rows)
+
+
+def _header(tuned: Tuned) -> str:
+    best = _winner(tuned)
+    guard = f"TUNED_{re.sub(r'[^A-Za-z0-9]', '_', tuned.name).upper()}_H"
+    where = f" on {tuned.device}" if tuned.device else ""
+    title = _comment(f"The fastest variant of {tuned.name}{where}: {format_ms(best.time_ms or 0)}")
+    lines = [_define(name, value, tuned.parameters.get(name, [])) for name, value in best.parameters.items()]
+    return "\n".join([title, f"#ifndef {guard}", f"#define {guard}", "", *lines, "", "#endif", ""])
+
+
+def _define(name: str, value: Define, choices: list[Define]) -> str:
+    if any(isinstance(each, str) and re.match(r"--?[A-Za-z]", each) for each in choices):
+        return _comment(f"Compiler options ({name}): {value or 'none'}")
+    text = str(int(value) if isinstance(value, bool) else value)
+    if not re.fullmatch(r"[A-Za-z_]\w*(\([\w, .]*\))?", name) or re.search(r"[\r\n]|\\$|/\*", text):
+        raise InputError(f"{name!r} with the value {text!r} cannot be written as a C macro.")
+    return f"#define {name} {text}".rstrip()
+
+
+def _comment(text: str) -> str:
+    return f"/* {' '.join(text.split()).replace('*/', '* /').replace('/*', '/ *')} */"
+
+
+def _t4(tuned: Tuned) -> str:
+    results = [
+        {
+            "configuration": each.parameters,
+            "times": {"runtimes": each.samples_ms},
+            "invalidity": _INVALIDITY[each.status],
+            "correctness": int(each.status == "ok"),
+            "measurements": [{"name": "time", "value": each.time_ms, "unit": "ms"}] * (each.status == "ok"),
+            "objectives": ["time"],
+        }
+        for each in tuned.results
+    ]
+    document = {"schema_version": "1.0.0", "metadata": {"timeunit": "milliseconds"}, "results": results}
+    return json.dumps(document, indent=1) + "\n"
+
+
+def _compute_library(tuned: Tuned) -> str:
+    best = _winner(tuned).parameters
+    steps = [name.removesuffix(AXES[0]) for name in best if re.fullmatch(rf"(step\d+_)?{AXES[0]}", name)]
+    sizes = {step: [best.get(step + axis, 1) for axis in AXES] for step in steps}
+    if not sizes and _BLOCK_SIZES[0] in best:
+        sizes = {"": [best.get(name, 1) for name in _BLOCK_SIZES]}
+    if not sizes:
+        raise InputError(
+            "Compute Library's file holds work-group sizes, and this tuning has other parameters. "
+            "Export a C header instead."
+        )
+    batched = any(step + BATCH in best for step in steps)
+    lines = ["lws wbsm" if batched else "lws"]
+    for step, size in sizes.items():
+        key = re.sub(r"[;\s]", "_", f"{tuned.name}_{step}".removesuffix("_"))
+        row = [key, *(size if all(size) else (0, 0, 0)), *[best.get(step + BATCH, 0)] * batched]
+        lines.append(";".join(map(str, row)))
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,61 @@
+"""Searching recorded results in place of a device."""
+
+from __future__ import annotations
+
+import time
+
+from heddle.cancel import CancelToken
+from heddle.errors import Cancelled
+from heddle.running.variants import Variant
+from heddle.tuning.cache_file import Recording
+from heddle.tuning.results import Result, Search, Tuned
+from heddle.tuning.search import Report, Searcher
+from heddle.tuning.space import Point, Space
+
+
+class Replay:
+    """A recording as a space of the points that it holds, and a meter that looks them up."""
+
+    def __init__(self, recording: Recording) -> None:
+        self._recording = recording
+        self._places = {
+            name: {value: index for index, value in enumerate(values)}
+            for name, values in recording.parameters.items()
+        }
+        self._results = {self._point(each.parameters): each for each in recording.results}
+        self._space = Space(recording.parameters, listed=list(self._results))
+
+    def search(self, search: Search, cancel: CancelToken, report: Report) -> Tuned:
+        started, stopped, recording = time.monotonic(), False, self._recording
+        searcher = Searcher(self._space, search, self, cancel, report)
+        try:
+            searcher.run([], {}, lambda result: None)
+        except (Cancelled, KeyboardInterrupt):
+            stopped = True
+        return Tuned(
+            recording.name,
+            recording.device,
+            self._space.parameters,
+            searcher.results,
+            stopped=stopped,
+            seconds=time.monotonic() - started,
+            notes=recording.notes,
+        )
+
+    def lookahead(self, *, adaptive: bool) -> int:
+        return 1
+
+    def expect(self, variant: Variant) -> None:
+        pass
+
+    def measure(self, variant: Variant, best_ms: float | None) -> Result:
+        return self._results[self._point(variant)]
+
+    def settle(self) -> None:
+        pass
+
+    def retime(self, variant: Variant) -> list[float]:
+        return [self.measure(variant, None).time_ms or 0]
+
+    def _point(self, variant: Variant) -> Point:
+        return tuple(places[variant[name]] for name, places in self._places.items())

@@ -1,0 +1,65 @@
+"""A Gaussian process with a Matérn kernel, whose feature weights and noise are fitted by likelihood."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from heddle.tuning.strategies.features import Features, Floats
+
+_USUAL_NOISE = 0.01
+_PRIOR_SPREAD = 1.5  # of the logarithm of a weight
+_LEAST_NOISE = 1e-4
+
+
+class GaussianProcess:
+    def __init__(self, features: Features) -> None:
+        self._groups = features.groups
+        self._usual = np.log(np.append(features.usual_weights, _USUAL_NOISE))
+        self._logs = self._usual.copy()
+        self._strides = np.full_like(self._usual, 0.3)
+        self._signs = np.zeros_like(self._usual)
+
+    def learn(self, x: Floats, y: Floats, steps: int) -> None:
+        """Climb the posterior of the weights from where the last call left them, by Rprop."""
+        for _ in range(steps):
+            slope = self.observe(x, y)
+            pull = np.outer(self._alpha, self._alpha / self._variance) - self._inverse
+            slope *= pull
+            z = self._known
+            by_column = slope.sum(axis=1) @ z**2 - (z * (slope @ z)).sum(axis=0)
+            gradient = np.append(
+                np.bincount(self._groups, by_column), np.trace(pull) * np.exp(self._logs[-1]) / 2
+            )
+            signs = np.sign(gradient - (self._logs - self._usual) / _PRIOR_SPREAD**2)
+            self._strides = np.clip(self._strides * np.where(signs == self._signs, 1.2, 0.5), 0.05, 0.5)
+            self._logs += signs * self._strides
+            self._signs = signs
+
+    def observe(self, x: Floats, y: Floats) -> Floats:
+        """Take these as the data. Gives the kernel's slope by squared distance, for `learn`."""
+        self._scale = np.exp(self._logs[self._groups] / 2)
+        self._known = x * self._scale
+        kernel, slope = _matern(self._known, self._known)
+        kernel[np.diag_indices(len(x))] += np.exp(self._logs[-1]) + _LEAST_NOISE
+        self._inverse = np.linalg.inv(kernel)
+        shares = self._inverse.sum(axis=0)
+        self._mean = shares @ y / shares.sum()
+        self._alpha = self._inverse @ (y - self._mean)
+        self._variance = max((y - self._mean) @ self._alpha / len(y), 1e-12)
+        return slope
+
+    def mean(self, x: Floats) -> Floats:
+        return np.asarray(self._mean + _matern(x * self._scale, self._known)[0] @ self._alpha)
+
+    def predict(self, x: Floats) -> tuple[Floats, Floats]:
+        """The mean and the standard deviation."""
+        kernel, _ = _matern(x * self._scale, self._known)
+        explained = np.einsum("ij,ij->i", kernel @ self._inverse, kernel)
+        return self._mean + kernel @ self._alpha, np.sqrt(self._variance * np.maximum(1 - explained, 1e-9))
+
+
+def _matern(a: Floats, b: Floats) -> tuple[Floats, Floats]:
+    squared = (a**2).sum(axis=1)[:, None] + (b**2).sum(axis=1) - 2 * a @ b.T
+    distance = np.sqrt(3 * np.maximum(squared, 0))
+    decay = np.exp(-distance)
+    return (1 + distance) * decay, -1.5 * decay

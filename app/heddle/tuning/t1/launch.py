@@ -1,0 +1,126 @@
+"""A T1 problem's sizes and arguments as a run. What Heddle cannot take over becomes a note."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from typing import Any
+
+from heddle.errors import InputError
+from heddle.project.expressions import names_in
+from heddle.project.model import Buffer, DataFile, Expectation, Expression, Run, Step
+from heddle.tuning.t1.python_text import Translator
+from heddle.tuning.t1.schema import Argument, Kernel
+
+_WHOLE_TYPES = {"int8": "char", "int16": "short", "int32": "int", "int64": "long"}
+_TYPES = {**_WHOLE_TYPES, **{f"u{name}": f"u{ours}" for name, ours in _WHOLE_TYPES.items()}, "bool": "uchar"}
+
+
+@dataclass
+class Launch:
+    """`locate` turns a path in the file into one in the project."""
+
+    kernel: Kernel
+    parameters: Collection[str]
+    translator: Translator
+    locate: Callable[[str], str]
+    notes: list[str]
+    _buffers: dict[str, Buffer] = field(default_factory=dict)
+
+    def run(self, target: str, source: str) -> Run:
+        try:
+            global_size, local_size = self._sizes()
+        except InputError as error:
+            self.notes.append(f"The run has no step yet, as its sizes were left out. {error.message}")
+            return Run(target)
+        given = self.kernel.arguments or []
+        names = _argument_names(source, self.kernel.kernel_name)
+        if len(names) != len(given):
+            self.notes.append("The file's arguments could not be matched to the kernel's. Check the step's.")
+            names = [each.name or f"argument{index}" for index, each in enumerate(given)]
+        args: dict[str, Any] = {}
+        for name, argument in zip(names, given, strict=True):
+            try:
+                args |= self._argument(name, argument)
+            except InputError as error:
+                self.notes.append(f"The argument '{name}' was left out. {error.message}")
+        renamed = {each.name: name for name, each in zip(names, given, strict=True)}
+        step = Step(self.kernel.kernel_name, global_size, local_size, args)
+        return Run(target, buffers=self._buffers, expect=self._expectations(renamed), steps=[step])
+
+    def _size(self, written: int | str) -> Expression:
+        text = self.translator.expression(str(written))
+        if unknown := sorted(names_in(text) - set(self.parameters)):
+            raise InputError(f"'{unknown[0]}' is not a tuning parameter.")
+        return int(text) if text.isdecimal() else text
+
+    def _sizes(self) -> tuple[list[Expression], list[Expression] | None]:
+        """Kernel Tuner divides ProblemSize into groups and ignores GlobalSize, which KTT reads."""
+        kernel = self.kernel
+        problem = [kernel.problem_size] if isinstance(kernel.problem_size, int) else kernel.problem_size or []
+        self.translator.lists["ProblemSize"] = problem
+        if not (kernel.kernel_name and (problem or kernel.global_size)):
+            raise InputError("The file needs a KernelName and a GlobalSize.")
+        local = [self._size(kernel.local_size.get(axis, 1)) for axis in "XYZ"]
+        divisors = (kernel.grid_div_x, kernel.grid_div_y, kernel.grid_div_z)
+        whole: list[Expression] = []
+        for axis, side, size, by in zip("XYZ", local, [*problem, 1, 1, 1], divisors, strict=False):
+            if problem:
+                step = " * ".join(f"({each})" for each in ([side] if by is None else by)) or 1
+                whole.append(1 if size == side == 1 else self._size(f"ceil_div({size}, {step}) * ({side})"))
+            elif kernel.global_size_type == "OpenCL" or side == 1:
+                whole.append(self._size(kernel.global_size.get(axis, 1)))
+            else:
+                whole.append(self._size(f"({kernel.global_size.get(axis, 1)}) * ({side})"))
+        while len(whole) > 1 and whole[-1] == local[-1] == 1:
+            del whole[-1], local[-1]
+        return whole, local if kernel.local_size else None
+
+    def _argument(self, name: str, argument: Argument) -> dict[str, Any]:
+        """What the step's `args` need for it. A buffer is found by its name."""
+        if argument.type == "custom" or argument.memory_type not in ("Scalar", "Vector", "Local"):
+            raise InputError("Heddle does not import custom types or symbols.")
+        if argument.memory_type == "Scalar":
+            if (value := argument.fill_value) is None:
+                raise InputError("It has no FillValue.")
+            return {name: int(value) if "int" in argument.type and value % 1 == 0 else value}
+        if argument.size is None:
+            raise InputError("It has no Size.")
+        size = self._size(argument.size)
+        if argument.memory_type == "Local":
+            return {name: {"local": size}}
+        kind, seed = _TYPES.get(argument.type, argument.type), abs(argument.random_seed or 0)
+        self._buffers[name] = Buffer(kind, [size], self._contents(argument), seed=seed)
+        return {}
+
+    def _contents(self, argument: Argument) -> Expression | DataFile:
+        if argument.fill_type == "Constant":
+            return argument.fill_value or 0
+        if argument.fill_type == "Random":
+            return "random"
+        if argument.fill_type == "BinaryRaw" and argument.data_source:
+            return DataFile(self.locate(argument.data_source))
+        raise InputError(f"Heddle does not import the FillType {argument.fill_type}.")
+
+    def _expectations(self, renamed: dict[str, str]) -> dict[str, Expectation]:
+        found = {}
+        for each in self.kernel.reference_arguments or []:
+            name = renamed.get(each.target_name, each.target_name)
+            if name not in self._buffers or each.fill_type not in ("Constant", "BinaryRaw"):
+                self.notes.append(f"The reference for '{name}' was left out. Give the run an `expect`.")
+                continue
+            limit, relative = each.validation_threshold, "Relative" in each.validation_method
+            rtol, atol = (None, None) if limit is None else (limit, 0.0) if relative else (0.0, limit)
+            if each.fill_type == "Constant":
+                found[name] = Expectation(each.fill_value or 0, rtol=rtol, atol=atol)
+            else:
+                found[name] = Expectation(file=self.locate(each.data_source), rtol=rtol, atol=atol)
+        return found
+
+
+def _argument_names(source: str, kernel: str) -> list[str]:
+    """T1 passes arguments by position and Heddle by name. Importing runs no compiler, so the text is read."""
+    code = re.sub(r"//[^\n]*|/\*.*?\*/", " ", source, flags=re.DOTALL)
+    signature = re.search(rf"\b{re.escape(kernel)}\s*\(([^()#]*)\)\s*\{{", code)
+    return re.findall(r"(\w+)\s*(?:\[[^\]]*\]\s*)?(?:,|$)", signature[1]) if signature else []

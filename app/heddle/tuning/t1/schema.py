@@ -1,0 +1,84 @@
+"""The parts of a T1 file that Heddle reads."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from heddle import textfile
+from heddle.errors import InputError
+from heddle.project.model import Define
+
+_MAX_BYTES = 4 * 2**20
+
+
+class Part(Struct, frozen=True, rename="pascal"):
+    pass
+
+
+class Parameter(Part, frozen=True):
+    name: str
+    values: str | list[Define]
+    default: Any = None
+
+
+class Condition(Part, frozen=True):
+    expression: str
+
+
+class ConfigurationSpace(Part, frozen=True):
+    tuning_parameters: list[Parameter]
+    conditions: list[Condition] | None = None
+
+
+class Argument(Part, frozen=True):
+    """Also a reference argument, which has a `target_name`."""
+
+    name: str = ""
+    type: str = "float"
+    memory_type: str = "Vector"
+    size: int | str | None = None
+    fill_type: str = "Constant"
+    fill_value: int | float | None = None
+    data_source: str = ""
+    random_seed: int | None = None
+    target_name: str = ""
+    validation_method: str = ""
+    validation_threshold: float | None = None
+
+
+class Kernel(Part, frozen=True):
+    language: str = "OpenCL"
+    kernel_name: str = ""
+    kernel_file: str = ""
+    compiler_options: list[str] | None = None
+    global_size_type: str = "OpenCL"
+    global_size: dict[str, int | str] = {}
+    local_size: dict[str, int | str] = {}
+    problem_size: int | list[int | str] | None = None
+    grid_div_x: list[int | str] | None = None
+    grid_div_y: list[int | str] | None = None
+    grid_div_z: list[int | str] | None = None
+    arguments: list[Argument] | None = None
+    reference_arguments: list[Argument] | None = None
+
+
+class Problem(Part, frozen=True):
+    configuration_space: ConfigurationSpace
+    kernel_specification: Kernel = Kernel()
+
+
+def read_problem(path: Path) -> Problem:
+    text, _ = textfile.read_text(path, _MAX_BYTES)
+    try:
+        data = json.loads(text)
+        msgspec.json.encode(data)  # refuses half a surrogate pair, which no project file can hold
+        return msgspec.convert(data, Problem)
+    except json.JSONDecodeError as error:
+        raise InputError(f"This is not valid JSON: {error.msg}.", file=path, line=error.lineno) from None
+    except (msgspec.ValidationError, ValueError, RecursionError) as error:
+        raise InputError(f"This is not a T1 problem: {error}.", file=path) from None
