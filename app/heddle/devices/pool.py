@@ -16,7 +16,7 @@ from heddle.cancel import CancelToken
 from heddle.devices.drivers import BUNDLED, Driver, find_drivers
 from heddle.devices.info import Device
 from heddle.devices.programs import ListDevices, ProbeFlags
-from heddle.devices.worker import Worker
+from heddle.devices.worker import Worker, stop_all
 from heddle.errors import Cancelled, HeddleError, InputError, suggestion
 from heddle.options import DeviceTraits, load_table, probe_flags
 from heddle.storage import cache_dir, digest, write_atomic
@@ -91,8 +91,7 @@ class DevicePool:
         return device.traits(rejected)
 
     def close(self) -> None:
-        for worker in self._workers.values():
-            worker.stop()
+        stop_all(self._workers.values())
 
     def _own_listing(self, cancel: CancelToken) -> Listing:
         """The devices of the machine's own drivers, and of the bundled PoCL if there is no other."""

@@ -11,7 +11,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import cast
@@ -58,7 +58,7 @@ class Worker:
         self.driver = driver
         self._entry_module = entry_module
         self._process: subprocess.Popen[bytes] | None = None
-        self._scratch = Path()
+        self._scratch, self._killed = Path(), False
         self._turn = threading.RLock()
 
     @property
@@ -106,19 +106,25 @@ class Worker:
                 raise kind(failure.message, file=failure.file, line=failure.line)
         return cast("Answer", unpack(reply.body, request.answer_type))
 
+    def kill(self) -> None:
+        """End the process without waiting for it. `stop`, or the next call, clears up."""
+        if self._process and self._process.returncode is None:
+            self._killed = True
+            with suppress(ProcessLookupError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+
     def stop(self) -> None:
-        process, self._process = self._process, None
+        self.kill()
+        process, self._process, self._killed = self._process, None, False
         if process is None:
             return
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
         with suppress(BrokenPipeError):
             process.communicate()
         shutil.rmtree(self._scratch, ignore_errors=True)
 
     def _exchange(self, message: bytes, cancel: CancelToken, deadline: float) -> Reply:
         """Send the message, if there is one, and take the next reply."""
-        if self._process is None or (message and self._process.poll() is not None):
+        if self._process is None or (message and (self._killed or self._process.poll() is not None)):
             self.stop()
             self._process = self._start()
         assert self._process.stdin and self._process.stdout
@@ -182,3 +188,11 @@ class Worker:
             errors.seek(max(0, os.fstat(errors.fileno()).st_size - 400))
             last_words = f" Its last message: {errors.read().decode(errors='replace').splitlines()[-1]}"
         return f"{cause}.{last_words}"
+
+
+def stop_all(workers: Collection[Worker]) -> None:
+    """Together, since each may be slow to end."""
+    for worker in workers:
+        worker.kill()
+    for worker in workers:
+        worker.stop()

@@ -13,7 +13,7 @@ from heddle.build.opencl.planner import BUILD_SECONDS
 from heddle.cancel import CancelToken
 from heddle.devices.info import Device
 from heddle.devices.programs import BuildProgram, Link, Program, Recipe, compile_units
-from heddle.devices.worker import Worker
+from heddle.devices.worker import Worker, stop_all
 from heddle.errors import Cancelled, HeddleError
 from heddle.running.kernels import Job
 from heddle.running.names import Scope
@@ -41,11 +41,15 @@ class CompilePool:
         """A job that is ready to run, or why there is none."""
         return self._threads.submit(self._with_worker, variant)
 
+    def shrink(self) -> None:
+        """Let idle workers end meanwhile, which takes a GPU's driver a while. The last used stays."""
+        for worker in list(self._idle.queue)[:-1]:
+            worker.kill()
+
     def close(self) -> None:
         self._cancel.cancel()
         self._threads.shutdown(cancel_futures=True)
-        with ThreadPoolExecutor(self.size) as threads:  # a GPU context is slow to end
-            list(threads.map(Worker.stop, self._workers))
+        stop_all(self._workers)
 
     def _with_worker(self, variant: Variant) -> Job | Result:
         worker = self._idle.get()

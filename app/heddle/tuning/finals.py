@@ -16,8 +16,8 @@ from heddle.tuning.search import Meter
 
 _FINALISTS = 6
 _WITHIN = 1.15  # of the best time
-_ROUNDS = (4, 10)
-_SECONDS = 1.0
+_ROUNDS = (5, 10)
+_SECONDS = 0.6
 _DRIFT = 0.005  # interleaving cancels most of it
 
 

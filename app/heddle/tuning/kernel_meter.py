@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import statistics
 from collections import deque
-from concurrent.futures import Future, wait
+from collections.abc import Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 
 from heddle.cancel import CancelToken
 from heddle.devices.info import Device
@@ -24,6 +25,7 @@ from heddle.tuning.results import Result, Status
 _HANG_FACTOR = 100  # times the best so far
 _HANG_SECONDS = 5
 _BLOCK_MS = 10
+_GPU_QUEUE = 16
 _CPU_WAVE = 8  # variants for each compiler
 
 
@@ -40,8 +42,10 @@ class KernelMeter:
         self._right: dict[str, tuple[Job, float]] = {}
         self._bench: tuple[object, str] | None = None
         self._trials_in_worker, self._has_prepared = 0, False
+        self._submit({})
 
     def close(self) -> None:
+        self._worker.kill()
         self._pool.close()
         self._worker.stop()
 
@@ -54,13 +58,21 @@ class KernelMeter:
             )
 
     def lookahead(self, *, adaptive: bool) -> int:
-        return self._pool.size * (1 if adaptive else _CPU_WAVE)
+        return self._pool.size * (1 if adaptive else _CPU_WAVE if self._device.type == "cpu" else _GPU_QUEUE)
 
     def expect(self, variant: Variant) -> None:
         if self._device.type == "cpu":
             self._held_back.append(variant)
         else:
             self._submit(variant)
+
+    def choose(self, expected: Sequence[Variant]) -> int:
+        if self._device.type == "cpu":
+            return 0
+        futures = [self._futures[variant_key(each)] for each in expected]
+        while not wait(futures, timeout=0.05, return_when=FIRST_COMPLETED).done:
+            self._cancel.check()
+        return next(index for index, future in enumerate(futures) if future.done())
 
     def _job(self, variant: Variant) -> Job | Result:
         """On a processor, compilers work in waves between which they rest, so that they disturb no timing."""
@@ -90,6 +102,7 @@ class KernelMeter:
         self._held_back.clear()
         for key in [key for key, future in self._futures.items() if future.cancel()]:
             del self._futures[key]
+        self._pool.shrink()
 
     def retime(self, variant: Variant) -> list[float]:
         key = variant_key(variant)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from heddle.errors import HeddleError
@@ -27,6 +27,9 @@ class ProgramMeter:
 
     def expect(self, variant: Variant) -> None:
         pass
+
+    def choose(self, expected: Sequence[Variant]) -> int:
+        return 0
 
     def measure(self, variant: Variant, best_ms: float | None) -> Result:
         ran = self.run(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Sequence
 
 from heddle.cancel import CancelToken
 from heddle.errors import Cancelled
@@ -47,6 +48,9 @@ class Replay:
 
     def expect(self, variant: Variant) -> None:
         pass
+
+    def choose(self, expected: Sequence[Variant]) -> int:
+        return 0
 
     def measure(self, variant: Variant, best_ms: float | None) -> Result:
         return self._results[self._point(variant)]

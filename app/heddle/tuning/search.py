@@ -24,7 +24,10 @@ class Meter(Protocol):
         """How many variants it would like to be told of before their results are wanted."""
 
     def expect(self, variant: Variant) -> None:
-        """`measure` will be called for this one, in the order of these calls."""
+        """`measure` will be called for this one."""
+
+    def choose(self, expected: Sequence[Variant]) -> int:
+        """Which of these to measure next. One that is slow to compile need not hold up the rest."""
 
     def measure(self, variant: Variant, best_ms: float | None) -> Result: ...
 
@@ -51,6 +54,7 @@ class Searcher:
         self._strategy = make_strategy(search.strategy, space, search.seed, cancel)
         self.results: list[Result] = []
         self.best: Result | None = None
+        self._asked: dict[str, int] = {}
         self._measured, self._started, self._planned = 0, time.monotonic(), search.most_variants
 
     def run(self, first: Sequence[Point], stored: dict[str, Result], keep: Callable[[Result], None]) -> None:
@@ -59,7 +63,7 @@ class Searcher:
         points, exact = space.count
         self._planned = min(most or points, points) if exact or points else most
         self._report(Started(space.parameters, points, self._planned))
-        own, pending = deque(dict.fromkeys(first)), deque[Point]()
+        own, pending = deque(dict.fromkeys(first)), list[tuple[Point, Variant, Result | None]]()
         for point in own:
             strategy.claim(point)
         ahead = self._meter.lookahead(adaptive=strategy.adaptive)
@@ -67,19 +71,30 @@ class Searcher:
             while len(pending) < ahead and (most is None or len(self.results) + len(pending) < most):
                 if (following := own.popleft() if own else strategy.ask()) is None:
                     break
-                pending.append(following)
-                if variant_key(variant := space.variant(following)) not in stored:
+                key = variant_key(variant := space.variant(following))
+                self._asked[key] = len(self._asked)
+                pending.append((following, variant, stored.get(key)))
+                if key not in stored:
                     self._meter.expect(variant)
             self._cancel.check()
             if not pending:
                 break
-            variant = space.variant(point := pending.popleft())
-            if (result := stored.get(variant_key(variant))) is None:
+            recalled = next((index for index, each in enumerate(pending) if each[2]), None)
+            point, variant, result = pending.pop(
+                self._meter.choose([each[1] for each in pending]) if recalled is None else recalled
+            )
+            if result is None:
                 result = self._meter.measure(variant, self.best.time_ms if self.best else None)
                 self._measured += 1
                 keep(result)
             strategy.tell(point, result.time_ms if result.status == "ok" else None)
             self.add(result)
+
+    def in_order(self) -> list[Result]:
+        """As the strategy asked for them, whichever compiled first."""
+        return sorted(
+            self.results, key=lambda each: self._asked.get(variant_key(each.parameters), len(self._asked))
+        )
 
     def add(self, result: Result) -> None:
         self.results.append(result)

@@ -42,7 +42,7 @@ class Tuner:
         except (Cancelled, KeyboardInterrupt):
             cancel.cancel()
             stopped = True
-        results = [finals.retimed.get(variant_key(each.parameters), each) for each in searcher.results]
+        results = [finals.retimed.get(variant_key(each.parameters), each) for each in searcher.in_order()]
         if not (results or stopped):
             raise InputError("No point of the search space meets the constraints.")
         seconds = time.monotonic() - started

@@ -52,7 +52,9 @@ class TrialService:
                 # Its stray writes may have reached the copies that later variants start from.
                 bench.memory, self._verifier = Memory(bench.device.queue, bench.data), None
                 return TrialOutcome(wrong, [])
-            if best and first > max(_HOPELESS * best, _WARM_MS):
+            if best and first > max(
+                (_BEHIND if bench.device.info.type == "gpu" else _HOPELESS) * best, _WARM_MS
+            ):
                 return TrialOutcome(None, [first])
 
             def passes(count: int) -> list[float]:
