@@ -58,7 +58,10 @@ def test_other_parameters_agree_too(check, answered, name, types, parameters):
 
 def some_parameters(name, count, seed):
     space = OPERATORS[name].implementation.space
-    every = (dict(zip(space.parameters, each, strict=True)) for each in itertools.product(*space.parameters.values()))
+    every = (
+        dict(zip(space.parameters, each, strict=True))
+        for each in itertools.product(*space.parameters.values())
+    )
     valid = [each for each in every if all(evaluate(rule, each) for rule in space.constraints)]
     return random.Random(seed).sample(valid, count)
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from html import escape
-from pathlib import Path
 
 from PySide6.QtWidgets import (
     QComboBox,
@@ -42,7 +41,7 @@ class GalleryDialog(FormDialog):
         self.function_list.setFixedWidth(self.function_list.sizeHintForColumn(0) + 40)
         self.description = named(QTextBrowser(), "Description")
         self.description.document().setDocumentMargin(10)
-        self.source = named(CodeEditor("", language_for(Path("function.cl"))), "Source")
+        self.source = named(CodeEditor("", language_for(".cl")), "Source")
         self.source.set_read_only(True)
         self.source.setTabChangesFocus(True)
         self.tabs = QTabWidget()
