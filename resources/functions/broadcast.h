@@ -1,4 +1,3 @@
-
 // Where an element of the output lies in a and in b. Axes go innermost first, and unused ones have size 1.
 // An input that repeats along an axis has the step 0 there.
 int2 sources(int at, int8 sizes, int8 a_steps, int8 b_steps) {

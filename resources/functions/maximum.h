@@ -1,4 +1,3 @@
-
 // NaN wins, unless it is ignored. Then the result is NaN only if every value is.
 #if FLOATING
 #define LOWEST(ignore_nan) ((ignore_nan) ? NAN : -INFINITY)

@@ -1,4 +1,3 @@
-
 // The input is [outer, extent, inner]. SPLIT work-items share each result, and combine in local memory.
 #define RESULTS (WG / SPLIT)
 

@@ -1,4 +1,3 @@
-
 // TOSA's apply_scale_32: value * multiplier / 2^shift, with halves rounded up.
 int scaled(int value, int multiplier, int shift, int double_round) {
     long rounding = 1L << (shift - 1);

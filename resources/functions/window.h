@@ -1,4 +1,3 @@
-
 // Images are [batch, height, width, channels].
 #define WINDOW_PARAMETERS                                                                    \
     int batch, int height, int width, int channels, int kernel_h, int kernel_w, int pad_top, \

@@ -49,7 +49,7 @@ def configure(
     values = implementation.values(call)
     names = {**values, **chosen}
     global_size, local_size = (
-        tuple(int(evaluate(size, names)) for size in sizes)
+        tuple(_size(size, names) for size in sizes)
         for sizes in (implementation.global_size, implementation.local_size)
     )
     declared: list[Parameter] = []
@@ -71,7 +71,7 @@ def configure(
         max_work_group_size=math.prod(local_size),
         required_work_group_size=(*local_size, 1, 1)[:3],
         preferred_multiple=1,
-        local_memory=int(evaluate(implementation.local_bytes, names)),
+        local_memory=_size(implementation.local_bytes, names),
         private_memory=0,
     )
     return Configured(
@@ -101,7 +101,7 @@ def choose_parameters(call: Call, given: Mapping[str, Any], device: Device | Non
 
 def whole_source(name: str) -> str:
     """A function's source as one text, with its headers in place."""
-    return _INCLUDE.sub(lambda found: _text(found[1]), _text(f"{name}.cl"))
+    return _INCLUDE.sub(lambda found: f"\n{_text(found[1])}", _text(f"{name}.cl"))
 
 
 @cache
@@ -113,6 +113,12 @@ def _files(file: str) -> list[tuple[str, str]]:
     return [
         (str(resource("functions", each)), _text(each)) for each in (file, *_INCLUDE.findall(_text(file)))
     ]
+
+
+def _size(expression: str, names: Mapping[str, Any]) -> int:
+    size = evaluate(expression, names)
+    assert isinstance(size, int)
+    return size
 
 
 def _packed(value: int | float | list[int]) -> tuple[str, bytes]:
