@@ -46,7 +46,9 @@ def compare(old: Session, new: Session, drift: float | None = None) -> Compariso
 
 
 def _cautions(old: Session, new: Session) -> list[str]:
-    found = [f"'{each.name}': {warning}" for each in (old, new) for warning in each.warnings]
+    found = [
+        f"{age} session: {warning}" for age, each in (("Old", old), ("New", new)) for warning in each.warnings
+    ]
     if old.run != new.run:
         found.append(f"The sessions are of different runs, '{old.run}' and '{new.run}'.")
     elif old.values != new.values:

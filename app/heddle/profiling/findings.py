@@ -100,7 +100,7 @@ def _roof(roofline: Roofline) -> Finding:
     if roofline.share_of_roof > 1.05:
         advice = (
             " More than the roof means that the data stays in a cache, "
-            "or that `flops` or `bytes` is too high."
+            "or that 'flops' or 'bytes' is too high."
         )
     elif roofline.share_of_roof >= _NEAR_THE_ROOF:
         advice = " Only less work can make it much faster."

@@ -156,10 +156,10 @@ class KernelProfiler:
     def _roofline(self, median_ms: float) -> tuple[Roofline | None, list[str]]:
         flops, moved, buffers = self.job.amount("flops"), self.job.amount("bytes"), self.job.problem.buffers
         if not (flops or moved):
-            return None, ["Give the run `flops` and `bytes` to place it on the device's roofline."]
+            return None, ["Give the run 'flops' and 'bytes' to place it on the device's roofline."]
         if self.device.vendor == "oclgrind":
             return None, ["Oclgrind is a simulator, so it has no roofline."]
-        notes = [] if moved else ["The run gives no `bytes`, so the roofline counts each buffer once."]
+        notes = [] if moved else ["The run gives no 'bytes', so the roofline counts each buffer once."]
         self.say("Measuring the device's peaks")
         peaks = device_peaks(self.device, self.worker, self.cancel)
         double = peaks.double_gigaflops if any(each.type.scalar == "double" for each in buffers) else None

@@ -53,7 +53,7 @@ class KernelMeter:
         """With no `expect`, the untuned run is the yardstick, so it must work."""
         if (result := self.measure({}, None)).status != "ok":
             raise HeddleError(
-                "With no `expect`, variants are checked against the untuned run, which fails: "
+                "With no 'expect', variants are checked against the untuned run, which fails: "
                 f"{result.message}"
             )
 

@@ -146,7 +146,7 @@ def _kernel_tuner(
     request, run = build_request(workspace, selection), selected_run(workspace, selection)
     if request.project.targets[request.target].is_offline_opencl:
         raise InputError(
-            "Kernels that are built offline cannot be tuned. Tune them in a target without `offload`."
+            "Kernels that are built offline cannot be tuned. Tune them in a target without 'offload'."
         )
     device, keys = workspace.devices.choose(selection.device, cancel), keys_of(workspace, selection, cancel)
     if by_launch := variants.tunes_launches(run):
@@ -173,7 +173,7 @@ def _kernel_tuner(
         notes = (
             []
             if run.expect
-            else ["The run has no `expect`, so variants were checked against the untuned result."]
+            else ["The run has no 'expect', so variants were checked against the untuned result."]
         )
         listener(Progress("Compiling"))
         if not run.expect:
@@ -218,7 +218,7 @@ def _program_tuner(
     notes = (
         []
         if run.expect_output
-        else ["The run has no `expect_output`, so variants were checked by exit status alone."]
+        else ["The run has no 'expect_output', so variants were checked by exit status alone."]
     )
     name = complete(workspace.project, selection).run or ""
     yield Tuner(name, "", space, untuned, ProgramMeter(start), database, keys, notes=notes)

@@ -35,7 +35,7 @@ class Verifier:
         if not self._expected:
             return (
                 "Its buffers differ in size from the untuned run's, so it cannot be checked. "
-                "Give the run an `expect`."
+                "Give the run an 'expect'."
             )
         return next(
             filter(
