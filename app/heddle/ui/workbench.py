@@ -27,6 +27,7 @@ class Workbench(QObject):
     project_changed = Signal()
     selection_changed = Signal()
     devices_changed = Signal()
+    tuning_changed = Signal()  # a saved source may have changed which stored results apply
     job_started = Signal(str)
     job_finished = Signal()
     reported = Signal(object)  # an event of the running job

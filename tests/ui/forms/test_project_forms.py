@@ -3,7 +3,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QLineEdit
 
 from heddle.project.document import ProjectDocument
-from heddle.project.templates import create_project
+from heddle.project.templates import create_project, template_models
 from heddle.ui.forms.configuration import ConfigurationDialog
 from heddle.ui.forms.new_project import NewProjectDialog
 from heddle.ui.forms.pairs import PairsEditor
@@ -43,7 +43,8 @@ def fill_cell(qtbot, table, row, column, text):
 def test_a_new_project_waits_for_a_free_folder(qtbot, tmp_path):
     create_project(tmp_path / "saxpy")
     dialog = shown(qtbot, NewProjectDialog())
-    qtbot.keyClick(dialog.origin_list, Qt.Key.Key_Down)
+    for _ in template_models():  # the starters come before the first example
+        qtbot.keyClick(dialog.origin_list, Qt.Key.Key_Down)
     retype(qtbot, dialog.location_edit, str(tmp_path))
     retype(qtbot, dialog.name_edit, "saxpy")
     click(qtbot, dialog.ok_button)

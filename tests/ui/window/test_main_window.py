@@ -36,7 +36,7 @@ def test_panes_are_made_when_shown_and_all_fit_a_laptop(sit_down, saxpy):
     holder = window.findChild(QDockWidget, PROBLEMS.id).widget()
     assert holder.layout().count() == 0
     for number, pane in enumerate(PANES, 1):
-        user.press(f"Alt+{number}")
+        user.press(f"Alt+{number}") if number < 10 else window.commands[f"view.{pane.id}"].trigger()
         user.wait(lambda pane=pane: window.docks.in_view(pane))
     assert holder.layout().count() == 1
     assert window.minimumSizeHint().width() <= 1366

@@ -10,6 +10,7 @@ from heddle.options import Chosen, DeviceTraits, has_table, load_table, merge
 from heddle.project.model import Configuration
 from heddle.project.outline import Keys
 from heddle.ui.options.panel import OptionsPanel
+from heddle.ui.tuner.winner_note import WinnerNote
 from heddle.ui.workbench import Workbench
 from heddle.workspace.configuring import settings
 
@@ -23,6 +24,8 @@ class BoundOptionsPanel(OptionsPanel):
         self._keys: Keys = ()
         self._stored: Chosen = {}
         self._marked: Device | None = None
+        self.winner_note = WinnerNote(workbench)
+        self.add_footnote(self.winner_note)
         self.changed.connect(self._store)
         self.cost_button.clicked.connect(self._measure_cost)
         self.tree.currentItemChanged.connect(self._offer_cost)

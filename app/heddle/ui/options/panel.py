@@ -81,6 +81,10 @@ class OptionsPanel(QWidget):
         self._device = Device(name, traits)
         self._refresh()
 
+    def add_footnote(self, note: QWidget) -> None:
+        """Beneath the flags."""
+        self._column.addWidget(note)
+
     def clear_history(self) -> None:
         """For when another project opens, whose scopes may have the same names."""
         self._history.clear()
@@ -172,7 +176,7 @@ class OptionsPanel(QWidget):
             splitter.setStretchFactor(splitter.count() - 1, int(widget is self.tree))
         splitter.setSizes([150, self.help.sizeHint().height(), self.flags.sizeHint().height()])
         self._content = QWidget()
-        column = QVBoxLayout(self._content)
+        column = self._column = QVBoxLayout(self._content)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(3)
         column.addLayout(_line(self.scope_label, self.undo_button, self.redo_button))

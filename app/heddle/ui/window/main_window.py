@@ -158,6 +158,7 @@ class MainWindow(QMainWindow):
         ):
             signal.connect(self._refresh)
         workbench.location_activated.connect(self.show_file)
+        editor.saved.connect(workbench.tuning_changed)
         editor.failed.connect(self.notices.say)
         editor.status_changed.connect(self.status.place.setText)
         self.notices.location_activated.connect(self.show_file)

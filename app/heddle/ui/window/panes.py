@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from heddle.errors import HeddleError
 from heddle.ui.profile import commands as profiling
+from heddle.ui.tuner import commands as tuning
 from heddle.ui.window import dialogs
 from heddle.ui.window.actions import Command, can_start, with_target
 from heddle.ui.window.docks import Pane
@@ -133,7 +134,7 @@ RUNNER = Pane(
 BINARY = Pane("binary", "Binary", "bottom", _binary)
 PROBLEMS = Pane("problems", "Problems", "bottom", _problems)
 
-# Each pane, in the order of its tab and its Alt+digit key, with its commands.
+# Each pane, in the order of its tab and its Alt+digit key (the first nine), with its commands.
 PANES: dict[Pane[object], tuple[Command, ...]] = {
     PROJECT: (),
     DEVICES: (
@@ -192,11 +193,7 @@ PANES: dict[Pane[object], tuple[Command, ...]] = {
         ),
     ),
     profiling.PROFILE: profiling.COMMANDS,
-    BINARY: (
-        Command(
-            "binary.open", "Inspect &Binary…", "Tools/binary", lambda w: w.docks.show(BINARY).open_dialog()
-        ),
-    ),
+    tuning.TUNER: tuning.COMMANDS,
     PROBLEMS: (
         Command(
             "problems.next",
@@ -214,6 +211,11 @@ PANES: dict[Pane[object], tuple[Command, ...]] = {
             "Build/file",
             lambda w: w.docks.show(INSPECTOR).show_kernels(),
             enabled=with_target,
+        ),
+    ),
+    BINARY: (
+        Command(
+            "binary.open", "Inspect &Binary…", "Tools/binary", lambda w: w.docks.show(BINARY).open_dialog()
         ),
     ),
 }

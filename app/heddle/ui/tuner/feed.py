@@ -1,0 +1,61 @@
+"""A running tuning's results. Its thread adds them, and the pane takes them a few times a second."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from heddle.running.variants import describe
+from heddle.tuning.results import Started, Tried, Tuned
+from heddle.ui.profile.table import Line
+from heddle.ui.tuner.shown import Origin, Shown, line
+from heddle.units import format_ms
+from heddle.workspace.events import Event, Listener, Progress
+
+
+class Feed:
+    def __init__(self) -> None:
+        self.started: Started | None = None
+        self.last: Tried | None = None
+        self._doing = "Starting"
+        self._lines: list[Line] = []
+
+    def listener(self, report: Listener) -> Callable[[Event | Started | Tried], None]:
+        def hear(event: Event | Started | Tried) -> None:
+            if isinstance(event, Started):
+                self.started = event
+                report(Progress("Tuning…"))
+            elif isinstance(event, Tried):
+                self._lines.append(line(event.result, list(self.started.parameters) if self.started else []))
+                self.last, self._doing = event, ""
+            else:
+                if isinstance(event, Progress):
+                    self._doing = event.text
+                report(event)
+
+        return hear
+
+    def shown(self, name: str, origin: Origin = "live") -> Shown | None:
+        if self.started is None:
+            return None
+        last, lines = self.last, self._lines.copy()
+        tuned = Tuned(name, "", self.started.parameters, [each.item for each in lines])
+        return Shown(tuned, lines, origin, last.best if last else None)
+
+    @property
+    def text(self) -> str:
+        last, planned = self.last, self.started.planned if self.started else None
+        doing = self._doing and f"{self._doing.rstrip('…')}…"
+        if last is None:
+            return doing
+        count = f"{last.done:,} of {max(planned, last.done):,}" if planned else f"{last.done:,} tried"
+        left = "" if last.seconds_left is None else f"About {_duration(last.seconds_left)} left."
+        best = "None right yet"
+        if last.best:
+            best = f"Best so far: {format_ms(last.best.time_ms or 0)} with {describe(last.best.parameters)}"
+        return " ".join(filter(None, [f"{count}.", doing or left, best]))
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(seconds, 1):.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:,.1f} h"

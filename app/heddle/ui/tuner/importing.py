@@ -1,0 +1,42 @@
+"""Importing a T1 problem into the open project or, with none, into one beside the file."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from heddle.tuning.t1.importing import Imported
+from heddle.ui.tuner.dialogs import choose_file
+from heddle.workspace import tuning
+
+if TYPE_CHECKING:
+    from heddle.ui.window.main_window import MainWindow
+
+
+def import_t1(window: MainWindow, then: Callable[[], object]) -> None:
+    """`then` is called once the new run is selected."""
+    workbench = window.workbench
+
+    def shows(file: Path) -> bool:
+        return workbench.workspace is not None and workbench.workspace.document.file == file
+
+    def start(path: Path) -> None:
+        document = workbench.workspace.document if workbench.workspace else None
+        into = document.file if document and not document.lone_source else None
+        if workbench.before_job():  # the thread edits a document of its own, which the window then reads
+            workbench.start_job("Importing", lambda *_: tuning.import_t1(None, path, into), done)
+
+    def done(imported: Imported) -> None:
+        if shows(imported.file):
+            window.projects.check()
+        else:
+            window.projects.open(imported.file)
+        if shows(imported.file):
+            workbench.select(run=imported.run)
+            then()
+        workbench.status.emit(f"Added the target and run '{imported.run}' to {imported.file}")
+        if imported.notes:
+            window.notices.say(" ".join(imported.notes))
+
+    choose_file(window, workbench, "Import T1 Problem", "T1 problem (*.json)", start)

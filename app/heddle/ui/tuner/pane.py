@@ -1,0 +1,122 @@
+"""The Tuner pane: a bar, and pages that share one state."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtGui import QAction, QShowEvent
+from PySide6.QtWidgets import QHBoxLayout, QStackedWidget, QVBoxLayout, QWidget
+
+from heddle.errors import HeddleError, InputError
+from heddle.tuning.results import Result
+from heddle.ui.editor.bars import NoticeBar
+from heddle.ui.runner.widgets import named, pack
+from heddle.ui.tuner import dialogs
+from heddle.ui.tuner.bar import TunerBar
+from heddle.ui.tuner.charts import ChartsPage
+from heddle.ui.tuner.results import ResultsPage
+from heddle.ui.tuner.search_form import SearchForm
+from heddle.ui.tuner.space_form import SpaceForm
+from heddle.ui.tuner.state import TunerState
+from heddle.ui.workbench import Workbench
+
+
+class TunerPane(QWidget):
+    def __init__(self, workbench: Workbench, action: Callable[[str], QAction]) -> None:
+        super().__init__()
+        self.setAccessibleName("Tuner")
+        self.state = state = TunerState(workbench, self)
+        self._was_searching = False
+        self.bar, self.notice = TunerBar(state, action), named(NoticeBar(), "Tuner notice")
+        self.space, self.settings, self.setup = SpaceForm(state), SearchForm(state), QWidget()
+        row = QHBoxLayout(self.setup)
+        pack(row, self.space, self.settings)
+        row.setStretch(0, 1)
+        self.results, self.charts = ResultsPage(state), ChartsPage(state)
+        self._pages = QStackedWidget()
+        for title, page in (("Setup", self.setup), ("Results", self.results), ("Charts", self.charts)):
+            self.bar.tabs.addTab(title)
+            self._pages.addWidget(page)
+        column = QVBoxLayout(self)
+        pack(column, self.bar, self.notice)
+        column.addWidget(self._pages, 1)
+        self.setFocusProxy(self.bar.tabs)
+
+        self.bar.tabs.currentChanged.connect(self._pages.setCurrentIndex)
+        self.charts.heat_map.picked.connect(self._pick)
+        self.results.chosen_changed.connect(self._follow)
+        state.changed.connect(self._follow)
+        state.problem.connect(self._say)
+        workbench.job_started.connect(self.notice.hide)
+        workbench.opened.connect(self.notice.hide)
+        state.load()
+
+    @property
+    def page(self) -> QWidget:
+        return self._pages.currentWidget() or self.setup
+
+    @property
+    def candidate(self) -> Result | None:
+        """What Write to Project would write."""
+        return self.results.chosen or (self.state.shown.best if self.state.shown else None)
+
+    def turn_to(self, page: QWidget) -> None:
+        self.bar.tabs.setCurrentIndex(self._pages.indexOf(page))
+
+    def show_setup(self) -> None:
+        self.turn_to(self.setup)
+
+    def tune(self) -> None:
+        if not self.space.store():
+            self.show_setup()
+            self.state.workbench.status.emit("Correct the search space first.")
+        elif self.state.tune(self.settings.search()):
+            self._watch()
+
+    def replay(self, path: Path) -> None:
+        if self.state.replay(path, self.settings.search()):
+            self._watch()
+
+    def write(self) -> None:
+        if (result := self.candidate) and self.state.can_write(result):
+            self.state.write(result.parameters)
+        else:
+            self._say(InputError("Select a variant of this run that ran and was right."))
+
+    def ask_for_export(self) -> None:
+        dialogs.export(self, self.state)
+
+    def ask_for_replay(self) -> None:
+        kind = "Kernel Tuner cache (*.json *.json.gz)"
+        dialogs.choose_file(self, self.state.workbench, "Replay a Cache", kind, self.replay)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self.state.load()  # the command line may have tuned
+
+    def _watch(self) -> None:
+        if self.page is self.setup:
+            self.turn_to(self.results)
+
+    def _pick(self, result: Result) -> None:
+        self.turn_to(self.results)
+        self.results.choose(result)
+
+    def _follow(self) -> None:
+        state = self.state
+        self.bar.write.setEnabled(state.can_write(self.candidate))
+        if state.shown is None and self.page is self.charts:
+            self.turn_to(self.results)
+        self.bar.tabs.setTabEnabled(self._pages.indexOf(self.charts), state.shown is not None)
+        if state.shown and state.shown.origin in ("live", "tuned") and self._was_searching:
+            self.settings.fresh.setChecked(False)  # so that Tune after Stop resumes
+        self._was_searching = state.feed is not None
+
+    def _say(self, error: HeddleError) -> None:
+        choices: dict[str, Callable[[], object]] = {"Dismiss": self.notice.hide}
+        if (file := error.file) and (line := error.line):
+            choices = {
+                "Go to Line": lambda: self.state.workbench.location_activated.emit(file, line, 1)
+            } | choices
+        self.notice.offer(f"Error: {str(error)[:500]}", choices)

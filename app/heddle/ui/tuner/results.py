@@ -1,0 +1,96 @@
+"""The table of variants, and the whole message of the chosen one."""
+
+from __future__ import annotations
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QHBoxLayout, QHeaderView, QTableView, QVBoxLayout, QWidget
+
+from heddle.tuning.results import Result
+from heddle.ui.profile.table import LineTable
+from heddle.ui.runner.widgets import Note, hint, named, pack, tool_button
+from heddle.ui.tuner.shown import headings, place_of
+from heddle.ui.tuner.state import TunerState
+
+_LONGEST_MESSAGE = 400
+
+
+class ResultsPage(QWidget):
+    chosen_changed = Signal()
+
+    def __init__(self, state: TunerState) -> None:
+        super().__init__()
+        self._state = state
+        self._names: list[str] = []
+        self.table = self._new_table()
+        self.empty = hint()
+        self.message = named(Note(role="text", wrap=True), "Message")
+        self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.go = tool_button("Go to Line", "Open the line of the error", self._open)
+        foot = QHBoxLayout()
+        pack(foot, self.message, self.go, spacing=6)
+        foot.setContentsMargins(6, 0, 6, 0)
+        foot.setStretch(0, 1)
+        self._column = QVBoxLayout(self)
+        pack(self._column)
+        self._column.addWidget(self.table, 1)
+        self._column.addWidget(self.empty, 1)
+        self._column.addLayout(foot)
+        state.shown_changed.connect(self._follow)
+        state.changed.connect(self._explain_emptiness)
+        self.chosen_changed.connect(self._describe)
+        self._follow()
+        self._explain_emptiness()
+
+    @property
+    def chosen(self) -> Result | None:
+        return next(iter(self.table.chosen()), None)
+
+    def choose(self, result: Result) -> None:
+        self.table.choose(
+            [each.item for each in self.table.lines if each.item.parameters == result.parameters]
+        )
+
+    def _new_table(self) -> LineTable:
+        titles = headings(self._names)
+        table = LineTable("Variants", titles, wide=())
+        table.setSelectionMode(QTableView.SelectionMode.SingleSelection)
+        table.setHorizontalScrollMode(QHeaderView.ScrollMode.ScrollPerPixel)
+        table.horizontalHeader().setStretchLastSection(True)
+        table.horizontalHeader().setSortIndicator(0, Qt.SortOrder.AscendingOrder)
+        table.selectionModel().selectionChanged.connect(self.chosen_changed)
+        table.activated.connect(self._open)
+        return table
+
+    def _follow(self) -> None:
+        shown, chosen = self._state.shown, self.chosen
+        if shown and list(shown.tuned.parameters) != self._names:
+            self._names, old = list(shown.tuned.parameters), self.table
+            self.table = self._new_table()
+            self._column.replaceWidget(old, self.table)
+            old.hide()
+            old.deleteLater()
+        bars = (self.table.verticalScrollBar(), self.table.horizontalScrollBar())
+        places = [bar.value() for bar in bars]
+        self.table.show_lines(shown.lines if shown else [])
+        if chosen:
+            self.choose(chosen)
+        for bar, place in zip(bars, places, strict=True):
+            bar.setValue(place)
+        self.table.setVisible(shown is not None)
+        self.empty.setVisible(shown is None)
+        self.chosen_changed.emit()
+
+    def _explain_emptiness(self) -> None:
+        waiting = "The first variants are being compiled."
+        self.empty.setText(waiting if self._state.feed else "No results yet. Press Tune.")
+
+    def _describe(self) -> None:
+        chosen, shown = self.chosen, self._state.shown
+        notes = " ".join(shown.tuned.notes) if shown else ""
+        text = " ".join(((chosen and chosen.message) or notes).split())
+        self.message.say(text if len(text) <= _LONGEST_MESSAGE else f"{text[:_LONGEST_MESSAGE]}…")
+        self.go.setVisible(bool(chosen and place_of(chosen)))
+
+    def _open(self) -> None:
+        if (chosen := self.chosen) and (place := place_of(chosen)):
+            self._state.workbench.location_activated.emit(*place)

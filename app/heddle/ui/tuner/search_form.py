@@ -1,0 +1,76 @@
+"""How to search: strategy, budget and seed, and the mode of a run with no parameters."""
+
+from __future__ import annotations
+
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QHBoxLayout, QSpinBox, QWidget
+
+from heddle.running.variants import tunes_launches
+from heddle.tuning.results import DEFAULT_BUDGET, MODES, Search
+from heddle.tuning.strategies import STRATEGIES
+from heddle.ui.runner.widgets import named, pack
+from heddle.ui.tuner.state import TunerState
+
+_STRATEGY_TITLES = {"model": "Model-guided"}
+_MODE_TIP = "Rapid tries a few sizes, normal the likely ones, and exhaustive every size that can launch"
+_LARGEST = 2**31 - 1
+
+
+class SearchForm(QWidget):
+    """Another setting is one more row of `form`, and one more argument in `search`."""
+
+    def __init__(self, state: TunerState) -> None:
+        super().__init__()
+        self._state = state
+        self.mode = named(QComboBox(), "Work-group sizes", _MODE_TIP)
+        for name in MODES:
+            self.mode.addItem(name.capitalize(), name)
+        self.mode.setCurrentIndex(MODES.index(Search().mode))
+        self.strategy = named(QComboBox(), "Strategy", "How the next variant is chosen")
+        for name in STRATEGIES:
+            self.strategy.addItem(_STRATEGY_TITLES.get(name, name.capitalize()), name)
+        self.budget = QSpinBox(maximum=10**6, value=DEFAULT_BUDGET)
+        self.budget.setSpecialValueText("No limit")
+        named(self.budget, "Budget", "Stored results count against a budget in variants. 0 is no limit")
+        self.unit = named(QComboBox(), "Unit of the budget")
+        self.unit.addItems(["variants", "seconds"])
+        self.seed = named(QSpinBox(maximum=_LARGEST), "Seed", "Another seed gives another search")
+        self.fresh = named(
+            QCheckBox("Measure afresh"), "Measure afresh", "Drop the stored results at the next Tune"
+        )
+        budget = QHBoxLayout()
+        pack(budget, self.budget, self.unit, spacing=4)
+        self.form = QFormLayout(self)
+        self.form.setContentsMargins(8, 6, 8, 0)
+        self.form.setVerticalSpacing(4)
+        self.form.addRow("Sizes", self.mode)
+        self.form.addRow("Strategy", self.strategy)
+        self.form.addRow("Budget", budget)
+        self.form.addRow("Seed", self.seed)
+        self.form.addRow("", self.fresh)
+        self.mode.activated.connect(lambda: self._suit_budget(self.mode))
+        self.strategy.activated.connect(lambda: self._suit_budget(self.strategy))
+        state.changed.connect(self._follow)
+        self._follow()
+
+    def search(self) -> Search:
+        for box in (self.budget, self.seed):
+            box.interpretText()  # a shortcut leaves the focus, and so the typed number, in the field
+        amount, timed = self.budget.value(), self.unit.currentText() == "seconds"
+        return Search(
+            self.strategy.currentData(),
+            budget=None if timed and amount else amount or _LARGEST,
+            seconds=amount if timed and amount else None,
+            seed=self.seed.value(),
+            mode=self.mode.currentData(),
+            fresh=self.fresh.isChecked(),
+        )
+
+    def _suit_budget(self, chooser: QComboBox) -> None:
+        """Exhaustive means all, as on the command line, unless the user has set a budget."""
+        if self.unit.currentText() == "variants" and self.budget.value() in (0, DEFAULT_BUDGET):
+            self.budget.setValue(0 if chooser.currentData() == "exhaustive" else DEFAULT_BUDGET)
+
+    def _follow(self) -> None:
+        state = self._state
+        self.form.setRowVisible(self.mode, tunes_launches(state.run) and not state.is_program)
+        self.setEnabled(state.feed is None)

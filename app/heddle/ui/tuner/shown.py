@@ -1,0 +1,112 @@
+"""A tuning made ready for the pane. With thousands of results, that is work for another thread."""
+
+from __future__ import annotations
+
+import math
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from heddle.project.model import Define
+from heddle.running.names import number_in
+from heddle.running.variants import AXES, describe
+from heddle.tuning.results import Finalist, Result, Tuned
+from heddle.ui.profile.table import Line
+from heddle.units import counted, format_ms
+
+Origin = Literal["live", "tuned", "stored", "replay"]
+
+STATUS = {
+    "ok": "✓ Right",
+    "wrong": "✗ Wrong",
+    "compile": "✗ No build",
+    "crash": "✗ Crashed",
+    "timeout": "✗ Timed out",
+    "invalid": "✗ Invalid",
+}
+_PLACE = re.compile(r"(/[^\n]*?):(\d+):(?:(\d+):)? error: ")
+
+
+@dataclass(frozen=True)
+class Shown:
+    """`outdated` says that the code, the run or the space has changed since."""
+
+    tuned: Tuned
+    lines: list[Line]
+    origin: Origin
+    best: Result | None
+    outdated: bool = False
+
+    @property
+    def headline(self) -> str:
+        """The variant comes last, as it can be too long for the line."""
+        tuned, best = self.tuned, self.best
+        tried = counted(len(tuned.results), "stored variant" if self.origin == "stored" else "variant")
+        parts = [
+            "Before your changes." * self.outdated,
+            f"Replay of {tuned.name}." * (self.origin == "replay"),
+            "Stopped." * tuned.stopped,
+            "Tune resumes." * (tuned.stopped and self.origin == "tuned" and not self.outdated),
+            f"Against the untuned run: {tuned.gain}." if tuned.gain else "",
+        ]
+        if best is None:
+            parts.append(f"None of {tried} ran and was right." if tuned.results else "")
+        else:
+            ties = sum(each.tied for each in tuned.finalists)
+            tied = f", tied with {counted(ties, 'other')}," if ties else ""
+            parts.append(
+                f"Best of {tried}: {format_ms(best.time_ms or 0)}{tied} with {describe(best.parameters)}"
+            )
+        return " ".join(filter(None, parts))
+
+
+def prepare(tuned: Tuned, origin: Origin) -> Shown:
+    names, remarks = list(tuned.parameters), [*_remarks(tuned.finalists)]
+    lines = [
+        line(result, names, next((text for variant, text in remarks if variant == result.parameters), ""))
+        for result in tuned.results
+    ]
+    return Shown(tuned, lines, origin, tuned.best)
+
+
+def headings(names: list[str]) -> list[str]:
+    return ["Time", "Result", *names, "Remark"]
+
+
+def line(result: Result, names: list[str], remark: str = "") -> Line:
+    values = [result.parameters.get(name, "") for name in names]
+    time = result.time_ms if result.status == "ok" else None
+    remark = remark or result.message.partition("\n")[0]
+    if place := _PLACE.match(remark):
+        remark = remark[place[1].rfind("/") + 1 :]
+    texts = [value_text(name, value) for name, value in zip(names, values, strict=True)]
+    return Line(
+        result,
+        ["" if time is None else format_ms(time), STATUS[result.status], *texts, remark],
+        [math.inf if time is None else time, result.status, *map(_sort_key, values), remark],
+    )
+
+
+def value_text(name: str, value: Define) -> str:
+    if name.endswith(AXES) and value == 0:
+        return "driver's"
+    return str(value).lower() if isinstance(value, bool) else str(value) or "(none)"
+
+
+def place_of(result: Result) -> tuple[str, int, int] | None:
+    """The file, line and column of a compile error."""
+    found = _PLACE.search(result.message) if result.status == "compile" else None
+    return (found[1], int(found[2]), int(found[3] or 1)) if found else None
+
+
+def _sort_key(value: Define) -> tuple[float, str]:
+    number = number_in(value)
+    return (math.inf, str(value)) if number is None else (number, "")
+
+
+def _remarks(finalists: list[Finalist]) -> list[tuple[dict[str, Define], str]]:
+    def remark(each: Finalist) -> str:
+        rank = "Best" if each is finalists[0] else "Tied with the best" if each.tied else "Finalist"
+        return f"{rank}. Against the untuned run: {each.gain}" if each.gain else rank
+
+    return [(each.parameters, remark(each)) for each in finalists]

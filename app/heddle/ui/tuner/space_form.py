@@ -1,0 +1,152 @@
+"""The form for a run's parameters, options and constraints. Each pause in typing stores and counts it."""
+
+from __future__ import annotations
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QPushButton, QScrollArea, QVBoxLayout, QWidget
+
+from heddle.cancel import CancelToken
+from heddle.errors import HeddleError
+from heddle.project.model import Tuning
+from heddle.running.variants import tunes_launches
+from heddle.ui.runner.widgets import Note, named, pack
+from heddle.ui.tuner import notation
+from heddle.ui.tuner.latest import Latest
+from heddle.ui.tuner.rows import Rows
+from heddle.ui.tuner.state import TunerState
+from heddle.units import counted
+from heddle.workspace.tuning import declared_space
+
+_PAUSE_MS = 350
+
+
+class SpaceForm(QWidget):
+    def __init__(self, state: TunerState) -> None:
+        super().__init__()
+        self._state, self._workbench = state, state.workbench
+        self._name: str | None = None  # of the run in the form
+        self._stored = Tuning()
+        self._unsaved = False
+        self._counting = Latest(state.workbench.tasks)
+        self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MS)
+        self.parameters = Rows(
+            "Parameters",
+            "A define, or a name for the run's sizes, and its values with commas between them",
+            {"Parameter name": "NAME", "Parameter values": "8, 16, 32"},
+        )
+        self.options = Rows(
+            "Compiler options",
+            "A name, and the flags to choose among with | between them",
+            {"Option name": "name", "Option choices": "(none) | -flag"},
+        )
+        self.constraints = Rows(
+            "Constraints", "An expression that each variant must meet", {"Constraint": "A * B <= 256"}
+        )
+        self.size_note = named(Note(wrap=True), "Size of the space")
+        self.add_run = QPushButton("Add a Run")
+        self._sheet = QWidget()
+        self._lay_out()
+
+        for rows in (self.parameters, self.options, self.constraints):
+            rows.edited.connect(self._typed)
+        self._pause.timeout.connect(self.store)
+        self.add_run.clicked.connect(state.add_run)
+        state.changed.connect(lambda: self.add_run.setEnabled(not self._workbench.busy))
+        self._workbench.opened.connect(self._discard)
+        self._workbench.project_changed.connect(self._follow)
+        self._workbench.selection_changed.connect(self._follow)
+        self._follow()
+
+    def store(self) -> bool:
+        """Says whether the project now holds what the form shows."""
+        self._pause.stop()
+        workspace, old = self._workbench.workspace, self._stored
+        if not self._unsaved or workspace is None or self._name not in workspace.project.runs:
+            return True
+        try:
+            typed = notation.from_rows(
+                self.parameters.texts(), self.options.texts(), self.constraints.texts(), old
+            )
+            self._stored, self._unsaved = typed, False
+            self._workbench.edit({("runs", self._name, "tune"): None if typed == Tuning() else typed})
+        except HeddleError as error:
+            self._stored, self._unsaved = old, True
+            self._counting.drop()
+            self.size_note.say(f"⚠ Not saved. {error.message}", "error")
+        return not self._unsaved
+
+    def _lay_out(self) -> None:
+        columns = QHBoxLayout(self._sheet)
+        pack(columns, margin=6, spacing=12)
+        for lists in ([self.parameters], [self.options, self.constraints]):
+            column = QVBoxLayout()
+            pack(column, *lists, spacing=6)
+            column.addStretch()
+            columns.addLayout(column, 1)
+        scroller = named(QScrollArea(widgetResizable=True), "Search space")
+        scroller.setFrameShape(QFrame.Shape.NoFrame)
+        scroller.setWidget(self._sheet)
+        top = QHBoxLayout()
+        pack(top, self.size_note, self.add_run, margin=6, spacing=6)
+        top.setStretch(0, 1)
+        whole = QVBoxLayout(self)
+        pack(whole)
+        whole.addLayout(top)
+        whole.addWidget(scroller, 1)
+
+    def _typed(self) -> None:
+        self._unsaved = True
+        self._pause.start()
+
+    def _discard(self) -> None:
+        self._name, self._unsaved = None, False
+        self._fill(Tuning())
+
+    def _fill(self, tuning: Tuning) -> None:
+        self._stored, self._unsaved = tuning, False
+        lists = (self.parameters, self.options, self.constraints)
+        for rows, texts in zip(lists, notation.to_rows(tuning), strict=True):
+            rows.set_texts(texts)
+
+    def _follow(self) -> None:
+        selection = self._workbench.selection
+        if selection.run != self._name and self._pause.isActive():
+            self.store()
+        run = self._state.run
+        tuning = (run and run.tune) or Tuning()
+        if selection.run != self._name or notation.to_rows(tuning) != notation.to_rows(self._stored):
+            self._name = selection.run
+            self._fill(tuning)
+        self._sheet.setEnabled(run is not None)
+        self.add_run.setVisible(run is None and selection.target is not None)
+        if not self._unsaved:
+            self._count()
+
+    def _count(self) -> None:
+        workspace, selection, run = self._workbench.workspace, self._workbench.selection, self._state.run
+        self._counting.drop()
+        if workspace is None or tunes_launches(run):
+            more = "Add a parameter or an option" if run else "Add a run"
+            if self._state.is_program:
+                text = f"An executable sets its own work-group sizes. {more} to tune its build."
+            else:
+                text = f"With no parameters, the work-group size is tuned. {more} to tune more."
+            self.size_note.say(text if selection.target else "Add a target to tune.", "text")
+            return
+
+        def work(_: CancelToken) -> str:
+            space, _untuned = declared_space(workspace, selection)
+            count, exact = space.count
+            if count == space.size:
+                return counted(count, "variant")
+            if not count:
+                sampled = "" if exact else " in a sample"
+                return f"⚠ No variant{sampled} of {space.size:,} meets the constraints"
+            shown = f"{count:,}" if exact else f"About {int(float(f'{count:.2g}')):,}"
+            return f"{shown} of {space.size:,} variants meet{'s' * (count == 1)} the constraints"
+
+        self._counting.start(
+            work,
+            lambda text: self.size_note.say(text, "error" if text.startswith("⚠") else "text"),
+            lambda error: self.size_note.say(f"⚠ {error.message}", "error"),
+        )

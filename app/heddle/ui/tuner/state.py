@@ -1,0 +1,233 @@
+"""What the pane knows and does, apart from its widgets: the job, the results on show and the winner."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from heddle.cancel import CancelToken
+from heddle.errors import Cancelled, HeddleError
+from heddle.project.model import Run
+from heddle.project.outline import Keys
+from heddle.running.variants import Variant, belongs_to, describe
+from heddle.tuning.results import Result, Search
+from heddle.ui.runner.form.draft import free_name
+from heddle.ui.tuner.feed import Feed
+from heddle.ui.tuner.latest import Latest
+from heddle.ui.tuner.shown import Shown, prepare
+from heddle.ui.workbench import Workbench
+from heddle.workspace import tuning, winners
+from heddle.workspace.building import built
+from heddle.workspace.events import Listener
+from heddle.workspace.runs import kernel_job
+from heddle.workspace.selection import Selection, runs_executable
+from heddle.workspace.workspace import Workspace
+
+_REFRESH_MS = 300
+_NAME_LENGTH = 50
+
+
+class TunerState(QObject):
+    changed = Signal()
+    shown_changed = Signal()
+    problem = Signal(object)  # a HeddleError
+
+    def __init__(self, workbench: Workbench, parent: QObject) -> None:
+        super().__init__(parent)
+        self.workbench = workbench
+        self.shown: Shown | None = None
+        self.winner: Variant | None = None
+        self.feed: Feed | None = None  # while the pane's own search runs
+        self._about = workbench.selection  # whose results are on show
+        self._loading = Latest(workbench.tasks)
+        self._ticker = QTimer(self, interval=_REFRESH_MS)
+        self._ticker.timeout.connect(self._tick)
+        workbench.opened.connect(self._forget)
+        for signal in (
+            workbench.project_changed,
+            workbench.selection_changed,
+            workbench.job_finished,
+            workbench.tuning_changed,
+        ):
+            signal.connect(self.load)
+        workbench.job_started.connect(self.changed)
+
+    @property
+    def run(self) -> Run | None:
+        workspace = self.workbench.workspace
+        return workspace.project.runs.get(self.workbench.selection.run or "") if workspace else None
+
+    @property
+    def is_program(self) -> bool:
+        workspace = self.workbench.workspace
+        try:
+            return workspace is not None and runs_executable(workspace.project, self.workbench.selection)
+        except HeddleError:  # there is no target
+            return False
+
+    def can_write(self, result: Result | None) -> bool:
+        if result is None or self.shown is None or self.shown.origin == "replay" or self.workbench.busy:
+            return False
+        return result.status == "ok" and belongs_to(result.parameters, self.run, {})
+
+    def tune(self, search: Search) -> bool:
+        def work(workspace: Workspace, selection: Selection, cancel: CancelToken, report: Listener) -> Shown:
+            return prepare(
+                tuning.tune(workspace, selection, cancel, feed.listener(report), search=search), "tuned"
+            )
+
+        feed = Feed()
+        return self._begin(self.workbench.start("Tuning", work, self._ended, self._failed), feed)
+
+    def replay(self, path: Path, search: Search) -> bool:
+        def work(cancel: CancelToken, report: Listener) -> Shown:
+            return prepare(tuning.replay(path, cancel, feed.listener(report), search=search), "replay")
+
+        feed = Feed()
+        return self._begin(self.workbench.start_job("Replaying", work, self._ended, self._failed), feed)
+
+    def load(self) -> None:
+        """Look up the selection's stored results and winner."""
+        workspace, selection = self.workbench.workspace, self.workbench.selection
+        self._loading.drop()
+        if self.feed is None and selection != self._about:
+            self._about, self.winner = selection, None
+            self._show(None)
+        self.changed.emit()
+        if self.feed or workspace is None or selection.target is None:
+            return
+        shown = self.shown
+
+        def work(cancel: CancelToken) -> tuple[Shown | None, Variant | None]:
+            stored, winner = tuning.stored_results(workspace, selection, cancel)
+            if shown and shown.origin == "replay":
+                return shown, winner
+            # The pane's own tuning knows more than the store: the gain and the ties.
+            known = {_mark(each) for each in stored.results}
+            whole = shown is not None and all(_mark(each) in known for each in shown.tuned.results)
+            if shown and (
+                not known or (whole and (shown.origin == "tuned" or len(known) == len(shown.lines)))
+            ):
+                return (shown if shown.outdated != whole else replace(shown, outdated=not whole)), winner
+            return (prepare(stored, "stored") if known else None), winner
+
+        def done(found: tuple[Shown | None, Variant | None]) -> None:
+            self.winner = found[1]
+            self._show(found[0])
+
+        def failed(error: HeddleError) -> None:
+            done((shown, None))
+            if error.file == str(winners.database_path(workspace)):  # the next job explains other faults
+                self.problem.emit(error)
+
+        self._loading.start(work, done, failed)
+
+    def forget_winner(self) -> None:
+        def work(workspace: Workspace, selection: Selection, cancel: CancelToken, _: Listener) -> None:
+            winners.forget_winner(workspace, selection, cancel)
+
+        def done(_: None) -> None:
+            self.workbench.status.emit("Forgot the winner. Later runs are untuned.")
+
+        self.workbench.start("Forgetting the winner", work, done, self._failed)
+
+    def write(self, variant: Variant) -> None:
+        """Make it the project's own. A kernel with no run gets one."""
+        self._edit(variant, f"Wrote {describe(variant)} into the project")
+
+    def add_run(self) -> None:
+        self._edit({}, "Added a run")
+
+    def export(self, form: str, path: Path, shown: Shown) -> None:
+        def work(_: CancelToken) -> None:
+            from heddle.tuning.export import export
+
+            export(form, path, shown.tuned)
+
+        self.workbench.tasks.start(
+            work, lambda _: self.workbench.status.emit(f"Exported {path}"), self.problem.emit
+        )
+
+    def _edit(self, variant: Variant, said: str) -> None:
+        workbench = self.workbench
+
+        def work(
+            workspace: Workspace, selection: Selection, cancel: CancelToken, report: Listener
+        ) -> tuple[str, dict[Keys, object]]:
+            if selection.run:
+                name, edits = selection.run, winners.variant_edits(workspace, selection, variant)
+            else:
+                stem, run = _new_run(workspace, replace(selection, variant=variant), cancel, report)
+                name = free_name(stem[:_NAME_LENGTH], workspace.project.runs, "-")
+                edits = {("runs", name): run}
+            if variant:
+                winners.forget_winner(workspace, selection, cancel)
+            return name, edits
+
+        def done(found: tuple[str, dict[Keys, object]]) -> None:
+            if self._about == selection:  # the results stay on show under the new run
+                self._about = replace(selection, run=found[0])
+            try:
+                workbench.edit(found[1])
+            except HeddleError as error:
+                self._about = workbench.selection
+                self.problem.emit(error)
+            else:
+                workbench.status.emit(said)
+
+        selection = workbench.selection
+        workbench.start("Writing the project", work, done, self._failed)
+
+    def _begin(self, started: bool, feed: Feed) -> bool:
+        if started:
+            self._loading.drop()
+            self.feed, self._about = feed, self.workbench.selection
+            self._ticker.start()
+            self._show(None)
+        return started
+
+    def _tick(self) -> None:
+        feed = self.feed
+        if feed and feed.last and (self.shown is None or feed.last.done != len(self.shown.lines)):
+            self._show(feed.shown(self._about.run or ""))
+        else:
+            self.changed.emit()
+
+    def _ended(self, shown: Shown | None) -> None:
+        self._ticker.stop()
+        self.feed = None
+        self._show(shown if shown and shown.lines else None)
+        if shown:
+            self.workbench.status.emit(shown.tuned.summary)
+        self.load()
+
+    def _failed(self, error: HeddleError) -> None:
+        if self.feed:
+            self._ended(None)
+        if not isinstance(error, Cancelled):
+            self.problem.emit(error)
+
+    def _show(self, shown: Shown | None) -> None:
+        if shown is not self.shown:
+            self.shown = shown
+            self.shown_changed.emit()
+        self.changed.emit()
+
+    def _forget(self) -> None:
+        self.winner = None
+        self._ended(None)
+
+
+def _mark(result: Result) -> tuple[object, ...]:
+    return frozenset(result.parameters.items()), result.time_ms
+
+
+def _new_run(
+    workspace: Workspace, selection: Selection, cancel: CancelToken, report: Listener
+) -> tuple[str, Run]:
+    if runs_executable(workspace.project, selection):
+        return selection.target or "", Run(selection.target or "")
+    job, _ = kernel_job(workspace, selection, built(workspace, selection, cancel, report), cancel)
+    return job.scope.name, job.scope.run
