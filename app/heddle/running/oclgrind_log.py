@@ -91,7 +91,8 @@ def _describe(heading: str, body: str, buffers: Mapping[int, BufferSpec]) -> tup
             f"in work-group ({group[1].replace(',', ', ')}): {how}" if group else f"({how})",
         )
     if "ninitialized" in heading:
-        uses = {"written": f"is stored in {element}", "Controlflow": "decides a branch"}
+        decides = "goes into a built-in function" if re.search(r"\bcall ", body) else "decides a branch"
+        uses = {"written": f"is stored in {element}", "Controlflow": decides}
         use = next((text for word, text in uses.items() if word in heading), f"is used to index {memory}")
         return "Uninitialised read:", f"the value {use.strip()}"
     return _ADDRESS.sub(r"\1 memory", heading), ""

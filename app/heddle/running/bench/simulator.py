@@ -7,82 +7,29 @@ import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import pyopencl as cl
 from msgspec.structs import replace
 
 from heddle.devices.opencl.service import OpenDevice
-from heddle.devices.programs import Compile
 from heddle.devices.protocol import Phase
 from heddle.devices.server import captured_printf
 from heddle.errors import HeddleError
 from heddle.running import plan
 from heddle.running.bench.data import Data
-from heddle.running.bench.inputs import bits
 from heddle.running.bench.launcher import Announce, Bound, event_ms
-from heddle.running.bench.memory import Memory
+from heddle.running.bench.simulated_memory import SimulatedMemory
 from heddle.running.oclgrind_log import Fault, fatal_error, grouped, read_faults
 
 _RACE_BYTES = 16 * 2**20  # the race detector keeps some 50 bytes for each
 _MOST_REPORTS = 20_000
 _ITEM_COST = 30  # of starting a work-item, in instructions
-_MOST_SPANS = 4096
 _COUNTS = re.compile(r"Instructions executed for kernel .*?:\n((?: *[\d,]+ - .*\n)*)\n?")
-_ADDRESS = "__kernel void address(__global char *p, __global ulong *out) { *out = (ulong)p; }"
-
-
-class _UntouchedMemory(Memory):
-    """Oclgrind takes what no step has written for uninitialised, although it holds poison."""
-
-    def __init__(self, queue: cl.CommandQueue, data: Data) -> None:
-        super().__init__(queue, data.continued())
-        self._first = data.initial
-
-    def addresses(self, device: OpenDevice) -> dict[int, plan.BufferSpec]:
-        kernel = cl.Kernel(device.compiler.program(Compile([], {}, [], True, _ADDRESS)), "address")
-        out, value, found = cl.Buffer(device.context, cl.mem_flags.READ_WRITE, 8), np.zeros(1, np.uint64), {}
-        for name, buffer in self._buffers.items():
-            kernel.set_arg(0, buffer)
-            kernel.set_arg(1, out)
-            with captured_printf(device.scratch):
-                cl.enqueue_nd_range_kernel(self._queue, kernel, (1,), None)
-                cl.enqueue_copy(self._queue, value, out)
-            found[int(value[0])] = self._data.specs[name]
-        return found
-
-    def _upload(self, name: str) -> cl.Buffer:
-        spec, now = self._data.specs[name], self._data.initial[name]
-        if (spans := self._written_spans(spec)) is None:
-            return super()._upload(name)
-        buffer = cl.Buffer(self._queue.context, cl.mem_flags.READ_WRITE, spec.bytes)
-        # A map for reading is Oclgrind's own storage, and it does not see a write there.
-        map_buffer: Any = cl.enqueue_map_buffer  # its type hints omit the event
-        mapped, _ = map_buffer(self._queue, buffer, cl.map_flags.READ, 0, (spec.bytes,), np.uint8)
-        mapped[:] = now
-        mapped.base.release(self._queue).wait()
-        for start, stop in spans:
-            cl.enqueue_copy(self._queue, buffer, now[start:stop], dst_offset=start)
-        return buffer
-
-    def _written_spans(self, spec: plan.BufferSpec) -> list[tuple[int, int]] | None:
-        """None where it must all count as written: only a float's poison cannot be a result."""
-        if spec.init is not None:
-            return None
-        if spec.name not in self._data.results:
-            return []
-        if not spec.type.is_float or spec.type.lanes == 3:
-            return None
-        size = spec.type.size // spec.type.lanes
-        now, first = (bits(raw[spec.name].view(f"u{size}")) for raw in (self._data.initial, self._first))
-        edges = np.flatnonzero(np.diff(now != first, prepend=False, append=False)) * size
-        return None if edges.size > 2 * _MOST_SPANS else [(int(a), int(b)) for a, b in edges.reshape(-1, 2)]
 
 
 @dataclass
 class _Pass:
-    memory: _UntouchedMemory
+    memory: SimulatedMemory
     milliseconds: float
     printed: str
     instructions: int
@@ -127,8 +74,8 @@ class Simulator:
     ) -> _Pass:
         opened, log = self._open(device, plugins)
         os.environ["OCLGRIND_QUICK"] = str(int(quick))
-        memory, start = _UntouchedMemory(opened.queue, data), log.stat().st_size
-        bound = Bound(opened, memory, request.launch)
+        memory = SimulatedMemory(opened, data)
+        bound, start = Bound(opened, memory, request.launch), log.stat().st_size
         self._announce(Phase(f"simulating kernel '{request.launch.kernel}'", request.timeout))
         with captured_printf(self._scratch) as printed:
             event = bound.enqueue()
@@ -136,7 +83,7 @@ class Simulator:
         text, said = "".join(printed), log.read_bytes()[start:].decode(errors="replace")
         counts = re.findall(r"^ *([\d,]+) - ", "".join(_COUNTS.findall(text)), re.MULTILINE)
         instructions = sum(int(count.replace(",", "")) for count in counts)
-        faults = read_faults(said, memory.addresses(opened) if "global memory" in said else {})
+        faults = read_faults(said, memory.addresses() if "global memory" in said else {})
         return _Pass(memory, event_ms(event), _COUNTS.sub("", text), instructions, faults, fatal_error(said))
 
     def _open(self, device: cl.Device, plugins: tuple[str, ...]) -> tuple[OpenDevice, Path]:

@@ -1,0 +1,95 @@
+import pytest
+from PySide6.QtCore import Qt
+
+from heddle.running.backends.oclgrind import find_oclgrind
+from heddle.ui.options.binding import BoundOptionsPanel
+from heddle.ui.runner.tables import AnswerDialog
+
+SHIFTED = """__kernel void copy(__global const float *x, __global float *y) {
+    int i = get_global_id(0);
+    if (i != 2) y[i] = x[i + SHIFT];
+}
+"""
+COPY = """defines = { SHIFT = 0 }
+[runs.copy]
+target = "main"
+buffers.x = { type = "float", shape = [4], init = "index" }
+buffers.y = { type = "float", shape = [4] }
+expect.y = { value = "x" }
+steps = [{ kernel = "copy", global = [4] }]
+"""
+
+
+def answer(user):
+    user.wait()
+    (dialog,) = [each for each in user.pane.findChildren(AnswerDialog) if each.isVisible()]
+    return dialog.text.toPlainText()
+
+
+@pytest.mark.skipif(find_oclgrind() is None, reason="Oclgrind is not installed")
+def test_the_sanitize_button_puts_a_fault_on_its_line(user, qtbot):
+    user.open(SHIFTED, COPY.replace("SHIFT = 0", "SHIFT = 1"))
+    published = []
+    user.pane.diagnostics_changed.connect(published.append)
+    user.click("Sanitize")
+    assert "✗ Failed: the sanitizer found" in user.verdict
+    assert "Out-of-bounds read of x[4]" in user.summary and published[-1][0].line == 3
+    with qtbot.waitSignal(user.workbench.location_activated) as jump:
+        user.follow_link()
+    assert jump.args[:2] == [str(user.folder / "main.cl"), 3]
+
+
+def test_a_failed_check_has_its_errors_and_their_picture(user):
+    user.open(SHIFTED, COPY)
+    user.click("Run")
+    assert "ULP" in user.summary and "striped blue was never written" in user.summary
+    assert "<img" in user.pane.results.summary.toHtml()
+
+
+def test_functions_checks_and_devices_are_set_in_the_form(user):
+    user.open(SHIFTED.replace("if (i != 2) ", ""), COPY)
+    user.choose("Add function", "clamp")
+    user.type("Step 2 max_val", "2")
+    user.choose("Add function", "reduce_max")
+    user.choose("Step 3 function", "reduce_sum")
+    user.type("Step 3 output shape", "7")
+    user.click("Fit the output of step 3")
+    run = user.runs["copy"]
+    assert run["steps"][1] == {
+        "function": "clamp",
+        "args": {"input": "y"},
+        "attributes": {"min_val": 0, "max_val": 2},
+    }
+    assert run["buffers"]["output2"]["shape"] == [1]
+
+    user.page("Checks")
+    user.choose("Check of output", "Operator")
+    user.choose("Check of output operator", "clamp")
+    user.type("Check of output max_val", "2")
+    expected = {"operator": "clamp", "inputs": {"input": "x"}, "attributes": {"max_val": 2}}
+    assert user.runs["copy"]["expect"]["output"] == expected
+    user.choose("Check of output", "Reference")
+    assert user.runs["copy"]["expect"]["output"] == {"reference": True}
+    user.choose("Check of output2", "Value")
+    user.type("Check of output2 value", "5")
+
+    user.page("Devices")
+    user.type("Run devices", "abacus")
+    user.choose("Run add device", "Any CPU")
+    user.click("Run")
+    assert "✓ Passed" in user.verdict, user.summary
+    assert "Not abacus: This machine has no such device." in user.summary
+    user.click("Where can it run?")
+    assert answer(user).count("✓ runs here") == 3
+
+
+def test_the_option_panel_measures_the_current_option(user, qtbot):
+    user.open(SHIFTED.replace("if (i != 2) ", ""), COPY)
+    panel = BoundOptionsPanel(user.workbench)
+    panel.setParent(user.pane)
+    panel.show()
+    assert not panel.cost_button.isEnabled()
+    panel.tree.setCurrentItem(panel.tree.row("compile", "-cl-mad-enable").item)
+    qtbot.mouseClick(panel.cost_button, Qt.MouseButton.LeftButton)
+    text = answer(user)
+    assert text.startswith("-cl-mad-enable on") and "The worst error stays 0 ULP." in text

@@ -1,0 +1,165 @@
+from pathlib import Path
+
+import pytest
+
+from heddle.cancel import CancelToken
+from heddle.project.templates import create_project
+from heddle.running.backends.oclgrind import find_oclgrind
+from heddle.workspace import runs
+from heddle.workspace.selection import Selection
+from support.projects import heddle_json, kernel_project
+
+needs_oclgrind = pytest.mark.skipif(find_oclgrind() is None, reason="Oclgrind is not installed")
+
+DATA = """
+values = { n = 64 }
+buffers.x = { type = "float", shape = ["n"], init = "index" }
+buffers.out = { type = "float", shape = ["n"] }
+"""
+STEP = 'kernel = "k"\nglobal = ["n"]\nlocal = [16]'
+HEAD = "__kernel void k(__global const float *x, __global float *out, int n) {\nint i = get_global_id(0);\n"
+OFF_BY_ONE = HEAD + "out[i + 1] = x[i];\n}"
+
+
+@pytest.fixture
+def sanitize(tmp_path, open_workspace):
+    def run(source, data=DATA, steps=STEP, overrides=None, **parts):
+        workspace = open_workspace(kernel_project(tmp_path, source, data, steps=steps, **parts))
+        return runs.run(workspace, Selection(overrides=overrides or {}), CancelToken(), sanitize=True)
+
+    return run
+
+
+def places(result):
+    return [(Path(each.file).name, each.line) for each in result.faults]
+
+
+@needs_oclgrind
+def test_an_off_by_one_in_a_header_fails_the_command_on_its_line(tmp_path):
+    header = "// the next one\nfloat next(__global const float *x, int i) {\n/* é */ return x[i + 1];\n}\n"
+    source = f'#include "next.h"\n{HEAD}out[i] = next(x, i) > 0 ? 1 : 1;\n}}'
+    target, files = 'include_dirs = ["my headers"]', {"my headers/next.h": header}
+    project = kernel_project(tmp_path, source, DATA, steps=STEP, target=target, files=files)
+    status, report = heddle_json("run", project, "--sanitize")
+    first = report["diagnostics"][0]
+    assert (status, report["verdict"]) == (1, "fail")
+    assert (first["file"], first["line"], first["column"]) == (str(project / "my headers/next.h"), 3, 16)
+    assert "Out-of-bounds read of x[64] ('x' has 64 elements), by work-item (63)" in first["message"]
+
+
+@needs_oclgrind
+def test_a_missing_barrier_is_one_race_with_both_its_lines(sanitize):
+    body = "__local float t[16];\nt[i % 16] = x[i];\n{}\nout[i] = t[15 - i % 16];\n}}"
+    result = sanitize(HEAD + body.replace("{}", "").replace("}}", "}"))
+    races = [each for each in result.faults if "Data race" in each.message]
+    assert [(each.line, "k.cl:6" in each.message) for each in races] == [(4, True)]
+    assert result.verdict == "fail"
+    assert sanitize(HEAD + body.format("barrier(CLK_LOCAL_MEM_FENCE);")).diagnostics == []
+
+
+@needs_oclgrind
+def test_a_divergent_barrier_and_a_read_of_an_output_are_found(sanitize):
+    result = sanitize(HEAD + "out[i] += x[i];\nif (i % 16 < 3) barrier(CLK_LOCAL_MEM_FENCE);\n}")
+    assert places(result) == [("k.cl", 4), ("k.cl", 3)]
+    assert "only 3 of 16 work-items" in result.faults[0].message
+    assert "Uninitialised read" in result.faults[1].message
+    assert "at least 63 others" in result.faults[1].message
+
+
+@needs_oclgrind
+def test_an_element_that_an_earlier_step_skipped_is_uninitialised(sanitize):
+    source = HEAD + "if (i != 20) out[i] = 1;\n}\n" + HEAD.replace("k(", "use(") + "out[i] *= 2;\n}"
+    result = sanitize(source, steps=f'{STEP}\n[[runs.r.steps]]\nkernel = "use"\nglobal = ["n"]')
+    assert places(result) == [("k.cl", 7)]
+    assert "out[20], by work-item (20)," in result.faults[0].message
+
+
+@needs_oclgrind
+def test_a_large_problem_is_sampled_and_guard_zones_watch_the_rest(sanitize):
+    large = {"n": "2**19"}
+    assert places(sanitize(OFF_BY_ONE, overrides=large)) == [("k.cl", 3)]
+    result = sanitize(HEAD + "out[i] = x[i];\nif (i == n / 2) out[-2] = 0;\n}", overrides=large)
+    assert "The nearest is out[-2]." in result.faults[0].message
+    assert "first and the last of its 32,768 work-groups" in result.diagnostics[0].message
+
+
+def test_without_oclgrind_guard_zones_catch_a_stray_write(sanitize, monkeypatch):
+    monkeypatch.setenv("HEDDLE_OCLGRIND", "")
+    result = sanitize(OFF_BY_ONE)
+    (fault,) = result.faults
+    assert "1 element past the end of 'out', which has 64. The nearest is out[64]." in fault.message
+    assert "Oclgrind is not installed" in result.diagnostics[0].message
+    assert sanitize(HEAD + "out[i] = x[i];\n}").faults == []
+
+
+CORRECT = """
+typedef struct { char tag; float3 at; short small; } Body;
+Body make(float v) { Body b; b.tag = 1; b.at = (float3)(v); b.small = 2; return b; }
+__kernel void k(__global const float *x, __global float *out, __global Body *bodies, __global float3 *points,
+                __global int *count, __global half *halves, int n) {
+    __local float tile[16];
+    __local int hits;
+    int i = get_global_id(0), lane = get_local_id(0);
+    if (lane == 0) hits = 0;
+    event_t copy = async_work_group_copy(tile, x + i - lane, 16, 0);
+    wait_group_events(1, &copy);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    atomic_inc(&hits);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    atomic_add(count, hits);
+    float4 v;
+    v.xy = (float2)(tile[15 - lane], 1);
+    v.z = 2;
+    float3 p;
+    p.x = v.x; p.yz = v.yz;
+    float zeros[4] = {0};
+    bodies[i] = make(x[i]);
+    points[i] = normalize(cross(p, (float3)(1, 2, 3))) + bodies[i].at;
+    vstore_half(x[i], i, halves);
+    float4 four = vload4(i / 4, x);
+    out[i] = zeros[i % 4] + dot(p, p) + length(points[i]) + vload_half(i, halves)
+           + select(four.x, four.y, i & 1) + shuffle(four, (uint4)(3, 2, 1, 0)).x + clamp(i, 1, 5);
+    if (i == 0) printf("once %d\\n", n);
+}
+"""
+CORRECT_DATA = """
+buffers.bodies = { type = "Body", shape = ["n"] }
+buffers.points = { type = "float3", shape = ["n"] }
+buffers.halves = { type = "half", shape = ["n"] }
+buffers.count = { type = "int", shape = [1], init = "zeros" }
+expect.count = { value = "16 * n" }
+"""
+
+
+@needs_oclgrind
+def test_padding_atomics_and_built_ins_raise_no_alarm(sanitize):
+    result = sanitize(CORRECT, DATA + CORRECT_DATA)
+    assert (result.diagnostics, result.verdict, result.stdout) == ([], "pass", "once 64\n")
+
+
+@needs_oclgrind
+def test_a_built_in_that_oclgrind_cannot_follow_costs_only_one_of_the_checks(sanitize):
+    result = sanitize(HEAD + "float c;\nout[i + 1] = sincos(x[i], &c);\n}")
+    assert places(result) == [("k.cl", 4)]
+    assert "not checked for uninitialised reads" in result.diagnostics[-1].message
+
+
+@needs_oclgrind
+@pytest.mark.parametrize(
+    ("example", "run", "overrides"),
+    [
+        ("saxpy", None, {"n": "4096"}),
+        ("blur", None, {}),
+        ("reduction", None, {"n": "3000", "groups": "4"}),
+        ("library", None, {"n": "1024"}),
+        ("matmul", None, {"M": "20", "N": "18", "K": "17"}),
+        ("particles", None, {"n": "256"}),
+        ("layers", "own-kernel", {"size": "6"}),
+    ],
+)
+def test_no_example_raises_an_alarm(tmp_path, open_workspace, example, run, overrides):
+    create_project(tmp_path / "p", example=example)
+    selection = Selection(run=run, overrides=overrides)
+    result = runs.run(open_workspace(tmp_path / "p"), selection, CancelToken(), sanitize=True)
+    assert result.verdict == "pass"
+    assert [each for each in result.diagnostics if each.severity != "note"] == []
