@@ -22,7 +22,11 @@
 #define ROWS_B (ITEMS / PITCH_B)
 
 typedef JOIN(ACC_T, 4) Four;
-#define LOAD_FOUR(from, zero_point) CENTRED(JOIN(convert_, JOIN(ACC_T, 4))(*(global const JOIN(IN_T, 4)*)(from)), zero_point)
+
+// Four elements, from an address that is aligned for them.
+Four load_four(global const IN_T* from, int zero_point) {
+    return CENTRED(JOIN(convert_, JOIN(ACC_T, 4))(*(global const JOIN(IN_T, 4)*)from), zero_point);
+}
 
 // Four elements of which only the first `left` exist. The others are zero.
 Four load_some(global const IN_T* from, int left, int zero_point) {
@@ -31,44 +35,47 @@ Four load_some(global const IN_T* from, int left, int zero_point) {
 }
 
 // Global memory to registers, for the slice that starts at `depth`.
-#define FETCH(depth)                                                                                      \
-    if ((depth) + TILE_K <= unguarded_depth) {                                                            \
-        UNROLLED for (int i = 0; i < LOADS_A; i++) next_a[i] = LOAD_FOUR(a + i * ROWS_A * k, a_zp);       \
-        UNROLLED for (int i = 0; i < LOADS_B; i++) next_b[i] = LOAD_FOUR(b + i * ROWS_B * n, b_zp);       \
-    } else {                                                                                              \
-        UNROLLED for (int i = 0; i < LOADS_A; i++) next_a[i] =                                            \
-            load_some(a + i * ROWS_A * k, top + a_row + i * ROWS_A < m ? k - (depth) - a_column : 0, a_zp); \
-        UNROLLED for (int i = 0; i < LOADS_B; i++) next_b[i] =                                            \
+#define FETCH(depth)                                                                                         \
+    if ((depth) + TILE_K <= unguarded_depth) {                                                               \
+        UNROLLED for (int i = 0; i < LOADS_A; i++) next_a[i] = load_four(a + i * ROWS_A * k, a_zp);          \
+        UNROLLED for (int i = 0; i < LOADS_B; i++) next_b[i] = load_four(b + i * ROWS_B * n, b_zp);          \
+    } else {                                                                                                 \
+        UNROLLED for (int i = 0; i < LOADS_A; i++) next_a[i] =                                               \
+            load_some(a + i * ROWS_A * k, top + a_row + i * ROWS_A < m ? k - (depth) - a_column : 0, a_zp);  \
+        UNROLLED for (int i = 0; i < LOADS_B; i++) next_b[i] =                                               \
             load_some(b + i * ROWS_B * n, (depth) + b_row + i * ROWS_B < k ? n - left - b_column : 0, b_zp); \
-    }                                                                                                     \
-    a += TILE_K;                                                                                          \
+    }                                                                                                        \
+    a += TILE_K;                                                                                             \
     b += TILE_K * n
 
 // Registers to local memory. The slice of a is transposed on the way.
-#define STAGE(side)                                                                       \
-    UNROLLED for (int i = 0; i < LOADS_A; i++) {                                          \
-        local ACC_T* to = (local ACC_T*)slice_a[side][a_column] + a_row + i * ROWS_A;     \
-        to[0] = next_a[i].x;                                                              \
-        to[4 * PITCH_A] = next_a[i].y;                                                    \
-        to[8 * PITCH_A] = next_a[i].z;                                                    \
-        to[12 * PITCH_A] = next_a[i].w;                                                   \
-    }                                                                                     \
-    UNROLLED for (int i = 0; i < LOADS_B; i++) slice_b[side][b_row + i * ROWS_B][b_column / 4] = next_b[i]; \
+#define STAGE(side)                                                                   \
+    UNROLLED for (int i = 0; i < LOADS_A; i++) {                                      \
+        local ACC_T* to = (local ACC_T*)slice_a[side][a_column] + a_row + i * ROWS_A; \
+        to[0] = next_a[i].x;                                                          \
+        to[4 * PITCH_A] = next_a[i].y;                                                \
+        to[8 * PITCH_A] = next_a[i].z;                                                \
+        to[12 * PITCH_A] = next_a[i].w;                                               \
+    }                                                                                 \
+    UNROLLED for (int i = 0; i < LOADS_B; i++)                                        \
+        slice_b[side][b_row + i * ROWS_B][b_column / 4] = next_b[i];                  \
     barrier(CLK_LOCAL_MEM_FENCE)
 
 // Local memory to the fragments of one step.
-#define READ(side, step)                                                                                  \
-    UNROLLED for (int i = 0; i < ITEM_M / 4; i++) part_a[(step) % 2][i] = slice_a[side][step][my_m + i * LANES_M]; \
-    UNROLLED for (int j = 0; j < ITEM_N / 4; j++) part_b[(step) % 2][j] = slice_b[side][step][my_n + j * LANES_N]
+#define READ(side, step)                                                 \
+    UNROLLED for (int i = 0; i < ITEM_M / 4; i++)                        \
+        part_a[(step) % 2][i] = slice_a[side][step][my_m + i * LANES_M]; \
+    UNROLLED for (int j = 0; j < ITEM_N / 4; j++)                        \
+        part_b[(step) % 2][j] = slice_b[side][step][my_n + j * LANES_N]
 
-#define MULTIPLY(step)                                                          \
-    UNROLLED for (int i = 0; i < ITEM_M / 4; i++)                               \
-        UNROLLED for (int j = 0; j < ITEM_N / 4; j++) {                         \
+#define MULTIPLY(step)                                                               \
+    UNROLLED for (int i = 0; i < ITEM_M / 4; i++)                                    \
+        UNROLLED for (int j = 0; j < ITEM_N / 4; j++) {                              \
             const Four down = part_a[(step) % 2][i], across = part_b[(step) % 2][j]; \
-            sums[4 * i][j] += down.x * across;                                  \
-            sums[4 * i + 1][j] += down.y * across;                              \
-            sums[4 * i + 2][j] += down.z * across;                              \
-            sums[4 * i + 3][j] += down.w * across;                              \
+            sums[4 * i][j] += down.x * across;                                       \
+            sums[4 * i + 1][j] += down.y * across;                                   \
+            sums[4 * i + 2][j] += down.z * across;                                   \
+            sums[4 * i + 3][j] += down.w * across;                                   \
         }
 
 #endif
@@ -77,7 +84,8 @@ kernel GROUP_OF(ITEMS) void matmul(global const IN_T* restrict a, global const I
                                    global OUT_T* restrict output,
                                    int batch, int m, int n, int k, int a_zp, int b_zp) {
     const int item = get_local_id(0), group = get_group_id(0);
-    const int tiles_n = CEIL_DIV(n, TILE_N), tiles_m = CEIL_DIV(m, TILE_M), matrix = group / tiles_n / tiles_m;
+    const int tiles_n = CEIL_DIV(n, TILE_N), tiles_m = CEIL_DIV(m, TILE_M);
+    const int matrix = group / tiles_n / tiles_m;
     const int top = group / tiles_n % tiles_m * TILE_M, left = group % tiles_n * TILE_N;
     a += matrix * m * k;
     b += matrix * k * n;
@@ -118,7 +126,8 @@ kernel GROUP_OF(ITEMS) void matmul(global const IN_T* restrict a, global const I
 
     UNROLLED for (int i = 0; i < ITEM_M; i++)
         UNROLLED for (int j = 0; j < ITEM_N / 4; j++) {
-            const int row = top + (my_m + i / 4 * LANES_M) * 4 + i % 4, column = left + (my_n + j * LANES_N) * 4;
+            const int row = top + (my_m + i / 4 * LANES_M) * 4 + i % 4;
+            const int column = left + (my_n + j * LANES_N) * 4;
             global OUT_T* to = output + (long)row * n + column;
             if (interior) {
                 *(global Four*)to = sums[i][j];
@@ -130,7 +139,8 @@ kernel GROUP_OF(ITEMS) void matmul(global const IN_T* restrict a, global const I
             }
         }
 #else
-    const int row = top + item % (TILE_M / ITEM_M) * ITEM_M, column = left + item / (TILE_M / ITEM_M) * ITEM_N;
+    const int row = top + item % (TILE_M / ITEM_M) * ITEM_M;
+    const int column = left + item / (TILE_M / ITEM_M) * ITEM_N;
     if (row >= m || column >= n) return;
     const int columns = min(n - column, ITEM_N);
 
@@ -148,7 +158,8 @@ kernel GROUP_OF(ITEMS) void matmul(global const IN_T* restrict a, global const I
             loaded = JOIN(vload, ITEM_N)(0, last);
         }
         const JOIN(ACC_T, ITEM_N) across = CENTRED(JOIN(convert_, JOIN(ACC_T, ITEM_N))(loaded), b_zp);
-        UNROLLED for (int i = 0; i < ITEM_M; i++) sums[i] += CENTRED(a[min(row + i, m - 1) * k + depth], a_zp) * across;
+        UNROLLED for (int i = 0; i < ITEM_M; i++)
+            sums[i] += CENTRED(a[min(row + i, m - 1) * k + depth], a_zp) * across;
     }
     UNROLLED for (int i = 0; i < ITEM_M; i++) {
         ACC_T results[ITEM_N];

@@ -12,7 +12,9 @@ kernel GROUP_OF(WG) void max_pool2d(global const IN_T* input, global OUT_T* outp
 
     ACC_T most = LOWEST(ignore_nan);
     for (int y = max(top, 0); y < bottom; y++)
-        for (int x = max(left, 0); x < right; x++)
-            most = larger(most, input[((at.image * height + y) * width + x) * channels + at.channel], ignore_nan);
+        for (int x = max(left, 0); x < right; x++) {
+            const ACC_T value = input[((at.image * height + y) * width + x) * channels + at.channel];
+            most = larger(most, value, ignore_nan);
+        }
     output[get_global_id(0)] = most;
 }

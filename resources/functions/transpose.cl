@@ -27,6 +27,7 @@ kernel GROUP_OF(WG) void transpose(global const IN_T* input, global OUT_T* outpu
     barrier(CLK_LOCAL_MEM_FENCE);
     for (int at = get_local_id(0); at < TILE * TILE; at += WG) {
         const int row = at / TILE, column = at % TILE;
-        if (top + row < rows && left + column < columns) output[to + row * row_out + column] = tile[row][column];
+        if (top + row < rows && left + column < columns)
+            output[to + row * row_out + column] = tile[row][column];
     }
 }

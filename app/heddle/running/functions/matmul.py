@@ -40,9 +40,8 @@ _SPACE = Tuning(
     ],
 )
 _ON_CPU = (0, 64, 32, 8, 4, 16)
-_SMALL = (1, 64, 64, 16, 4, 4)
-_LARGE = (1, 128, 128, 8, 16, 8)
-_LARGE_FROM = 2**21  # elements of the output; with fewer, large tiles leave much of a GPU idle
+# By the fewest elements of the output at which the tiles still fill a large GPU.
+_ON_GPU = {2**22: (1, 128, 256, 8, 16, 8), 2**20: (1, 128, 64, 16, 8, 8), 0: (1, 64, 64, 16, 4, 4)}
 
 
 def _shape(inputs: Mapping[str, Tensor], attributes: Mapping[str, Any]) -> Shape:
@@ -63,8 +62,9 @@ def _values(call: Call) -> Values:
 
 
 def _defaults(call: Call, cpu: bool) -> dict[str, int]:
-    large = call.output.count >= _LARGE_FROM and min(call.output.shape[-2:]) >= 128
-    return dict(zip(_SPACE.parameters, _ON_CPU if cpu else _LARGE if large else _SMALL, strict=True))
+    elements = call.output.count if min(call.output.shape[-2:]) >= 256 else 0
+    chosen = _ON_CPU if cpu else next(each for fewest, each in _ON_GPU.items() if elements >= fewest)
+    return dict(zip(_SPACE.parameters, chosen, strict=True))
 
 
 MATMUL = Operator(
