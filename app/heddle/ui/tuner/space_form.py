@@ -32,15 +32,17 @@ class SpaceForm(QWidget):
         self.parameters = Rows(
             "Parameters",
             "A define, or a name for the run's sizes, and its values with commas between them",
-            {"Parameter name": "NAME", "Parameter values": "8, 16, 32"},
+            {"Parameter name": "Add a name…", "Parameter values": "such as 8, 16, 32"},
         )
         self.options = Rows(
             "Compiler options",
             "A name, and the flags to choose among with | between them",
-            {"Option name": "name", "Option choices": "(none) | -flag"},
+            {"Option name": "Add a name…", "Option choices": "such as (none) | -flag"},
         )
         self.constraints = Rows(
-            "Constraints", "An expression that each variant must meet", {"Constraint": "A * B <= 256"}
+            "Constraints",
+            "An expression that each variant must meet",
+            {"Constraint": "Add one, such as A * B <= 256"},
         )
         self.size_note = named(Note(wrap=True), "Size of the space")
         self.add_run = QPushButton("Add a Run")
