@@ -25,3 +25,8 @@ def format_rate(rate: float) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def format_ulp(steps: float) -> str:
+    """Next to zero the steps are so fine that the count runs to dozens of digits."""
+    return f"{steps:,.0f}" if steps < 1e10 else f"{steps:.2g}"

@@ -117,7 +117,7 @@ def _simulated(job: Job, wanted: list[plan.BufferSpec], station: Station) -> Ans
     if max(math.prod(launch.global_size) for launch in job.launches) > _SIMULATED_ITEMS:
         raise HeddleError("too large for Oclgrind")
     with closing(OclgrindBackend.start(station.cancel)) as backend:
-        backend.budget, backend.timeout = BUDGET, _SIMULATED_SECONDS
+        backend.budget, backend.timeout = BUDGET, min(_SIMULATED_SECONDS, job.timeout * _SLOWDOWN)
         return _run(job, backend, wanted, station, backend.device.driver_version)
 
 

@@ -10,7 +10,7 @@ from msgspec import Struct
 from heddle.devices.info import Device
 from heddle.devices.signatures import DataType
 from heddle.diagnostics import Diagnostic
-from heddle.units import counted, format_bytes, format_ms, format_rate
+from heddle.units import counted, format_bytes, format_ms, format_rate, format_ulp
 
 Verdict = Literal["pass", "fail", "unchecked"]
 Contents = Literal["result", "initial", "expected"]
@@ -45,7 +45,7 @@ class Check(Struct, frozen=True):
     def worst_errors(self) -> str:
         return (
             f"Worst error: {self.max_abs_error:.3g} absolute, {self.max_rel_error:.3g} relative, "
-            f"{self.max_ulp_error:,.0f} ULP."
+            f"{format_ulp(self.max_ulp_error)} ULP."
         )
 
 

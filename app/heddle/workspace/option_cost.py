@@ -21,7 +21,7 @@ from heddle.running.kernels import Job
 from heddle.running.recipes import Edit, with_flags
 from heddle.running.results import Check
 from heddle.running.stations import Station
-from heddle.units import format_ms
+from heddle.units import format_ms, format_ulp
 from heddle.workspace.building import built
 from heddle.workspace.events import Listener, Progress, ignore
 from heddle.workspace.runs import kernel_device, kernel_job
@@ -38,6 +38,10 @@ class Side(Struct, frozen=True):
     checks: list[Check]
 
     @property
+    def ulp_error(self) -> str:
+        return format_ulp(max((check.max_ulp_error for check in self.checks), default=0))
+
+    @property
     def cells(self) -> tuple[str, ...]:
         """Under OptionCost.HEADINGS."""
         timing, checks = self.time, self.checks
@@ -48,7 +52,7 @@ class Side(Struct, frozen=True):
             f"{format_ms(timing.low_ms or 0)} to {format_ms(timing.high_ms or 0)}",
             f"{max((check.max_abs_error for check in checks), default=0):.3g}",
             f"{max((check.max_rel_error for check in checks), default=0):.3g}",
-            f"{max((check.max_ulp_error for check in checks), default=0):,.0f}",
+            self.ulp_error,
             f"{wrong:,} wrong" if wrong else "right",
         )
 
@@ -66,12 +70,8 @@ class OptionCost(Struct, frozen=True):
     @property
     def summary(self) -> str:
         sides = (self.without_option, self.with_option)
-        before, after = (max((check.max_ulp_error for check in side.checks), default=0) for side in sides)
-        error = (
-            f"stays {after:,.0f}"
-            if round(before) == round(after)
-            else f"goes from {before:,.0f} to {after:,.0f}"
-        )
+        before, after = (side.ulp_error for side in sides)
+        error = f"stays {after}" if before == after else f"goes from {before} to {after}"
         right_before, right_after = (all(check.ok for check in side.checks) for side in sides)
         breaks = " It makes the result wrong." if right_before and not right_after else ""
         return f"{self.option} on {self.device}: {self.speedup}. The worst error {error} ULP.{breaks}"

@@ -41,6 +41,7 @@ class Simulator:
     def __init__(self, scratch: Path, announce: Announce) -> None:
         self._scratch, self._announce = scratch, announce
         self._contexts: dict[tuple[str, ...], OpenDevice] = {}
+        self._silenced = False  # Oclgrind's count of reports is the process's
 
     def simulate(self, device: cl.Device, data: Data, request: plan.Simulate) -> plan.Simulated:
         launch = replace(request.launch, local_size=request.launch.local_size or _group(request.launch))
@@ -66,6 +67,8 @@ class Simulator:
             unchecked.append("uninitialised reads, as Oclgrind cannot follow them in this kernel")
         for name in launch.written if whole else ():
             last.memory.download(name)
+        if self._silenced and request.sanitize:
+            unchecked.append(f"faults after Oclgrind's first {_MOST_REPORTS:,} reports")
         faults = grouped(last.faults or trial.faults, launch)
         return plan.Simulated(whole, groups, last.milliseconds, last.printed, faults, unchecked)
 
@@ -73,14 +76,18 @@ class Simulator:
         self, device: cl.Device, data: Data, request: plan.Simulate, plugins: tuple[str, ...], *, quick: bool
     ) -> _Pass:
         opened, log = self._open(device, plugins)
-        os.environ["OCLGRIND_QUICK"] = str(int(quick))
         memory = SimulatedMemory(opened, data)
         bound, start = Bound(opened, memory, request.launch), log.stat().st_size
         self._announce(Phase(f"simulating kernel '{request.launch.kernel}'", request.timeout))
-        with captured_printf(self._scratch) as printed:
-            event = bound.enqueue()
-            opened.queue.finish()
+        os.environ["OCLGRIND_QUICK"] = str(int(quick))
+        try:
+            with captured_printf(self._scratch) as printed:
+                event = bound.enqueue()
+                opened.queue.finish()
+        finally:
+            del os.environ["OCLGRIND_QUICK"]
         text, said = "".join(printed), log.read_bytes()[start:].decode(errors="replace")
+        self._silenced |= "suppressing further errors" in said
         counts = re.findall(r"^ *([\d,]+) - ", "".join(_COUNTS.findall(text)), re.MULTILINE)
         instructions = sum(int(count.replace(",", "")) for count in counts)
         faults = read_faults(said, memory.addresses() if "global memory" in said else {})

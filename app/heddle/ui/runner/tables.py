@@ -14,6 +14,7 @@ from PySide6.QtWidgets import QApplication, QDialog, QDialogButtonBox, QVBoxLayo
 from heddle.cancel import CancelToken
 from heddle.ui.markup import LinkedText, paragraph, table, tinted
 from heddle.ui.workbench import Workbench
+from heddle.units import counted
 from heddle.workspace.events import Listener
 from heddle.workspace.selection import Selection
 from heddle.workspace.workspace import Workspace
@@ -63,6 +64,7 @@ def show_support(workbench: Workbench) -> None:
         return support(workspace, selection, cancel, report)
 
     def done(answer: Support) -> None:
+        workbench.status.emit(f"Asked {counted(len(answer.devices), 'device')}")
         AnswerDialog("Where Can It Run?", partial(_support, answer)).show()
 
     workbench.start("Asking the devices", work, done)

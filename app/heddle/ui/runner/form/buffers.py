@@ -40,7 +40,14 @@ def buffer_cells(draft: Draft, name: str, label: str) -> list[Cell]:
     no_shape = "from the file" if source == "file" else "shape"
     return [
         Text(f"{label} type", buffer.type, set_type, "type", 7, 0, _TYPES),
-        Text(f"{label} shape", show_list(buffer.shape), set_shape, no_shape, 11, 0),
+        Text(
+            f"{label} shape",
+            show_list(buffer.shape),
+            set_shape,
+            no_shape,
+            17 if len(buffer.shape) > 3 else 11,
+            0,
+        ),
         Choice(f"{label} data", source, _SOURCES, partial(_set_source, draft, name), 9),
         *_source_cells(draft, name, label, source),
     ]

@@ -48,7 +48,7 @@ def _cells(draft: Draft, name: str) -> list[Cell]:
     write = partial(_set_source, draft, name, kind)
     text = show(getattr(check, kind))
     if kind == "reference":
-        cells.append(Caption("The same steps on a trusted backend", long=True))
+        cells.append(Caption("On a trusted backend", long=True))
     elif kind == "operator":
         options = functions.NAMES if text else {"": "Choose…"} | functions.NAMES
         cells.append(Choice(f"{label} operator", text, options, partial(_set_operator, draft, name), 12))
