@@ -28,6 +28,7 @@ COMMANDS = {
     "tune": "find the fastest correct variant",
     "sessions": "list and compare profiling sessions",
     "functions": "list the function library, or copy a function into a project",
+    "code": "check, look up, rename or format in a source file",
     "compdb": "import or export compile_commands.json",
     "toolchain": "list, install, add or remove compilers",
     "inspect": "list and extract the images of a fat binary",

@@ -1,0 +1,151 @@
+"""How clangd must read a file. Of a project's flags, only those that can run and load nothing reach it."""
+
+from __future__ import annotations
+
+import platform
+import re
+import shutil
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from heddle.analysis.language.opencl import prelude
+from heddle.analysis.language.text import real
+from heddle.build.offload.flags import sort_flags, words
+from heddle.build.request import BuildRequest
+from heddle.devices.info import Device
+from heddle.storage import resource
+from heddle.toolchains import store
+from heddle.toolchains.toolchain import Toolchain
+
+KERNEL_SUFFIXES = (".cl", ".clh", ".ocl", ".clcpp")
+HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".cuh", ".clh", ".inc", ".inl")
+SUFFIXES = (*KERNEL_SUFFIXES, *HEADER_SUFFIXES, ".c", ".cc", ".cpp", ".cxx", ".c++", ".cu")
+
+_PATH_FLAGS = ("-I", "-isystem", "-iquote", "-idirafter", "-include")
+# -Werror is not among them: clang's warnings are not the real compiler's.
+_HARMLESS = re.compile(
+    r"""-[DU]\w.* | -w | -W(?!error)[a-z][\w+-]+(=\d+)? | -O[0-3sz]? | -std=[\w+]+ | -pthread
+      | -march=[\w.+-]+ | -m(no-)?(sse|ssse|avx|fma|f16c|bmi|amx|popcnt|lzcnt|aes|pclmul)[\w.-]*
+      | -f(no-)?(fast-math|exceptions|rtti|signed-char|unsigned-char|char8_t|ms-extensions|openmp|openmp-simd)
+      | -fopenmp-version=\d+
+      | -cl-(std=[\w.+]+|fast-relaxed-math|finite-math-only|single-precision-constant)""",
+    re.VERBOSE,
+)
+_SPELLINGS = {"-cl-std=CL3.1": "-cl-std=CL3.0", "-qopenmp": "-fopenmp", "-fiopenmp": "-fopenmp"}
+
+
+@dataclass(frozen=True)
+class Unit:
+    """`compiled` says that a build compiles the file itself, with these flags.
+
+    `unchecked` is a reason to leave its problems to the compiler. `two_sided` files serve host and device.
+    """
+
+    root: Path
+    flags: tuple[str, ...]
+    compiled: bool = False
+    two_sided: bool = False
+    unchecked: str = ""
+
+    @property
+    def folders(self) -> list[Path]:
+        """Where the user's own code is."""
+        return [self.root, *(real(Path(flag[2:])) for flag in self.flags if flag.startswith("-I"))]
+
+    def owns(self, path: Path) -> bool:
+        toolchains = [real(Path(flag[8:])) for flag in self.flags if flag.startswith("-isystem")]
+        inside = any(map(path.is_relative_to, self.folders))
+        return inside and not any(map(path.is_relative_to, toolchains))
+
+
+def harmless(request: BuildRequest, given: Iterable[str]) -> Iterator[str]:
+    """Each flag is joined to its value, so that no value can be taken for a flag or a response file."""
+    remaining = iter(given)
+    for word in remaining:
+        word = _SPELLINGS.get(word, word.replace("--std=", "-std="))
+        if word in ("-D", "-U", *_PATH_FLAGS):
+            word += next(remaining, "")
+        if word.startswith("-include-"):
+            continue
+        if flag := next((each for each in _PATH_FLAGS if word.startswith(each)), None):
+            value = word.removeprefix(flag)
+            on_search_path = flag == "-include" and not request.path(value).exists()
+            yield flag + (value if on_search_path else str(request.path(value)))
+        elif _HARMLESS.fullmatch(word):
+            yield word
+
+
+def kernel_flags(request: BuildRequest, target: str | None, source: Path, device: Device | None) -> list[str]:
+    own = list(harmless(request, request.settings(target).phases["compile"])) if target else []
+    is_cpp = source.suffix == ".clcpp" or any(flag.startswith("-cl-std=CLC++") for flag in own)
+    bits = 32 if device and device.address_bits == 32 else 64
+    return [
+        "--no-default-config",
+        f"--target={'spir' if bits == 32 else 'spir64'}",
+        *(["-xclcpp"] if is_cpp else ["-xcl", "-cl-std=CL1.2"]),
+        # clang's own table of built-ins is faster to load, but offers nothing to complete.
+        "-cl-no-stdinc",
+        f"-include{prelude(device)}",
+        *own,
+    ]
+
+
+def host_flags(request: BuildRequest, target: str, source: Path) -> list[str]:
+    """For the host program of an OpenCL target."""
+    defines = [flag for flag in request.settings(target).phases["compile"] if flag.startswith(("-D", "-I"))]
+    own = harmless(request, [*defines, *request.project.targets[target].host_flags])
+    pocl = store.installed_prefix("pocl")
+    headers = [f"-isystem{resource('loader')}", *([f"-idirafter{pocl / 'include'}"] if pocl else [])]
+    return [*_machine(), *_in_language(source, own), *headers]
+
+
+def offload_flags(request: BuildRequest, target: str, source: Path, toolchain: Toolchain | None) -> list[str]:
+    """The host's view of a SYCL, OpenMP or CUDA source."""
+    chosen = request.project.targets[request.target]
+    model = request.project.targets[target].model
+    sorted_flags = sort_flags(request, target, chosen.offload)
+    own = harmless(request, words([*sorted_flags.shared, *sorted_flags.host]))
+    flags = [*_machine(), *_in_language(source, own)]
+    if model == "openmp":
+        flags.append("-fopenmp")
+    if model == "sycl" and source.suffix != ".c":
+        # Plain clang lacks DPC++'s attributes, but its host mode has the built-ins that the headers use.
+        flags += ["-Xclang", "-fsycl-is-host", "-Wno-unknown-attributes", "-D__SYCL_UNNAMED_LAMBDA__"]
+        flags.append("-DSYCL_DISABLE_FSYCL_SYCLHPP_WARNING")
+    if toolchain is None:
+        return flags
+    if model == "cuda":
+        alone = len(chosen.sources) == 1 and not chosen.libraries
+        return flags + _cuda(toolchain, for_device=alone or source.suffix in (".cu", ".cuh"))
+    prefix = toolchain.prefix
+    if toolchain.family != "clang":
+        flags.append(f"-isystem{prefix / 'include'}")
+    builtin = [prefix / "opt/compiler/include", *sorted(prefix.glob("lib/clang/*/include"))]
+    return flags + [f"-idirafter{folder}" for folder in builtin if folder.is_dir()]
+
+
+def _machine() -> list[str]:
+    """A clangd from conda would see only its own C library."""
+    system = ["--no-default-config", "--sysroot=/", f"--target={platform.machine()}-unknown-linux-gnu"]
+    return system if shutil.which("g++") else []
+
+
+def _in_language(source: Path, flags: Iterable[str]) -> list[str]:
+    is_c = source.suffix == ".c"
+    fitting = (flag for flag in flags if not (flag.startswith("-std=") and ("++" in flag) == is_c))
+    return [*(["-xc"] if is_c else ["--driver-mode=g++", "-xc++", "-std=gnu++17"]), *fitting]
+
+
+def _cuda(toolchain: Toolchain, *, for_device: bool) -> list[str]:
+    homes = [*sorted(toolchain.prefix.glob("targets/*/include")), toolchain.prefix / "include"]
+    home = next((each for each in homes if (each / "cuda_runtime.h").exists()), homes[-1])
+    flags = [f"-isystem{home}", f"-isystem{home / 'cccl'}"]
+    if for_device:
+        # clang does not recognise every toolkit's layout, so it is told what it would have worked out.
+        major, minor = (*toolchain.version_numbers, 0)[:2]
+        flags += ["-xcuda", "--cuda-host-only", "-nocudainc", "-nocudalib", "-Wno-unknown-pragmas"]
+        flags += ["-Xclang", "-target-sdk-version=12.0", f"-idirafter{resource('language')}"]
+        flags += [f"-D__CUDACC_VER_MAJOR__={major}", f"-D__CUDACC_VER_MINOR__={minor}"]
+        flags.append("-include__clang_cuda_runtime_wrapper.h")
+    return flags

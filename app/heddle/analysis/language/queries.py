@@ -1,0 +1,128 @@
+"""Questions about one open file, with clangd's answers as plain data."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from heddle.analysis.language.client import Client
+from heddle.analysis.language.text import Edit, Json, Place, Position, path_of, read_range, real
+from heddle.cancel import CancelToken
+
+_TYPING_SECONDS = 3  # an answer that comes later is of no use to someone typing
+_COMPLETION_KINDS = {
+    **dict.fromkeys((2, 3, 4), "function"),
+    **dict.fromkeys((5, 10), "field"),
+    **dict.fromkeys((7, 8, 13, 18, 22, 25), "type"),
+    **dict.fromkeys((12, 20, 21), "constant"),
+    **dict.fromkeys((14, 15), "keyword"),
+    **dict.fromkeys((17, 19), "file"),
+    **{6: "variable", 9: "namespace"},
+}
+_SYMBOL_KINDS = {
+    **dict.fromkeys((6, 9, 12, 25), "function"),
+    **dict.fromkeys((5, 10, 11, 23, 26), "type"),
+    **dict.fromkeys((7, 8), "field"),
+    **dict.fromkeys((14, 22), "constant"),
+    **{3: "namespace", 13: "variable"},
+}
+
+
+@dataclass(frozen=True)
+class Completion:
+    """`text` replaces the line from column `start` to the cursor, and `overwrites` characters after it."""
+
+    text: str
+    start: int
+    kind: str = ""
+    detail: str = ""
+    overwrites: int = 0
+
+
+@dataclass(frozen=True)
+class Signature:
+    """`active` is the part of `label` that names the argument being written."""
+
+    label: str
+    active: tuple[int, int] = (0, 0)
+
+
+@dataclass(frozen=True)
+class Symbol:
+    name: str
+    kind: str
+    detail: str
+    position: Position
+    depth: int
+
+
+def completions(client: Client, path: Path, at: Position, cancel: CancelToken) -> list[Completion]:
+    """The likeliest first."""
+    found = []
+    answer = client.ask("completion", path, {"position": at.written()}, cancel, _TYPING_SECONDS)
+    for item in sorted(answer["items"] if answer else (), key=lambda item: item.get("sortText", "")):
+        edit = Edit.read(item["textEdit"])
+        detail = f"{item.get('detail', '')} {item['label'].strip().removeprefix(edit.text)}".strip()
+        kind = _COMPLETION_KINDS.get(item.get("kind"), "")
+        found.append(
+            Completion(edit.text, edit.start.column, kind, detail, max(0, edit.end.column - at.column))
+        )
+    return found
+
+
+def signatures(client: Client, path: Path, at: Position, cancel: CancelToken) -> list[Signature]:
+    answer = client.ask("signatureHelp", path, {"position": at.written()}, cancel, _TYPING_SECONDS)
+    found = []
+    for each in answer["signatures"] if answer else ():
+        parameters, number = each.get("parameters", []), answer.get("activeParameter", 0)
+        span = parameters[number]["label"] if 0 <= number < len(parameters) else None
+        found.append(Signature(each["label"], (span[0], span[1]) if isinstance(span, list) else (0, 0)))
+    return found
+
+
+def hover(client: Client, path: Path, at: Position, cancel: CancelToken) -> str:
+    answer = client.ask("hover", path, {"position": at.written()}, cancel)
+    return str(answer["contents"]["value"]).strip() if answer else ""
+
+
+def outline(client: Client, path: Path, cancel: CancelToken) -> list[Symbol]:
+    return list(_symbols(client.ask("documentSymbol", path, {}, cancel) or (), 0))
+
+
+def formatting(client: Client, path: Path, lines: range | None, cancel: CancelToken) -> list[Edit]:
+    """Of those lines, or of the whole file. The style is that of the nearest .clang-format."""
+    params: Json = {"options": {"tabSize": 4, "insertSpaces": True}}
+    if lines:
+        text = client.lines(path) or [""]
+        last = min(lines[-1], len(text) - 1)
+        ends = Position(lines[0], 0), Position(last, len(text[last]))
+        params["range"] = {"start": ends[0].written(), "end": ends[1].written()}
+    answer = client.ask("rangeFormatting" if lines else "formatting", path, params, cancel)
+    return [Edit.read(each) for each in answer or ()]
+
+
+def places(client: Client, method: str, path: Path, at: Position, cancel: CancelToken) -> list[Place]:
+    """`method` is definition, declaration or references."""
+    params = {"position": at.written(), "context": {"includeDeclaration": True}}
+    answer = client.ask(method, path, params, cancel) or ()
+    return sorted({Place(real(path_of(each["uri"])), read_range(each["range"])[0]) for each in answer})
+
+
+def renaming(
+    client: Client, path: Path, at: Position, name: str, cancel: CancelToken
+) -> dict[Path, list[Edit]]:
+    answer = client.ask("rename", path, {"position": at.written(), "newName": name}, cancel) or {}
+    changes = answer.get("changes", {})
+    return {
+        real(path_of(uri)): [Edit.read(each) for each in edits] for uri, edits in changes.items() if edits
+    }
+
+
+def _symbols(listed: Json, depth: int) -> Iterator[Symbol]:
+    for each in listed:
+        position = Position.read(each["selectionRange"]["start"])
+        yield Symbol(
+            each["name"], _SYMBOL_KINDS.get(each["kind"], ""), each.get("detail", ""), position, depth
+        )
+        yield from _symbols(each.get("children", ()), depth + 1)

@@ -1,0 +1,102 @@
+"""What clangd says about one version of a file, less what cannot be believed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from heddle.analysis.language.flags import Unit
+from heddle.analysis.language.text import Edit, Json, Position, path_of, read_range, real
+from heddle.diagnostics import Diagnostic, Severity
+
+_SEVERITIES: dict[int, Severity] = {1: "error", 2: "warning"}
+_FIX_MARK = re.compile(r" \(fix(es)? available\)")
+_DIRECTIVE = re.compile(r"\s*#\s*(if|elif|endif)")
+# One file is compiled for host and device, and clangd reads it only as the host does.
+_DEVICE_MACRO = re.compile(r"__(CUDA_ARCH|SYCL_DEVICE_ONLY|NVPTX|AMDGCN|AMDGPU|SPIR|SPIRV)__")
+
+
+@dataclass(frozen=True)
+class Fix:
+    title: str
+    edits: tuple[Edit, ...]
+
+
+@dataclass(frozen=True)
+class Problem:
+    diagnostic: Diagnostic
+    fixes: tuple[Fix, ...] = ()
+
+
+@dataclass(frozen=True)
+class Review:
+    """`unchecked` says why problems are left to the compiler. `inactive` holds ranges of lines, from 0."""
+
+    path: Path
+    version: int
+    problems: tuple[Problem, ...] = ()
+    unchecked: str = ""
+    inactive: tuple[range, ...] = ()
+
+
+def has_errors(found: Json) -> bool:
+    return any(each.get("severity") == 1 for each in found)
+
+
+def review_of(path: Path, version: int, found: Json, unit: Unit, *, was_clean: bool) -> Review:
+    if reason := unit.unchecked or _unreadable(found, unit):
+        return Review(path, version, unchecked=reason)
+    if not (unit.compiled or was_clean):
+        return Review(path, version, unchecked="It is no target's source, and does not parse on its own.")
+    problems = (_problem(path, each) for each in found if each.get("severity") in _SEVERITIES)
+    return Review(path, version, tuple(sorted(problems, key=lambda each: each.diagnostic.line or 0)))
+
+
+def inactive_lines(regions: Json, lines: Sequence[str], unit: Unit) -> tuple[range, ...]:
+    spans = (range(start.line, end.line + 1) for start, end in map(read_range, regions))
+    return tuple(each for each in spans if not (unit.two_sided and _depends_on_side(lines, each.start)))
+
+
+def _depends_on_side(lines: Sequence[str], first: int) -> bool:
+    depth = 0
+    for line in reversed(lines[:first]):
+        if directive := _DIRECTIVE.match(line):
+            if not depth and _DEVICE_MACRO.search(line):
+                return True
+            depth += {"if": -1, "elif": 0, "endif": 1}[directive[1]]
+            if depth < 0:
+                break
+    return False
+
+
+def _unreadable(found: Json, unit: Unit) -> str:
+    """After an error in a toolchain's header, or about the flags, any other may be false."""
+    for each in found:
+        if each.get("severity") != 1:
+            continue
+        if str(each.get("code")).startswith(("drv_", "fe_", "target_")):
+            return f"clangd refuses the flags: {each['message']}."
+        if each["message"].startswith("In included file") and (related := each.get("relatedInformation")):
+            header = real(path_of(related[0]["location"]["uri"]))
+            if not unit.owns(header):
+                return f"clangd cannot parse {header.name}."
+        if each.get("code") == "fatal_too_many_errors" and sum(e.get("severity") == 1 for e in found) == 1:
+            return "clangd cannot parse the toolchain's headers."
+    return ""
+
+
+def _problem(path: Path, data: Json) -> Problem:
+    start = Position.read(data["range"]["start"])
+    message = _FIX_MARK.sub("", data["message"])
+    diagnostic = Diagnostic(
+        _SEVERITIES[data["severity"]], message, str(path), start.line + 1, start.column + 1
+    )
+    fixes = (
+        Fix(action["title"][:1].upper() + action["title"][1:], tuple(map(Edit.read, edits)))
+        for action in data.get("codeActions", ())
+        for uri, edits in action.get("edit", {}).get("changes", {}).items()
+        if path_of(uri) == path
+    )
+    return Problem(diagnostic, tuple(fixes))

@@ -1,0 +1,180 @@
+"""Check, look up, rename or format in one source file, as the editor does. A place is LINE:COLUMN."""
+
+from __future__ import annotations
+
+import argparse
+import re
+from collections.abc import Iterable
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from heddle import textfile
+from heddle.analysis.language import flags, queries
+from heddle.analysis.language.client import Client
+from heddle.analysis.language.text import Edit, Place, Position, applied, real
+from heddle.cancel import CancelToken
+from heddle.cli.common import add_selection, selection_from
+from heddle.cli.report import Report, print_diagnostics
+from heddle.devices.info import Device
+from heddle.errors import HeddleError, InputError
+from heddle.project.model import FILE_NAME
+from heddle.storage import write_atomic
+from heddle.units import counted
+from heddle.workspace.language import Code, find_server
+from heddle.workspace.selection import Selection
+from heddle.workspace.workspace import Workspace, device_pool
+
+_AT_A_PLACE = {
+    "definition": "where the name is defined",
+    "references": "where the name is used",
+    "hover": "what the name is",
+    "complete": "what could be typed here",
+    "signature": "the parameters of the call around this place",
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE", help="a source or header")
+    add_selection(parser)
+    parser.set_defaults(path=None)
+    what = parser.add_mutually_exclusive_group()
+    what.add_argument("--check", action="store_true", help="list its errors and warnings (the default)")
+    what.add_argument("--outline", action="store_true", help="list what it declares")
+    for name, text in _AT_A_PLACE.items():
+        what.add_argument(f"--{name}", metavar="L:C", help=text)
+    what.add_argument("--rename", nargs=2, metavar=("L:C", "NAME"), help="rename in every file, and save")
+    what.add_argument("--fix", action="store_true", help="apply the fixes that are offered, and save")
+    what.add_argument("--format", action="store_true", help="format it, and save")
+
+
+def execute(args: argparse.Namespace) -> Report:
+    path, cancel = real(args.file), CancelToken()
+    lines = textfile.read_text(path)[0].split("\n")
+    if path.suffix not in flags.SUFFIXES:
+        raise InputError("This is not an OpenCL, C, C++ or CUDA file.", file=path)
+    with closing(device_pool()) as devices, closing(Client(find_server(cancel))) as client:
+        workspace = Workspace.open(args.path or _project_of(args.file.absolute()), devices)
+        selection = selection_from(args)
+        code = Code(client, workspace, selection, _device(workspace, selection, cancel), cancel)
+        client.update(path, lines, code.unit(path))
+        client.review(path, cancel)
+        return _File(client, code, path, lines, cancel).answer(args)
+
+
+def _project_of(file: Path) -> Path:
+    """No project lists a header, so it goes with the nearest."""
+    projects = (folder for folder in file.parents if (folder / FILE_NAME).is_file())
+    return next(projects, file) if file.suffix in flags.HEADER_SUFFIXES else file
+
+
+def _device(workspace: Workspace, selection: Selection, cancel: CancelToken) -> Device | None:
+    if selection.device:
+        return workspace.devices.choose(selection.device, cancel)
+    if any(each.model == "opencl" and not each.offload for each in workspace.project.targets.values()):
+        with suppress(HeddleError):  # code can be read on a machine with no device
+            return workspace.devices.choose(None, cancel)
+    return None
+
+
+def _said(fields: dict[str, object], lines: Iterable[str], otherwise: str = "Nothing found.") -> Report:
+    text = "\n".join(lines) or otherwise
+    return Report(fields, lambda console: console.print(text))
+
+
+def _numbered(position: Position) -> dict[str, int]:
+    return {"line": position.line + 1, "column": position.column + 1}
+
+
+def _places(found: list[Place]) -> Report:
+    rows = [{"file": each.path, **_numbered(each.position), "text": each.code} for each in found]
+    return _said({"places": rows}, ("{file}:{line}:{column}: {text}".format(**row) for row in rows))
+
+
+def _save(edits: dict[Path, list[Edit]], notes: Iterable[str] = ()) -> Report:
+    """Every file is read and encoded before any is written, and a failed write puts the others back."""
+    old, new = {path: textfile.read_bytes(path) for path in edits if edits[path]}, {}
+    for path, data in old.items():
+        text, form = textfile.decode(data)
+        new[path] = textfile.encode("\n".join(applied(text.split("\n"), edits[path])), form)
+    written = []
+    try:
+        for path, data in new.items():
+            write_atomic(path, data)
+            written.append(path)
+    except HeddleError:
+        for path in written:
+            write_atomic(path, old[path])
+        raise
+    rows = [{"file": path, "edits": len(edits[path])} for path in new]
+    said = [f"{path}: {counted(len(edits[path]), 'edit')}" for path in new]
+    return _said({"changed": rows, "notes": list(notes)}, [*said, *notes], "Nothing to change.")
+
+
+@dataclass(frozen=True)
+class _File:
+    client: Client
+    code: Code
+    path: Path
+    lines: list[str]
+    cancel: CancelToken
+
+    def answer(self, args: argparse.Namespace) -> Report:
+        client, path, cancel = self.client, self.path, self.cancel
+        if args.outline:
+            return self._outline()
+        if args.definition is not None:
+            return _places(self.code.definition(path, self._position(args.definition)))
+        if args.references is not None:
+            return _places(self.code.references(path, self._position(args.references)))
+        if args.hover is not None:
+            text = queries.hover(client, path, self._position(args.hover), cancel)
+            return _said({"text": text}, [text])
+        if args.complete is not None:
+            items = queries.completions(client, path, self._position(args.complete), cancel)
+            rows = [{"text": each.text, "kind": each.kind, "detail": each.detail} for each in items]
+            return _said({"completions": rows}, (f"{each.text}  {each.detail}".strip() for each in items))
+        if args.signature is not None:
+            found = queries.signatures(client, path, self._position(args.signature), cancel)
+            return _said({"signatures": [each.label for each in found]}, (each.label for each in found))
+        if args.rename:
+            done = self.code.rename(path, self._position(args.rename[0]), args.rename[1])
+            return _save(done.edits, done.notes)
+        if args.format:
+            return _save({path: queries.formatting(client, path, None, cancel)})
+        return self._fix() if args.fix else self._check()
+
+    def _position(self, written: str) -> Position:
+        if not (match := re.fullmatch(r"([1-9]\d{0,8}):([1-9]\d{0,8})", written)):
+            raise InputError(f"A place is LINE:COLUMN, counted from 1, not '{written}'.")
+        at = Position(int(match[1]) - 1, int(match[2]) - 1)
+        if at.line >= len(self.lines) or at.column > len(self.lines[at.line]):
+            raise InputError(f"The file has no place {written}.", file=self.path)
+        return at
+
+    def _outline(self) -> Report:
+        rows = [
+            {"name": s.name, "kind": s.kind, "detail": s.detail, "depth": s.depth, **_numbered(s.position)}
+            for s in queries.outline(self.client, self.path, self.cancel)
+        ]
+        form = "{line:>5}  {indent}{name}  {detail}".format
+        return _said({"symbols": rows}, (form(indent="  " * int(str(r["depth"])), **r) for r in rows))
+
+    def _fix(self) -> Report:
+        """Where there is a choice of fixes, or two touch the same text, the user must decide."""
+        taken: list[Edit] = []
+        for problem in self.client.review(self.path, self.cancel).problems:
+            edits = problem.fixes[0].edits if len(problem.fixes) == 1 else ()
+            if not any(a.start <= b.end and b.start <= a.end for a in edits for b in taken):
+                taken += edits
+        return _save({self.path: taken})
+
+    def _check(self) -> Report:
+        review = self.client.review(self.path, self.cancel)
+        found = [each.diagnostic for each in review.problems]
+        fields = {"diagnostics": found, "checked": not review.unchecked, "reason": review.unchecked or None}
+        if not found:
+            return _said(fields, [f"Not checked. {review.unchecked}" if review.unchecked else "No problems."])
+        errors = sum(each.severity == "error" for each in found)
+        error = f"{self.path.name} has {counted(errors, 'error')}." if errors else None
+        return Report(fields, lambda console: print_diagnostics(console, found), error)
