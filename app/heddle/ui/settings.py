@@ -4,18 +4,41 @@ from __future__ import annotations
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Struct, structs
 
 from heddle.errors import HeddleError, os_reason
 from heddle.storage import config_dir, write_atomic
+from heddle.ui.editor.style import EditorStyle
 
 FORMAT = 1
 MOST_RECENT = 12
 
 ThemeName = Literal["system", "light", "dark"]
+Count = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
+
+
+class Place(Struct, frozen=True, omit_defaults=True):
+    """One tab: its cursor from 1, and from 0 its first row on screen and its folded lines."""
+
+    path: str
+    line: int = 1
+    column: int = 1
+    top: Count = 0
+    folds: list[Count] = []
+
+
+class Layout(Struct, frozen=True, omit_defaults=True):
+    """A strip of `tabs`, or `parts` that are side by side or stacked."""
+
+    tabs: list[Place] = []
+    current: int = 0
+    active: bool = False
+    parts: list[Layout] = []
+    stacked: bool = False
+    sizes: list[int] = []
 
 
 class Visit(Struct, frozen=True, omit_defaults=True):
@@ -27,12 +50,16 @@ class Visit(Struct, frozen=True, omit_defaults=True):
     target: str | None = None
     run: str | None = None
     configuration: str | None = None
+    editors: Layout | None = None
 
 
 class Settings(Struct, frozen=True):
     format: int = FORMAT
     theme: ThemeName = "system"
     zoom: int = 0
+    editor: EditorStyle = EditorStyle()
+    shortcuts: dict[str, list[str]] = {}  # by command, where they differ from its own
+    reopen: bool = False  # start on the last project
     device: str | None = None
     tab_titles: bool = False
     cold_cache: bool = False

@@ -22,34 +22,50 @@ from heddle.diagnostics import Diagnostic
 from heddle.ui import theme
 from heddle.ui.editor import brackets, decorations, editing
 from heddle.ui.editor.buffer import TextBuffer, line_and_column, selected_text
-from heddle.ui.editor.gutters import DiagnosticGutter, Gutter, LineNumbers
+from heddle.ui.editor.folding import Folds, next_visible
+from heddle.ui.editor.gutters import DiagnosticGutter, FoldGutter, Gutter, LineNumbers
 from heddle.ui.editor.highlighter import Highlighter
 from heddle.ui.editor.marks import Mark, Marks, describe
+from heddle.ui.editor.style import EditorStyle
 from heddle.ui.editor.syntax.languages import Language
+from heddle.ui.editor.tab_stops import TabStops
 
-_BASE_POINTS = 10
+_SMALLEST_POINTS = 4
 _WHEEL_NOTCH = 120
 
 
 class CodeEditor(QPlainTextEdit):
     zoom_requested = Signal(int)  # steps
 
-    def __init__(self, text: str, language: Language, path: Path | None = None) -> None:
+    def __init__(
+        self, text: str, language: Language, path: Path | None = None, *, original: CodeEditor | None = None
+    ) -> None:
+        """With `original`, this is a further view of that editor's document, which must outlive it."""
         super().__init__()
         self.path = path
         self.language = language
-        self.buffer = TextBuffer(text)
-        self.buffer.setParent(self)
-        self.highlighter = Highlighter(self.buffer, language)
-        self.marks = Marks(self.buffer)
+        self.buffer: TextBuffer = original.buffer if original else TextBuffer(text)
+        self.buffer.setParent(original or self)
+        self.highlighter: Highlighter = (
+            original.highlighter if original else Highlighter(self.buffer, language)
+        )
+        self.folds: Folds = (
+            original.folds if original else Folds(self.buffer, self.highlighter, language.name)
+        )
+        self.marks: Marks = original.marks if original else Marks(self.buffer)
+        self.views: list[CodeEditor] = original.views if original else []  # the original comes first
+        self.views.append(self)
+        self.editor_style = EditorStyle()
+        self.stops = TabStops(self)
         self.indent_unit = editing.detect_indent_unit(self.buffer.lines)
         self.search_pattern: QRegularExpression | None = None
         self.bracket_positions: tuple[int, ...] = ()  # a pair, or one that has no partner
         self.current_line = 0
         self.line_tint: Callable[[int], QColor | None] | None = None  # by line, from 0
-        self.gutters: list[Gutter] = [DiagnosticGutter(self), LineNumbers(self)]
+        self.gutters: list[Gutter] = [DiagnosticGutter(self), LineNumbers(self), FoldGutter(self)]
         self._decorated_lines = {0}
         self._wheel_travel = 0
+        self._wanted_top: int | None = None
 
         self.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
         self.setFrameShape(QFrame.Shape.NoFrame)
@@ -61,30 +77,47 @@ class CodeEditor(QPlainTextEdit):
         self.textChanged.connect(self._follow_cursor)
         self.textChanged.connect(self._review_marks)
         self.highlighter.caught_up.connect(self._repaint_all)
+        self.folds.changed.connect(self._folds_changed)
         theme.notifier.changed.connect(self._repaint_all)
+        if original:
+            self.set_read_only(original.isReadOnly())
+            self.take_place_of(original)
 
     def set_language(self, language: Language) -> None:
-        self.language = language
         self.highlighter.set_language(language)
-        self._repaint_all()
+        self.folds.set_language(language.name)
+        for view in self.views:
+            view.language = language
+            view._repaint_all()
 
     def set_read_only(self, read_only: bool) -> None:
-        self.setReadOnly(read_only)
-        self.setTextInteractionFlags(
-            self.textInteractionFlags() | Qt.TextInteractionFlag.TextSelectableByKeyboard
-        )
+        for view in self.views:
+            view.setReadOnly(read_only)
+            view.setTextInteractionFlags(
+                view.textInteractionFlags() | Qt.TextInteractionFlag.TextSelectableByKeyboard
+            )
+
+    def set_editor_style(self, style: EditorStyle, zoom: int) -> None:
+        self.editor_style = style
+        lines = self.buffer.lines if style.detect_indent else []
+        self.indent_unit = editing.detect_indent_unit(lines, style.indent_unit)
+        self.set_zoom(zoom)
 
     def set_zoom(self, steps: int) -> None:
         font = theme.monospace()
-        font.setPointSize(_BASE_POINTS + steps)
+        if self.editor_style.font:
+            font.setFamilies([self.editor_style.font, font.family()])
+        font.setPointSize(max(_SMALLEST_POINTS, self.editor_style.points + steps))
         self.setFont(font)
         self.document().setDefaultFont(font)
-        self.setTabStopDistance(editing.TAB_WIDTH * QFontMetricsF(font).horizontalAdvance(" "))
+        self.setTabStopDistance(self.editor_style.tab_width * QFontMetricsF(font).horizontalAdvance(" "))
         self._lay_out_gutters()
 
     def set_diagnostics(self, diagnostics: Iterable[Diagnostic]) -> None:
-        self.marks = Marks(self.buffer, diagnostics)
-        self._repaint_all()
+        marks = Marks(self.buffer, diagnostics)
+        for view in self.views:
+            view.marks = marks
+            view._repaint_all()
 
     def set_search_pattern(self, pattern: QRegularExpression | None) -> None:
         self.search_pattern = pattern
@@ -100,10 +133,21 @@ class CodeEditor(QPlainTextEdit):
 
     def select(self, start: int, end: int | None = None) -> None:
         """A place that was off screen comes to the middle."""
+        self._wanted_top = None
+        self.folds.reveal(self.document().findBlock(start))
         top = self.firstVisibleBlock().blockNumber()
         self.setTextCursor(self.buffer.cursor(start, end))
         if self.firstVisibleBlock().blockNumber() != top:
             self.centerCursor()
+
+    def return_to(self, line: int, column: int, top: int) -> None:
+        """Put the cursor back, with row `top` first on screen."""
+        self.go_to(line, column)
+        self.verticalScrollBar().setValue(top)
+        self._wanted_top = top  # until it is painted, its size and so its range may be wrong
+
+    def take_place_of(self, other: CodeEditor) -> None:
+        self.return_to(*other.location(), other.verticalScrollBar().value())
 
     def replace_text(self, text: str) -> None:
         """Show other text without losing the reader's place."""
@@ -125,7 +169,7 @@ class CodeEditor(QPlainTextEdit):
             box = self.blockBoundingRect(block).translated(offset.x(), top)
             yield block, box
             top += box.height()
-            block = block.next()
+            block = next_visible(block) if self.folds.any else block.next()
 
     def marks_in(self, area: QRect) -> Iterator[tuple[Mark, QTextBlock, QRectF]]:
         """The marks on the lines that cross an area, the gravest first, each with its line."""
@@ -133,7 +177,8 @@ class CodeEditor(QPlainTextEdit):
             ends = (self.cursorForPosition(QPoint(0, y)).block() for y in (area.top(), area.bottom()))
             for mark in self.marks.in_blocks(*ends):
                 block = self.document().findBlock(mark.anchor.selectionStart())
-                yield mark, block, self._box_of(block)
+                if block.isVisible():
+                    yield mark, block, self._box_of(block)
 
     def _box_of(self, block: QTextBlock) -> QRectF:
         return self.blockBoundingGeometry(block).translated(self.contentOffset())
@@ -160,6 +205,8 @@ class CodeEditor(QPlainTextEdit):
             editing.go_home(self, select=bool(held))
         elif self.isReadOnly():
             return False
+        elif self.stops.handle_key(key, shifted=bool(held)):
+            pass
         elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             editing.break_line(self)
         elif key == Qt.Key.Key_Backtab or (key == Qt.Key.Key_Tab and held):
@@ -198,17 +245,33 @@ class CodeEditor(QPlainTextEdit):
         return super().viewportEvent(event)
 
     def paintEvent(self, event: QPaintEvent) -> None:
+        if self._wanted_top is not None:
+            self.verticalScrollBar().setValue(self._wanted_top)
+            self._wanted_top = None
         self._colour_viewport()
         decorations.paint_under_text(self, event.rect())
         super().paintEvent(event)
         decorations.paint_squiggles(self, event.rect())
+        if self.folds.any or self.stops.active:
+            decorations.paint_folds_and_stops(self, event.rect())
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
         self._lay_out_gutters()
 
     def _colour_viewport(self) -> None:
-        self.highlighter.colour(self.firstVisibleBlock(), self._rows())
+        if not self.folds.any:
+            self.highlighter.colour(self.firstVisibleBlock(), self._rows())
+            return
+        for block, _ in self.blocks_in(self.viewport().rect()):
+            self.highlighter.colour(block, 1)
+
+    def _folds_changed(self) -> None:
+        cursor = self.textCursor()
+        if not cursor.block().isVisible():
+            head = self.document().findBlockByLineNumber(cursor.block().firstLineNumber() - 1)
+            self.setTextCursor(self.buffer.cursor(head.position() + head.length() - 1))
+        self._repaint_all()
 
     def _rows(self) -> int:
         """At least as many lines as fit on screen."""
@@ -241,6 +304,9 @@ class CodeEditor(QPlainTextEdit):
                 gutter.update(0, row.top(), gutter.width(), row.height())
 
     def _follow_cursor(self) -> None:
+        if self.folds.any:
+            self.folds.reveal(self.textCursor().block())
+            self._repaint_all()  # rows on screen no longer follow line numbers
         line, column = line_and_column(self.textCursor())
         positions = self._brackets_at(line, column)
         if (line, positions) == (self.current_line, self.bracket_positions):

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QPointF, QRect, QRectF
+from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QPainter, QPen, QPolygonF, QTextBlock
 
 from heddle.ui import theme
+from heddle.ui.editor.folding import is_folded, next_visible
 from heddle.ui.editor.marks import severity_color
+from heddle.units import counted
 
 if TYPE_CHECKING:
     from heddle.ui.editor.code_editor import CodeEditor
@@ -52,6 +54,29 @@ def paint_under_text(editor: CodeEditor, area: QRect) -> None:
                         painter.fillRect(rect, colors.color("selection"))
                     painter.setPen(colors.color("accent" if paired else "error"))
                     painter.drawRect(rect.adjusted(0, 0.5, -1, -1))
+
+
+def paint_folds_and_stops(editor: CodeEditor, area: QRect) -> None:
+    """Boxes round a snippet's fields, and after each folded line a count of what it hides."""
+    colors, metrics = theme.current(), editor.fontMetrics()
+    with QPainter(editor.viewport()) as painter:
+        for block, box in editor.blocks_in(area):
+            painter.setPen(colors.color("accent"))
+            for start, end in editor.stops.ranges():
+                if block.contains(start):
+                    rect = _span_rect(block, box, start - block.position(), end - block.position())
+                    painter.drawRect(rect.adjusted(0, 0.5, 0, -1))
+            if is_folded(block):
+                after = next_visible(block)
+                stop = after.blockNumber() if after.isValid() else editor.blockCount()
+                label = f" … {counted(stop - block.blockNumber() - 1, 'line')} "
+                rect = _span_rect(block, box, 0, block.length() - 1)
+                rect = QRectF(
+                    rect.right() + 6, rect.top(), metrics.horizontalAdvance(label), rect.height() - 1
+                )
+                painter.fillRect(rect, colors.color("alternate"))
+                painter.setPen(colors.color("muted"))
+                painter.drawText(rect, Qt.AlignmentFlag.AlignCenter, label)
 
 
 def paint_squiggles(editor: CodeEditor, area: QRect) -> None:

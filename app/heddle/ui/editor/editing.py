@@ -16,7 +16,6 @@ from heddle.ui.editor.buffer import line_and_column, one_undo_step
 if TYPE_CHECKING:
     from heddle.ui.editor.code_editor import CodeEditor
 
-TAB_WIDTH = 4
 # In one line: the column, how many characters go, and what comes in their place.
 _LineEdit = tuple[int, int, str]
 
@@ -25,11 +24,11 @@ def indentation(line: str) -> str:
     return line[: len(line) - len(line.lstrip(" \t"))]
 
 
-def detect_indent_unit(lines: Sequence[str]) -> str:
+def detect_indent_unit(lines: Sequence[str], usual: str = " " * 4) -> str:
     """The file's most common step in indentation."""
     indents = [indentation(line) for line in lines[:2000] if line.strip()]
     steps = Counter(after[len(before) :] for before, after in pairwise(indents) if after.startswith(before))
-    return max((" " * 4, " " * 2, "\t", " " * 3, " " * 8), key=steps.__getitem__)
+    return max((usual, " " * 4, " " * 2, "\t", " " * 3, " " * 8), key=steps.__getitem__)
 
 
 def break_line(editor: CodeEditor) -> None:
@@ -114,12 +113,12 @@ def indent(editor: CodeEditor) -> None:
     if cursor.hasSelection():
         _edit_lines(editor, lambda text: (0, 0, unit) if text else None)
     else:
-        before = cursor.block().text()[: line_and_column(cursor)[1]].expandtabs(TAB_WIDTH)
+        before = cursor.block().text()[: line_and_column(cursor)[1]].expandtabs(editor.editor_style.tab_width)
         editor.insertPlainText(unit[len(before) % len(unit) :])
 
 
 def unindent(editor: CodeEditor) -> None:
-    width = TAB_WIDTH if editor.indent_unit == "\t" else len(editor.indent_unit)
+    width = editor.editor_style.tab_width if editor.indent_unit == "\t" else len(editor.indent_unit)
 
     def one_level(text: str) -> _LineEdit:
         spaces = len(text) - len(text.lstrip(" "))

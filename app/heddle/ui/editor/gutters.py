@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QEvent, QPoint, QPointF, QRect, QRectF, Qt
+from PySide6.QtCore import QEvent, QPoint, QPointF, QRect, QRectF, Qt, QTimer
 from PySide6.QtGui import (
     QFontMetricsF,
     QHelpEvent,
     QMouseEvent,
     QPainter,
     QPaintEvent,
+    QPen,
+    QPolygonF,
     QTextBlock,
     QWheelEvent,
 )
@@ -19,9 +21,12 @@ from PySide6.QtWidgets import QToolTip, QWidget
 from heddle.diagnostics import Severity
 from heddle.ui import theme
 from heddle.ui.editor import marks
+from heddle.ui.editor.folding import is_folded
 
 if TYPE_CHECKING:
     from heddle.ui.editor.code_editor import CodeEditor
+
+_FOLD_REVIEW_MS = 300
 
 
 class Gutter(QWidget):
@@ -58,12 +63,12 @@ class LineNumbers(Gutter):
 
     def wanted_width(self) -> int:
         digits = max(3, len(str(self.editor.blockCount())))
-        return self.editor.fontMetrics().horizontalAdvance("9" * digits) + 8
+        return self.editor.fontMetrics().horizontalAdvance("9" * digits) + 4
 
     def paint_area(self, painter: QPainter, area: QRect) -> None:
         painter.setFont(self.editor.font())
         metrics = QFontMetricsF(self.editor.font())
-        right, digit, ascent = self.width() - 6, metrics.horizontalAdvance("9"), metrics.ascent()
+        right, digit, ascent = self.width() - 2, metrics.horizontalAdvance("9"), metrics.ascent()
         current, other = theme.current().color("text"), theme.current().color("muted")
         for block, box in self.editor.blocks_in(area):
             line = block.blockNumber()
@@ -85,6 +90,33 @@ class LineNumbers(Gutter):
         end = buffer.position(last, len(buffer.lines[last])) + (last + 1 < len(buffer.lines))
         ends = (end, start) if line < self._pressed_line else (start, end)
         self.editor.setTextCursor(buffer.cursor(*ends))
+
+
+class FoldGutter(Gutter):
+    def __init__(self, editor: CodeEditor) -> None:
+        super().__init__(editor, "Folds")
+        self._review = QTimer(self, singleShot=True, interval=_FOLD_REVIEW_MS)
+        self._review.timeout.connect(self.update)
+        editor.textChanged.connect(self._review.start)
+
+    def wanted_width(self) -> int:
+        return self.editor.fontMetrics().height() * 7 // 8
+
+    def paint_area(self, painter: QPainter, area: QRect) -> None:
+        folds, colors, size = self.editor.folds, theme.current(), self.width() / 4
+        middle = self.editor.fontMetrics().height() / 2
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        for block, box in self.editor.blocks_in(area):
+            folded = folds.any and is_folded(block)
+            if folded or folds.regions.opens(block.blockNumber()):
+                arms = [(-1, -0.5), (0, 0.5), (1, -0.5)]
+                points = [QPointF(y, x) * size if folded else QPointF(x, y) * size for x, y in arms]
+                painter.setPen(QPen(colors.color("accent" if folded else "muted"), 1.3))
+                painter.drawPolyline(QPolygonF(points).translated(self.width() / 2, box.top() + middle))
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.LeftButton:
+            self.editor.folds.toggle(self.block_at(int(event.position().y())).blockNumber())
 
 
 class DiagnosticGutter(Gutter):

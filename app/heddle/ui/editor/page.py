@@ -109,13 +109,26 @@ class Page(QWidget):
         file.form = encoded[1]
         self.drop_recovery_copy()
         if file is not self.file:
-            self.file, self.title, self.editor.path = file, file.path.name, file.path
-            self.editor.setAccessibleName(f"Editor: {self.title}")
-            self.editor.set_language(language_for(file.path.suffix))
+            self.file = file
+            self._take_name(file.path)
             self.editor.set_read_only(False)
         self._agree_with_disk()
         self.saved.emit(file.path)
         return True
+
+    def follow_move(self, path: Path) -> None:
+        if self.file:
+            self.drop_recovery_copy()
+            self.file.path = path
+            self._take_name(path)
+            self.update_recovery_copy()
+
+    def _take_name(self, path: Path) -> None:
+        self.title = path.name
+        for view in self.editor.views:
+            view.path = path
+            view.setAccessibleName(f"Editor: {self.title}")
+        self.editor.set_language(language_for(path.suffix))
 
     def check_disk(self, *, thorough: bool = False) -> None:
         if self.file is None or not (self.file.was_touched() or thorough):

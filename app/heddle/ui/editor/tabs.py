@@ -19,8 +19,11 @@ from heddle.ui.editor.disk_file import DiskFile
 from heddle.ui.editor.find_bar import FindBar
 from heddle.ui.editor.page import Page
 from heddle.ui.editor.recovery import RecoveryStore, read_copy
+from heddle.ui.editor.splits import Splits
+from heddle.ui.editor.style import EditorStyle
 from heddle.ui.editor.syntax.languages import language_for
 from heddle.ui.editor.tab_strip import TabStrip
+from heddle.ui.editor.twin import Tab, Twin, page_of
 from heddle.ui.editor.watcher import FileWatcher
 
 _SMALLEST_ZOOM, _LARGEST_ZOOM = -4, 30
@@ -34,17 +37,19 @@ class EditorTabs(QWidget):
     count_changed = Signal(int)
     current_changed = Signal()
     failed = Signal(str)
+    view_added = Signal(CodeEditor)  # of a file just opened, or a further one of an open file
 
     def __init__(self, parent: QWidget | None = None) -> None:
         super().__init__(parent)
         self._zoom = 0
+        self._style = EditorStyle()
         self._diagnostics: dict[str, list[Diagnostic]] = {}  # by real path
         self._store = RecoveryStore(self.failed.emit)
         self._watcher = FileWatcher(self)
         self._watcher.check_due.connect(self.check_disk)
-        self._strip = TabStrip()
-        self._strip.currentChanged.connect(self._current_changed)
-        self._strip.hide()
+        self.splits = Splits()
+        self.splits.current_changed.connect(self._current_changed)
+        self.splits.hide()
         self._find_bar = FindBar()
         self._go_to_bar = GoToBar()
         self._hint = QLabel(_HINT, alignment=Qt.AlignmentFlag.AlignCenter, wordWrap=True)
@@ -53,7 +58,7 @@ class EditorTabs(QWidget):
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(0)
         column.addWidget(self._hint, 1)
-        column.addWidget(self._strip, 1)
+        column.addWidget(self.splits, 1)
         column.addWidget(self._find_bar)
         column.addWidget(self._go_to_bar)
 
@@ -61,7 +66,7 @@ class EditorTabs(QWidget):
         self, path: Path, line: int | None = None, column: int | None = None, *, read_only: bool = False
     ) -> CodeEditor | None:
         """Lines and columns count from 1. A file that cannot be opened gives None and `failed`."""
-        if page := self._page_for(path):
+        if page := self.page_for(path):
             page.check_disk()
         else:
             file = DiskFile(path.absolute())
@@ -70,15 +75,15 @@ class EditorTabs(QWidget):
             except HeddleError as error:
                 self.failed.emit(str(error))
                 return None
-        self._show(page)
+        editor = self._show(page)
         if line:
-            page.editor.go_to(line, column)
-        return page.editor
+            editor.go_to(line, column)
+        return editor
 
     def open_text(self, title: str, text: str, suffix: str = "") -> CodeEditor:
         """A read-only tab with no file. It replaces the text of an earlier one with that title."""
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-        page = next((p for p in self._strip.pages() if p.file is None and p.title == title), None)
+        page = next((p for p in self.splits.pages() if p.file is None and p.title == title), None)
         if page:
             page.editor.set_language(language_for(suffix))
             page.editor.replace_text(text)
@@ -89,29 +94,33 @@ class EditorTabs(QWidget):
         return page.editor
 
     def current_editor(self) -> CodeEditor | None:
-        page = self._strip.current_page()
-        return page.editor if page else None
+        tab = self.splits.active.current_tab()
+        return tab.editor if tab else None
+
+    def views(self) -> list[CodeEditor]:
+        return [tab.editor for tab in self.splits.tabs()]
 
     def editors(self) -> list[CodeEditor]:
-        return [page.editor for page in self._strip.pages()]
+        """One for each document, however many views it has."""
+        return [page.editor for page in self.splits.pages()]
 
     def open_paths(self) -> list[Path]:
-        return [page.file.path for page in self._strip.pages() if page.file]
+        return [page.file.path for page in self.splits.pages() if page.file]
 
     def has_unsaved(self) -> bool:
-        return any(page.modified for page in self._strip.pages())
+        return any(page.modified for page in self.splits.pages())
 
     def save_current(self) -> bool:
-        page = self._strip.current_page()
+        page = self.splits.current_page()
         return page is None or page.save()
 
     def save_as(self) -> bool:
-        if (page := self._strip.current_page()) is None:
+        if (page := self.splits.current_page()) is None:
             return False
         name, _ = QFileDialog.getSaveFileName(self, "Save As", str(page.editor.path or page.title))
         if not name:
             return False
-        holder = self._page_for(Path(name))
+        holder = self.page_for(Path(name))
         if holder is page:
             return page.save()
         if holder:
@@ -126,23 +135,48 @@ class EditorTabs(QWidget):
 
     def save_all(self) -> bool:
         """Tries every modified file, and shows the first that could not be saved."""
-        left = [page for page in self._strip.pages() if page.modified and not page.save()]
+        left = [page for page in self.splits.pages() if page.modified and not page.save()]
         if left:
             self._show(left[0])
         return not left
 
     def close_current(self) -> bool:
-        page = self._strip.current_page()
-        return page is None or self._close([page])
+        tab = self.splits.active.current_tab()
+        return tab is None or self._close_tab(tab)
 
     def close_all(self) -> bool:
-        return self._close(self._strip.pages())
+        return self._close(self.splits.pages())
 
     def next_tab(self) -> None:
-        self._strip.step(1)
+        self.splits.active.step(1)
 
     def previous_tab(self) -> None:
-        self._strip.step(-1)
+        self.splits.active.step(-1)
+
+    def add_twin(self, page: Page, strip: TabStrip) -> Twin:
+        twin = Twin(page)
+        twin.close_requested.connect(self._close_tab)
+        self._adopt(twin.editor)
+        strip.add_tab(twin)
+        self.view_added.emit(twin.editor)
+        return twin
+
+    def follow_move(self, old: Path, new: Path) -> None:
+        """A file or a folder has been renamed: its tabs stay, with their unsaved text."""
+        for page in self.splits.pages():
+            if page.file and page.file.path.is_relative_to(old):
+                page.follow_move(new / page.file.path.relative_to(old))
+        self._pages_changed()
+        self._current_changed()
+
+    def close_unmodified_under(self, path: Path) -> None:
+        inside = (page for page in self.splits.pages() if page.file and page.file.path.is_relative_to(path))
+        self._close([page for page in inside if not page.modified])
+
+    def set_editor_style(self, style: EditorStyle) -> None:
+        self._style = style
+        for editor in self.views():
+            editor.set_editor_style(style, self._zoom)
 
     def show_find(self) -> None:
         self._go_to_bar.dismiss()
@@ -174,7 +208,7 @@ class EditorTabs(QWidget):
     @zoom.setter
     def zoom(self, steps: int) -> None:
         self._zoom = max(_SMALLEST_ZOOM, min(steps, _LARGEST_ZOOM))
-        for editor in self.editors():
+        for editor in self.views():
             editor.set_zoom(self._zoom)
 
     def zoom_in(self) -> None:
@@ -193,7 +227,7 @@ class EditorTabs(QWidget):
         for diagnostic in diagnostics:
             if diagnostic.file:
                 self._diagnostics[real[diagnostic.file]].append(diagnostic)
-        for page in self._strip.pages():
+        for page in self.splits.pages():
             self._apply_diagnostics(page)
 
     def recover(self) -> list[Path]:
@@ -217,7 +251,7 @@ class EditorTabs(QWidget):
 
     def _recover(self, copy: Path) -> list[Path]:
         unsaved = read_copy(copy)
-        page = self._page_for(unsaved.path)
+        page = self.page_for(unsaved.path)
         if page and page.modified:
             raise HeddleError(
                 "Another unsaved version of this file is kept for the next start.", file=unsaved.path
@@ -237,10 +271,10 @@ class EditorTabs(QWidget):
             copy.unlink()
         return [unsaved.path] if differed else []
 
-    def _page_for(self, path: Path) -> Page | None:
+    def page_for(self, path: Path) -> Page | None:
         real = os.path.realpath(path)
         return next(
-            (p for p in self._strip.pages() if p.file and os.path.realpath(p.file.path) == real), None
+            (p for p in self.splits.pages() if p.file and os.path.realpath(p.file.path) == real), None
         )
 
     def _add_file(self, file: DiskFile, text: str, *, read_only: bool = False) -> Page:
@@ -249,27 +283,32 @@ class EditorTabs(QWidget):
 
     def _add(self, editor: CodeEditor, title: str, file: DiskFile | None, *, read_only: bool) -> Page:
         editor.set_read_only(read_only)
-        editor.set_zoom(self._zoom)
-        editor.zoom_requested.connect(self._zoom_by)
-        editor.cursorPositionChanged.connect(self._report_status)
+        self._adopt(editor)
         page = Page(editor, title, file, self._store)
         page.saved.connect(self.saved)
         page.edited.connect(self.edited)
         page.failed.connect(self.failed)
-        page.state_changed.connect(self._strip.retitle)
+        page.state_changed.connect(self.splits.retitle)
         page.state_changed.connect(self._report_status)
-        page.close_requested.connect(self._close_page)
+        page.close_requested.connect(self._close_tab)
         self._apply_diagnostics(page)
-        self._strip.add_page(page)
+        self.splits.active.add_tab(page)
         self._pages_changed()
+        self.view_added.emit(editor)
         return page
 
-    def _show(self, page: Page) -> None:
-        self._strip.setCurrentWidget(page)
-        page.setFocus()
+    def _adopt(self, editor: CodeEditor) -> None:
+        editor.set_editor_style(self._style, self._zoom)
+        editor.zoom_requested.connect(self._zoom_by)
+        editor.cursorPositionChanged.connect(self._report_status)
 
-    def _close_page(self, page: Page) -> None:
-        self._close([page])
+    def _show(self, page: Page) -> CodeEditor:
+        tab = self.splits.nearest_tab(page)
+        self.splits.show_tab(tab)
+        return tab.editor
+
+    def _close_tab(self, tab: Tab) -> bool:
+        return self._close([] if self.splits.close_view(tab) else [page_of(tab)])
 
     def _close(self, pages: list[Page]) -> bool:
         if unsaved := [page for page in pages if page.modified]:
@@ -278,19 +317,20 @@ class EditorTabs(QWidget):
                 return False
         for page in pages:
             page.drop_recovery_copy()
-            self._strip.removeTab(self._strip.indexOf(page))
-            page.deleteLater()
+            for tab in (*self.splits.twins_of(page), page):
+                self.splits.discard(tab)
         self._store.flush()
+        self.splits.prune()
         self._pages_changed()
-        if current := self._strip.current_page():
+        if current := self.current_editor():
             current.setFocus()
         return True
 
     def _pages_changed(self) -> None:
-        count = self._strip.count()
+        count = len(self.splits.pages())
         self._hint.setVisible(count == 0)
-        self._strip.setVisible(count > 0)
-        self._strip.retitle()
+        self.splits.setVisible(count > 0)
+        self.splits.retitle()
         self._watcher.watch(self.open_paths())
         self.count_changed.emit(count)
 
@@ -303,8 +343,9 @@ class EditorTabs(QWidget):
 
     def _report_status(self) -> None:
         parts = []
-        if page := self._strip.current_page():
-            parts.append("Ln {}, Col {}".format(*page.editor.location()))
+        if tab := self.splits.active.current_tab():
+            page = page_of(tab)
+            parts.append("Ln {}, Col {}".format(*tab.editor.location()))
             parts += [str(page.file.form)] if page.file else []
             parts += ["Read-only"] if page.editor.isReadOnly() else []
         self.status_changed.emit("  ".join(parts))
@@ -319,5 +360,5 @@ class EditorTabs(QWidget):
             page.editor.set_diagnostics(own)
 
     def check_disk(self) -> None:
-        for page in self._strip.pages():
+        for page in self.splits.pages():
             page.check_disk()

@@ -1,0 +1,154 @@
+"""The tab strips, side by side or one above another. Commands act on the one that last had the focus."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import cast
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QApplication, QSplitter, QWidget
+
+from heddle.ui.editor.page import Page
+from heddle.ui.editor.tab_strip import TabStrip
+from heddle.ui.editor.twin import Tab, Twin, page_of
+
+
+def parts_of(splitter: QSplitter) -> list[QSplitter | TabStrip]:
+    return [cast(QSplitter | TabStrip, splitter.widget(index)) for index in range(splitter.count())]
+
+
+def _strips_in(splitter: QSplitter) -> Iterator[TabStrip]:
+    for part in parts_of(splitter):
+        yield from _strips_in(part) if isinstance(part, QSplitter) else [part]
+
+
+class Splits(QSplitter):
+    current_changed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__(childrenCollapsible=False)
+        self.active = self.new_strip()
+        self.addWidget(self.active)
+        cast(QApplication, QApplication.instance()).focusChanged.connect(self._follow_focus)
+
+    def strips(self) -> list[TabStrip]:
+        return list(_strips_in(self))
+
+    def tabs(self) -> list[Tab]:
+        return [tab for strip in self.strips() for tab in strip.tabs()]
+
+    def pages(self) -> list[Page]:
+        return [tab for tab in self.tabs() if isinstance(tab, Page)]
+
+    def twins_of(self, page: Page) -> list[Twin]:
+        return [tab for tab in self.tabs() if isinstance(tab, Twin) and tab.page is page]
+
+    def current_page(self) -> Page | None:
+        tab = self.active.current_tab()
+        return page_of(tab) if tab else None
+
+    def strip_of(self, tab: Tab) -> TabStrip:
+        return next(strip for strip in self.strips() if strip.indexOf(tab) >= 0)
+
+    def nearest_tab(self, page: Page) -> Tab:
+        """The page's tab in the active strip, or else one that is in view."""
+        in_view = (strip.current_tab() for strip in self.strips())
+        return next((tab for tab in (*self.active.tabs(), *in_view) if tab and page_of(tab) is page), page)
+
+    def show_tab(self, tab: Tab) -> None:
+        strip = self.strip_of(tab)
+        strip.setCurrentWidget(tab)
+        self.activate(strip)
+        tab.setFocus()
+
+    def activate(self, strip: TabStrip) -> None:
+        if strip is not self.active:
+            self.active = strip
+            self.retitle()
+            self.current_changed.emit()
+
+    def retitle(self) -> None:
+        for strip in self.strips():
+            strip.active = strip is self.active
+            strip.retitle()
+
+    def new_strip(self) -> TabStrip:
+        strip = TabStrip()
+        strip.currentChanged.connect(self._tab_changed)
+        strip.tabBarClicked.connect(self._tab_clicked)
+        return strip
+
+    def split(self, orientation: Qt.Orientation) -> TabStrip:
+        """An empty strip after the active one."""
+        holder, strip = cast(QSplitter, self.active.parentWidget()), self.new_strip()
+        if holder.count() > 1 and holder.orientation() != orientation:
+            outer, sizes, holder = holder, holder.sizes(), QSplitter(childrenCollapsible=False)
+            outer.insertWidget(outer.indexOf(self.active), holder)
+            holder.addWidget(self.active)
+            outer.setSizes(sizes)
+        holder.setOrientation(orientation)
+        holder.insertWidget(holder.indexOf(self.active) + 1, strip)
+        holder.setSizes([10_000] * holder.count())
+        return strip
+
+    def neighbour(self) -> TabStrip:
+        strips = self.strips()
+        return strips[(strips.index(self.active) + 1) % len(strips)]
+
+    def take(self, tab: Tab) -> None:
+        strip = self.strip_of(tab)
+        strip.removeTab(strip.indexOf(tab))
+
+    def discard(self, tab: Tab) -> None:
+        self.take(tab)
+        tab.editor.views.remove(tab.editor)
+        tab.deleteLater()
+
+    def close_view(self, tab: Tab) -> bool:
+        """Close a tab if its document has another. A page, which must live on, takes a twin's place."""
+        if isinstance(tab, Page):
+            if not (twins := self.twins_of(tab)):
+                return False
+            page, tab, strip = tab, twins[0], self.strip_of(twins[0])
+            self.take(page)
+            strip.add_tab(page, strip.indexOf(tab))
+            if strip.current_tab() is tab:
+                strip.setCurrentWidget(page)
+            page.editor.take_place_of(tab.editor)
+        self.discard(tab)
+        return True
+
+    def move_tab(self, tab: Tab, strip: TabStrip) -> Tab:
+        """Returns the tab that then shows its document there."""
+        if any(page_of(each) is page_of(tab) for each in strip.tabs()):
+            self.close_view(tab)
+        else:
+            self.take(tab)
+            strip.add_tab(tab)
+        return next(each for each in strip.tabs() if page_of(each) is page_of(tab))
+
+    def prune(self) -> None:
+        """Remove the empty strips, but for the last one."""
+        for strip in self.strips():
+            if strip.count() == 0 and len(strips := self.strips()) > 1:
+                if strip is self.active:
+                    index = strips.index(strip)
+                    self.activate(strips[index - 1 if index else 1])
+                gone: QWidget = strip
+                while (holder := cast(QSplitter, gone.parentWidget())).count() == 1:
+                    gone = holder
+                gone.setParent(None)
+                gone.deleteLater()
+        self.retitle()
+
+    def _tab_changed(self) -> None:
+        if self.sender() is self.active:
+            self.current_changed.emit()
+
+    def _tab_clicked(self, index: int) -> None:
+        if index >= 0:
+            self.show_tab(cast(TabStrip, self.sender()).tabs()[index])
+
+    def _follow_focus(self, _old: QWidget | None, new: QWidget | None) -> None:
+        if new is not None and self.isAncestorOf(new):
+            self.activate(next((strip for strip in self.strips() if strip.isAncestorOf(new)), self.active))
