@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QItemSelectionModel, QModelIndex, QPersistentModelIndex, Qt
@@ -104,8 +105,9 @@ class LineTable(QTableView):
         self._model.beginResetModel()
         self._model.lines = lines
         self._model.endResetModel()
+        cells = [line.cells for line in lines]
         for index, heading in enumerate(self._model.headings):
             if index not in self._wide:
-                longest = max((line.cells[index] for line in lines), key=len, default="")
+                longest = max(map(itemgetter(index), cells), key=len, default="")
                 arrow = 14 * (index == column)
                 self.setColumnWidth(index, max(width(longest[:30]), width(heading) + arrow) + 14)

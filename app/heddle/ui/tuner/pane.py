@@ -114,6 +114,8 @@ class TunerPane(QWidget):
         self._was_searching = state.feed is not None
 
     def _say(self, error: HeddleError) -> None:
+        if self.state.shown is None:
+            self.show_setup()
         choices: dict[str, Callable[[], object]] = {"Dismiss": self.notice.hide}
         if (file := error.file) and (line := error.line):
             choices = {
