@@ -42,6 +42,8 @@ def test_panes_are_made_when_shown_and_all_fit_a_laptop(sit_down, saxpy):
     assert window.minimumSizeHint().width() <= 1366
     assert window.minimumSizeHint().height() <= 700
 
+    window.commands["view.problems"].trigger()
+    user.wait(lambda: window.docks.in_view(PROBLEMS))
     user.press("Ctrl+J")
     assert not any(map(window.docks.in_view, (PIPELINE, RUNNER, PROBLEMS)))
     user.press("Ctrl+J")
