@@ -1,4 +1,4 @@
-"""T1's Python strings as Heddle's expressions. Comprehensions and ranges are written out, and nothing is run."""
+"""T1's Python strings as Heddle's expressions. Comprehensions are written out, and nothing is run."""
 
 from __future__ import annotations
 

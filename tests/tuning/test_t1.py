@@ -1,0 +1,128 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from heddle.cancel import CancelToken
+from heddle.errors import InputError
+from heddle.project.document import ProjectDocument
+from heddle.project.expressions import evaluate
+from heddle.tuning.t1.python_text import Translator
+from heddle.workspace.selection import Selection
+from heddle.workspace.tuning import import_t1, tune
+from heddle.workspace.workspace import Workspace
+
+FIXTURES = Path(__file__).parents[1] / "fixtures/tuning-formats"
+TEXT = (FIXTURES / "scale-t1.json").read_text()
+
+
+def problem_in(folder, **kernel):
+    problem = json.loads(TEXT)
+    problem["KernelSpecification"] |= kernel
+    shutil.copy(FIXTURES / "scale.cl", folder)
+    (folder / "t1.json").write_text(json.dumps(problem))
+    return folder / "t1.json"
+
+
+def test_an_imported_problem_tunes_and_is_checked(tmp_path, pool):
+    imported = import_t1(None, problem_in(tmp_path))
+    workspace = Workspace.open(imported.file, pool)
+    target = workspace.project.targets["scale"]
+    assert (imported.notes, target.defines) == ([], {"GROUP": 16, "PER_ITEM": 1})
+    assert [*target.options.values()] == [["-cl-mad-enable"]]
+    tuned = tune(workspace, Selection(), CancelToken())
+    assert sorted((*each.parameters.values(), each.status) for each in tuned.results) == [
+        (8, 1, "ok"),
+        (8, 2, "ok"),
+        (16, 1, "ok"),
+    ]
+    assert workspace.project.runs["scale"].expect["result"].value == 5
+    assert import_t1(workspace, tmp_path / "t1.json").run == "scale_2"
+
+
+def test_a_problem_size_is_divided_into_whole_groups(tmp_path):
+    imported = import_t1(None, problem_in(tmp_path, ProblemSize=[1000], GridDivX=["GROUP", "PER_ITEM"]))
+    (step,) = ProjectDocument.open(imported.file).project.runs["scale"].steps
+    assert [evaluate(each, {"GROUP": 16, "PER_ITEM": 4}) for each in step.global_size] == [256]
+
+
+@pytest.mark.parametrize(
+    ("kernel", "note"),
+    [
+        ({"Language": "CUDA", "CompilerOptions": []}, "main()"),
+        ({"KernelFile": "gone.cl"}, "source is still needed"),
+        ({"LocalSize": {"X": "block_size_x"}}, "'block_size_x' is not a tuning parameter"),
+    ],
+)
+def test_the_space_comes_over_even_when_the_launch_cannot(tmp_path, kernel, note):
+    imported = import_t1(None, problem_in(tmp_path, **kernel))
+    assert note in " ".join(imported.notes)
+    assert ProjectDocument.open(imported.file).project.runs["scale"].tune.parameters == {
+        "GROUP": [8, 16],
+        "PER_ITEM": [1, 2, 4],
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("[a * b for a in (1, 10) for b in range(1, 5) if b % 2]", [1, 3, 10, 30]),
+        ("[i ** 2 for i in range(-2, 0)]", [4, 1]),
+        ("sorted({4, 1, math.ceil(1.5)})", [1, 2, 4]),
+        (" ['float', \"half\", True, 0.5]", ["float", "half", True, 0.5]),
+    ],
+)
+def test_value_lists_mean_what_they_do_in_python(text, values):
+    assert Translator().values(text) == values
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[open('x')]",
+        "[().__class__]",
+        "range(10**12)",
+        "range(10**30)",
+        "[9**9**9]",
+        "[1] * 10**9",
+        "['a' * 10**9]",
+        "[1 for a in range(999) for b in range(999) for c in range(999)]",
+        "[np.ones(10**8)]",
+        "[" * 999,
+        "7",
+    ],
+)
+def test_what_is_not_a_short_plain_list_is_refused(text):
+    with pytest.raises(InputError, match="Cannot read"):
+        Translator().values(text)
+
+
+def places(node):
+    for key, child in (
+        node.items() if isinstance(node, dict) else enumerate(node) if isinstance(node, list) else ()
+    ):
+        yield node, key
+        yield from places(child)
+
+
+@settings(max_examples=120, deadline=None, derandomize=True)
+@given(
+    st.integers(0, len(list(places(json.loads(TEXT)))) - 1),
+    st.sampled_from(
+        [None, "", -1, 1e999, [], {}, "a b", "[]", "1/0", "\0", "\ud800", "[None]", "[1e999]", 10**30]
+    ),
+)
+def test_a_damaged_problem_gives_a_valid_project_or_leaves_none(tmp_path_factory, index, value):
+    path, problem = problem_in(tmp_path_factory.mktemp("t1")), json.loads(TEXT)
+    owner, key = list(places(problem))[index]
+    owner[key] = value
+    path.write_text(json.dumps(problem))
+    try:
+        imported = import_t1(None, path)
+    except InputError:
+        assert not path.with_name("heddle.toml").exists()
+    else:
+        assert ProjectDocument.open(imported.file).project.runs[imported.run].tune.parameters
