@@ -52,9 +52,11 @@ class OpenCLBackend(Backend):
         for launch in self.launches(step):
             if reason := self.program_refusal(launch.recipe, cancel):
                 return reason
-            kernels = {each.name: each for each in self._build(launch.recipe, cancel).kernels}
+            built = self._build(launch.recipe, cancel)
+            kernels = {each.name: each for each in built.kernels}
             if launch.kernel not in kernels:
-                return f"Built for this device, the program has no kernel '{launch.kernel}'."
+                missing = f"Built for this device, the program has no kernel '{launch.kernel}'."
+                return next(iter(built.remarks), missing)
             if len(kernels[launch.kernel].parameters) != len(launch.arguments):
                 return f"Built for this device, kernel '{launch.kernel}' takes other arguments."
             if reason := launch_problem(launch, kernels[launch.kernel], step.problem, self.device):
