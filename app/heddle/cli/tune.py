@@ -42,6 +42,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--mode", choices=MODES, default=Search().mode, help="for a run with no parameters: how many sizes"
     )
     parser.add_argument("--jobs", type=int, metavar="N", help="how many processes compile ahead")
+    parser.add_argument("--cluster", metavar="ADDRESS", help="a Dask scheduler, or its scheduler file")
     parser.add_argument("--fresh", action="store_true", help="measure again what is stored")
     parser.add_argument("--apply", action="store_true", help="write the winner into heddle.toml")
     parser.add_argument("--forget", action="store_true", help="only drop the stored winner")
@@ -55,7 +56,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> Report:
     try:
-        search = Search(args.strategy, args.budget, args.seconds, args.seed, args.mode, args.fresh, args.jobs)
+        search = Search(
+            args.strategy,
+            args.budget,
+            args.seconds,
+            args.seed,
+            args.mode,
+            args.fresh,
+            args.jobs,
+            args.cluster,
+        )
         selection, cancel = selection_from(args), CancelToken()
         _refuse_clashes(args)
         if args.import_t1:
@@ -88,6 +98,8 @@ def _exports(args: argparse.Namespace) -> dict[str, Path]:
 def _refuse_clashes(args: argparse.Namespace) -> None:
     alone = {"--replay": args.replay, "--import-t1": args.import_t1, "--forget": args.forget}
     given = [flag for flag, value in (alone | {"--apply": args.apply}).items() if value]
+    if args.replay and args.cluster:
+        given.append("--cluster")
     if args.replay and args.set:
         given.append("--set")
     if args.import_t1 or args.forget:

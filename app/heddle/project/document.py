@@ -62,6 +62,11 @@ class ProjectDocument:
         return self.lone_source.name if self.lone_source else self.root.name
 
     @property
+    def text(self) -> str:
+        """What `project` was read from."""
+        return self._text
+
+    @property
     def work_dir(self) -> Path:
         """Where caches and results go. Whoever writes there creates it."""
         inside = self.root / ".heddle"

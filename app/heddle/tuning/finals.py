@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -12,8 +13,9 @@ from heddle.profiling.statistics import estimate, speedup
 from heddle.running.variants import Variant
 from heddle.tuning.database import variant_key
 from heddle.tuning.results import Finalist, Result
-from heddle.tuning.search import Meter
+from heddle.tuning.search import Meter, MeterMoved
 
+_ATTEMPTS = 3
 _FINALISTS = 6
 _WITHIN = 1.15  # of the best time
 _ROUNDS = (5, 10)
@@ -31,6 +33,13 @@ class Finals:
 
 
 def hold_finals(results: list[Result], meter: Meter, *, with_baseline: bool) -> Finals:
+    for _ in range(_ATTEMPTS):
+        with suppress(MeterMoved):
+            return _hold(results, meter, with_baseline)
+    raise HeddleError("The device that times the finalists was lost again and again. The results are stored.")
+
+
+def _hold(results: list[Result], meter: Meter, with_baseline: bool) -> Finals:
     finals = Finals()
     for _ in range(3):  # lucky first times can hide the true best, which then gets its turn
         current = [finals.retimed.get(variant_key(each.parameters), each) for each in results]

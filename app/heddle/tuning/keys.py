@@ -40,7 +40,7 @@ def tuning_keys(request: BuildRequest, run: Run | None, overrides: Overrides, *m
         each for each in flags if not (each[1].startswith("-D") and each[1][2:].partition("=")[0] in tuned)
     ]
     work = run and msgspec.structs.replace(run, tune=None, flops=None, bytes=None)
-    files = [_identity(request.path(name)) for name in _files_of(run)] if run else []
+    files = [_identity(request.path(name)) for name in files_of(run)] if run else []
     target = request.project.targets[request.target]
     results = digest(
         msgspec.json.encode([texts, fixed, work, files, sorted(overrides.items()), target.offload, more])
@@ -48,7 +48,7 @@ def tuning_keys(request: BuildRequest, run: Run | None, overrides: Overrides, *m
     return Keys(results, digest(msgspec.json.encode([results, flags])))
 
 
-def _files_of(run: Run) -> list[str]:
+def files_of(run: Run) -> list[str]:
     names = [buffer.init.file for buffer in run.buffers.values() if isinstance(buffer.init, DataFile)]
     names += [each.file or (each.python or "").rpartition(":")[0] for each in run.expect.values()]
     return [*filter(None, [*names, run.expect_output.file if run.expect_output else None])]

@@ -30,6 +30,7 @@ class Search:
     mode: str = "normal"
     fresh: bool = False  # forget stored results first
     jobs: int | None = None
+    cluster: str | None = None  # a Dask scheduler's address, or its scheduler file
 
     def __post_init__(self) -> None:
         for name, amount in (

@@ -17,6 +17,10 @@ from heddle.tuning.strategies import make_strategy
 Report = Callable[[Started | Tried], None]
 
 
+class MeterMoved(Exception):
+    """`retime` has lost its device, so the times taken on it cannot be compared with those to come."""
+
+
 class Meter(Protocol):
     """A way to measure variants. A bad variant is a result, and only Stop or a general fault raises."""
 
@@ -66,8 +70,8 @@ class Searcher:
         own, pending = deque(dict.fromkeys(first)), list[tuple[Point, Variant, Result | None]]()
         for point in own:
             strategy.claim(point)
-        ahead = self._meter.lookahead(adaptive=strategy.adaptive)
         while not (self.results and self._seconds_allowed() <= 0):
+            ahead = self._meter.lookahead(adaptive=strategy.adaptive)
             while len(pending) < ahead and (most is None or len(self.results) + len(pending) < most):
                 if (following := own.popleft() if own else strategy.ask()) is None:
                     break

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from heddle.cancel import CancelToken
 from heddle.errors import Cancelled, InputError
@@ -12,24 +12,29 @@ from heddle.running.variants import Variant
 from heddle.tuning.database import Database, variant_key
 from heddle.tuning.finals import Finals, hold_finals
 from heddle.tuning.keys import Keys
+from heddle.tuning.local_sizes import best_of_each_step
 from heddle.tuning.results import Result, Search, Tuned
 from heddle.tuning.search import Meter, Report, Searcher
 from heddle.tuning.space import Space
 
 
-@dataclass
-class Tuner:
-    """`untuned` is the point that the project stands at. `extras` names variants to try at the end."""
+@dataclass(frozen=True)
+class Setup:
+    """What to tune, as plain data. `untuned` is the point that the project stands at."""
 
     name: str
     device: str
     space: Space
     untuned: Variant
-    meter: Meter
-    database: Database
-    keys: Keys
-    extras: Callable[[list[Result]], list[Variant]] = lambda results: []
-    notes: list[str] = field(default_factory=list)
+    by_launch: bool = False  # the space is of work-group sizes
+    notes: tuple[str, ...] = ()
+    where: str | None = None  # the kind of device, if it is not this machine's
+
+
+class Tuner:
+    def __init__(self, setup: Setup, meter: Meter, database: Database, keys: Keys) -> None:
+        self.setup, self.meter, self.database, self.keys = setup, meter, database, keys
+        self.space, self.untuned, self.notes = setup.space, setup.untuned, list(setup.notes)
 
     def tune(self, search: Search, cancel: CancelToken, report: Report, say: Callable[[str], None]) -> Tuned:
         """Stop gives what was found so far, and leaves the stored winner as it was."""
@@ -47,8 +52,8 @@ class Tuner:
             raise InputError("No point of the search space meets the constraints.")
         seconds = time.monotonic() - started
         return Tuned(
-            self.name,
-            self.device,
+            self.setup.name,
+            self.setup.device,
             self.space.parameters,
             results,
             finals.finalists,
@@ -67,7 +72,8 @@ class Tuner:
         if earlier and (search.fresh or not self.space.point(earlier)):
             earlier = None
         # An earlier winner keeps its place unless beaten, so that a short search cannot undo a long one.
-        for variant in [*self.extras(searcher.results), *filter(None, [earlier])]:
+        joined = best_of_each_step(searcher.results, self.untuned) if self.setup.by_launch else []
+        for variant in [*joined, *filter(None, [earlier])]:
             if all(variant != each.parameters for each in searcher.results):
                 result = stored.get(variant_key(variant)) or self.meter.measure(variant, None)
                 if result.status == "ok" and (result.time_ms or 0) <= (

@@ -32,17 +32,20 @@ def selected_run(workspace: Workspace, selection: Selection) -> Run | None:
     return workspace.project.runs.get(complete(workspace.project, selection).run or "")
 
 
-def keys_of(workspace: Workspace, selection: Selection, cancel: CancelToken) -> Keys:
+def keys_of(
+    workspace: Workspace, selection: Selection, cancel: CancelToken, where: str | None = None
+) -> Keys:
+    """`where` names the device, if it is not this machine's."""
     from heddle.toolchains.finding import require
     from heddle.tuning.keys import tuning_keys
 
     request = build_request(workspace, replace(selection, variant={}))
     target = request.project.targets[request.target]
-    if runs_executable(request.project, selection):
+    if where is None and runs_executable(request.project, selection):
         # An executable picks its own device, so the machine and the compiler stand for it.
         toolchain = require(target.model, cancel, wanted=target.toolchain, offload=target.offload)
         where = f"{os.uname().nodename}, {toolchain.family} {toolchain.version}"
-    else:
+    elif where is None:
         where = workspace.devices.choose(selection.device, cancel).identity
     return tuning_keys(
         request, selected_run(workspace, selection), selection.overrides, where, selection.kernel

@@ -1,0 +1,187 @@
+"""Setting a tuning up on a Dask cluster."""
+
+from __future__ import annotations
+
+import logging
+import threading
+import time
+import uuid
+from collections import Counter
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+import heddle
+from heddle.cancel import CancelToken
+from heddle.errors import HeddleError, InputError
+from heddle.textfile import read_bytes
+from heddle.tuning.results import Search
+from heddle.tuning.search import Meter
+from heddle.tuning.tuner import Setup
+from heddle.units import counted
+from heddle.workspace import cluster_worker
+from heddle.workspace.bundle import needed_files, project_file
+from heddle.workspace.events import Listener, Progress
+from heddle.workspace.selection import Selection, complete
+from heddle.workspace.workspace import Workspace
+
+Answer = TypeVar("Answer")
+
+_CONNECT_SECONDS = 10
+_ROLL_CALL_SECONDS = 1.0
+_LARGEST_FILE = 2**30
+
+
+@contextmanager
+def set_up_on_cluster(
+    workspace: Workspace, selection: Selection, search: Search, cancel: CancelToken, listener: Listener
+) -> Iterator[tuple[Setup, Meter]]:
+    try:
+        from heddle.tuning.cluster import ClusterMeter
+    except ImportError:
+        raise HeddleError(
+            "Tuning on a cluster needs Dask. Install it with: pip install 'heddle-ide[cluster]'"
+        ) from None
+    path, text = project_file(workspace)
+    files = {str(each): read_bytes(each, _LARGEST_FILE) for each in needed_files(workspace, selection)} | {
+        str(path): text
+    }
+    token = f"heddle-{uuid.uuid4().hex}"
+    order = cluster_worker.Order(
+        token, heddle.__version__, str(path), files, complete(workspace.project, selection), search
+    )
+    listener(Progress(f"Connecting to {search.cluster}"))
+    with ExitStack() as stack:
+        client = stack.enter_context(_patiently(lambda: _connect(search.cluster or ""), cancel))
+        crew = _Crew(client, order)
+        stack.callback(crew.dismiss)
+        setup = crew.gather(cancel, listener)
+        yield (
+            setup,
+            ClusterMeter(
+                client, token, lambda: crew.admitted, cluster_worker.measure, cluster_worker.retime, cancel
+            ),
+        )
+
+
+def _connect(address: str) -> Any:
+    """Dask's own configuration gives the TLS settings."""
+    from distributed import Client
+
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # its reports are tracebacks
+    if address.endswith(".json") and not Path(address).is_file():
+        raise InputError("There is no such scheduler file.", file=address)
+    place = {"scheduler_file" if address.endswith(".json") else "address": address}
+    try:
+        return Client(**place, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError, RuntimeError, TypeError) as error:
+        raise HeddleError(f"Could not connect to the Dask scheduler at {address}: {error}") from None
+
+
+def _patiently(call: Callable[[], Answer], cancel: CancelToken) -> Answer:
+    """Dask's calls cannot be interrupted, so Stop leaves this one behind."""
+    future: Future[Answer] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(call())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    while wait([future], timeout=0.05).not_done:
+        cancel.check()
+    return future.result()
+
+
+class _Crew:
+    """The workers that have one kind of device, so that times from different kinds are never pooled."""
+
+    def __init__(self, client: Any, order: cluster_worker.Order) -> None:
+        self._client, self._order = client, order
+        self._asked: set[str] = set()
+        self._where: str | None = None
+        self._dismissed = threading.Event()
+        self.admitted: list[str] = []
+
+    def gather(self, cancel: CancelToken, listener: Listener) -> Setup:
+        listener(Progress("Waiting for the cluster's workers"))
+        try:
+            while not (answers := _patiently(self._ask_newcomers, cancel)):
+                time.sleep(0.2)
+            setups = [each for each in answers.values() if isinstance(each, Setup)]
+            if not setups:
+                raise HeddleError(
+                    f"No worker of the cluster can tune this. {_reason(next(iter(answers.values())))}"
+                )
+            ((self._where, _),) = Counter(each.where for each in setups).most_common(1)
+            self._admit(answers)
+        except OSError as error:
+            raise HeddleError(f"The connection to the cluster was lost: {error}") from None
+        threading.Thread(target=self._call_the_roll, daemon=True).start()
+        setup = next(each for each in setups if each.where == self._where)
+        left_out = Counter(
+            _reason(answer) for worker, answer in answers.items() if worker not in self.admitted
+        )
+        notes = [f"Left out {counted(count, 'worker')}. {reason}" for reason, count in left_out.items()]
+        return replace(
+            setup,
+            notes=(
+                *setup.notes,
+                f"Began with {counted(len(self.admitted), 'worker')} on {setup.device}.",
+                *notes,
+            ),
+        )
+
+    def dismiss(self) -> None:
+        self._dismissed.set()
+        if self._client.status == "running":
+            with suppress(Exception):  # the workers also close by themselves, in time
+                self._run(cluster_worker.close_session, self._order.token)
+
+    def _call_the_roll(self) -> None:
+        """Workers come and go, as when a batch system starts them."""
+        while not self._dismissed.wait(_ROLL_CALL_SECONDS):
+            with suppress(Exception):  # the meter reports a lost scheduler
+                self._admit(self._ask_newcomers())
+                self._run(cluster_worker.keep_alive, self._order.token, workers=self.admitted)
+
+    def _ask_newcomers(self) -> dict[str, object]:
+        present = self._client.nthreads()
+        self.admitted = [each for each in self.admitted if each in present]
+        self._asked &= present.keys()
+        newcomers = [each for each in present if each not in self._asked]
+        self._asked.update(newcomers)
+        return self._run(cluster_worker.open_session, self._order, workers=newcomers)
+
+    def _admit(self, answers: dict[str, object]) -> None:
+        fit = [
+            worker
+            for worker, answer in answers.items()
+            if isinstance(answer, Setup) and answer.where == self._where
+        ]
+        self._run(cluster_worker.admit, self._order.token, workers=fit)
+        self._run(
+            cluster_worker.close_session,
+            self._order.token,
+            workers=[each for each in answers if each not in fit],
+        )
+        self.admitted = [*self.admitted, *fit]
+
+    def _run(
+        self, function: Callable[..., object], argument: object, workers: list[str] | None = None
+    ) -> dict[str, object]:
+        if workers == []:
+            return {}
+        return dict(self._client.run(function, argument, workers=workers, on_error="return"))
+
+
+def _reason(answer: object) -> str:
+    if isinstance(answer, Setup):
+        return f"Another kind of device: {answer.where}. Choose with --device."
+    if isinstance(answer, ImportError | AttributeError):
+        return f"Heddle {heddle.__version__} must be installed where the workers run ({answer})."
+    return str(answer)

@@ -1,0 +1,166 @@
+"""What runs inside a Dask worker: a copy of the project, and a meter on that machine's device."""
+
+from __future__ import annotations
+
+import asyncio
+import fcntl
+import os
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+import heddle
+from heddle.cancel import CancelToken
+from heddle.errors import HeddleError
+from heddle.running.variants import Variant
+from heddle.storage import digest, write_atomic
+from heddle.tuning.results import Result, Search
+from heddle.tuning.tuner import Setup
+from heddle.workspace.building import toolchain_for
+from heddle.workspace.bundle import mirrored_path
+from heddle.workspace.configuring import build_request
+from heddle.workspace.events import ignore
+from heddle.workspace.selection import Selection, runs_executable
+from heddle.workspace.tuning_setup import set_up
+from heddle.workspace.workspace import Workspace, device_pool
+
+_FORSAKEN_SECONDS = 600  # without word from the client, which may have been killed
+_sessions: dict[str, _Session] = {}
+
+
+@dataclass(frozen=True)
+class Order:
+    """One tuning. `files` are by their path on the client."""
+
+    token: str
+    version: str
+    root: str
+    files: dict[str, bytes]
+    selection: Selection
+    search: Search
+
+
+class _Session:
+    def __init__(self, order: Order) -> None:
+        self.cancel, self.heard, self._busy = CancelToken(), time.monotonic(), threading.Lock()
+        with ExitStack() as stack:
+            self._mirror = stack.enter_context(tempfile.TemporaryDirectory(prefix="heddle-cluster-"))
+            try:
+                self._open(order, stack)
+            except HeddleError as error:
+                raise HeddleError(self._as_on_client(str(error))) from None
+            self._stack = stack.pop_all()
+
+    def _open(self, order: Order, stack: ExitStack) -> None:
+        for path, data in order.files.items():
+            write_atomic(mirrored_path(Path(self._mirror), path), data, durable=False)
+        pool = stack.enter_context(closing(device_pool()))
+        workspace, selection = (
+            Workspace.open(mirrored_path(Path(self._mirror), order.root), pool),
+            order.selection,
+        )
+        device = pool.choose(selection.device, self.cancel)
+        where, is_program = device.identity, runs_executable(workspace.project, selection)
+        if is_program:  # it picks its own device, for which the machine's best stands
+            toolchain = toolchain_for(build_request(workspace, selection), self.cancel)
+            where = f"{where}, {toolchain.family} {toolchain.version}"
+        # On a processor, or for a whole build, compiling would disturb another worker's timing too.
+        self._compiles_apart = device.type != "cpu" and not is_program
+        visible = (
+            os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",")[device.index :]
+            if device.vendor == "nvidia"
+            else []
+        )
+        slot = (
+            "cpu" if device.type == "cpu" else f"{device.identity} {next(iter(visible), '') or device.index}"
+        )
+        self._lock_path = Path(tempfile.gettempdir(), f"heddle-device-{os.getuid()}-{digest(slot.encode())}")
+        with self._device():
+            measuring = set_up(
+                workspace, selection, replace(order.search, jobs=1, cluster=None), self.cancel, ignore
+            )
+            setup, self._meter = stack.enter_context(measuring)
+        self.setup = replace(setup, where=where, device=device.name)
+
+    def measure(self, variant: Variant, best_ms: float | None) -> Result:
+        with self._busy:
+            self._meter.expect(variant)
+            with nullcontext() if self._compiles_apart else self._device():
+                self._meter.choose([variant])
+                with self._device() if self._compiles_apart else nullcontext():
+                    result = self._meter.measure(variant, best_ms)
+        return msgspec.structs.replace(result, message=self._as_on_client(result.message))
+
+    def retime(self, variant: Variant) -> list[float] | str:
+        with self._busy, self._device():
+            try:
+                return self._meter.retime(variant)
+            except HeddleError as error:
+                return self._as_on_client(str(error))
+
+    def close(self) -> None:
+        self.cancel.cancel()
+        with self._busy:
+            self._stack.close()
+
+    def _as_on_client(self, message: str) -> str:
+        return message.replace(self._mirror, "")
+
+    @contextmanager
+    def _device(self) -> Iterator[None]:
+        """Several Dask workers of one machine may share a device. The lock ends with its process."""
+        descriptor = os.open(self._lock_path, os.O_CREAT | os.O_RDONLY | os.O_NOFOLLOW, 0o600)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            self.cancel.check()
+            yield
+        finally:
+            os.close(descriptor)
+
+
+async def open_session(order: Order) -> Setup | str:
+    """In a thread, as the worker must go on answering the scheduler. A string is why it cannot serve."""
+    if order.version != heddle.__version__:
+        return f"It has Heddle {heddle.__version__}, not {order.version}."
+    try:
+        session = _sessions[order.token] = await asyncio.to_thread(_Session, order)
+    except HeddleError as error:
+        return str(error)
+    threading.Thread(target=_close_if_forsaken, args=(order.token, session), daemon=True).start()
+    return session.setup
+
+
+async def admit(token: str, dask_worker: Any) -> None:
+    await dask_worker.set_resources(**{token: 1})
+
+
+def keep_alive(token: str) -> None:
+    if session := _sessions.get(token):
+        session.heard = time.monotonic()
+
+
+async def close_session(token: str) -> None:
+    if session := _sessions.pop(token, None):
+        await asyncio.to_thread(session.close)
+
+
+def measure(token: str, variant: Variant, best_ms: float | None) -> Result:
+    return _sessions[token].measure(variant, best_ms)
+
+
+def retime(token: str, variant: Variant) -> list[float] | str:
+    return _sessions[token].retime(variant)
+
+
+def _close_if_forsaken(token: str, session: _Session) -> None:
+    while token in _sessions and time.monotonic() - session.heard < _FORSAKEN_SECONDS:
+        time.sleep(1)
+    if _sessions.pop(token, None):
+        session.close()

@@ -1,0 +1,161 @@
+"""What a run offers to tune, and the meter that measures it on this machine."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
+from dataclasses import replace
+
+import msgspec
+
+from heddle.build.opencl.recipes import program_recipe, with_flags_of
+from heddle.cancel import CancelToken
+from heddle.devices.programs import Recipe
+from heddle.errors import HeddleError, InputError
+from heddle.project.model import Define, Run, Tuning
+from heddle.running import variants
+from heddle.running.names import Scope, define_from, macros, number_in
+from heddle.running.program_results import ProgramRun
+from heddle.running.programs import TRACE_EVENTS, run_program
+from heddle.running.variants import Variant
+from heddle.tuning.kernel_meter import KernelMeter
+from heddle.tuning.local_sizes import local_size_space
+from heddle.tuning.program_meter import ProgramMeter
+from heddle.tuning.results import Search
+from heddle.tuning.search import Meter
+from heddle.tuning.space import Space
+from heddle.tuning.tuner import Setup
+from heddle.workspace import programs
+from heddle.workspace.building import BuildFailed, build, built
+from heddle.workspace.configuring import build_request, check_overrides
+from heddle.workspace.events import Listener, Progress, ignore
+from heddle.workspace.runs import kernel_job
+from heddle.workspace.selection import Selection, complete, runs_executable
+from heddle.workspace.winners import keys_of, selected_run
+from heddle.workspace.workspace import Workspace
+
+
+def set_up(
+    workspace: Workspace, selection: Selection, search: Search, cancel: CancelToken, listener: Listener
+) -> AbstractContextManager[tuple[Setup, Meter]]:
+    make = _for_program if runs_executable(workspace.project, selection) else _for_kernels
+    return make(workspace, replace(selection, variant={}), search, cancel, listener)
+
+
+def declared_space(
+    workspace: Workspace, selection: Selection, tuning: Tuning | None = None
+) -> tuple[Space, dict[str, Define]]:
+    """The space of the run's `tune` table, or of `tuning` in its place, and the untuned point."""
+    selection = complete(workspace.project, replace(selection, variant={}))
+    request, run = build_request(workspace, selection), selected_run(workspace, selection)
+    assert run and selection.run
+    tuning = tuning or run.tune or Tuning()
+    scope = Scope(request, selection.run, msgspec.structs.replace(run, tune=tuning), selection.overrides)
+    fixed = {
+        name: [define_from(text)] for name, text in selection.overrides.items() if name in tuning.parameters
+    }
+    lists: dict[str, list[Define]] = {
+        **tuning.parameters,
+        **fixed,
+        **{name: [*flags] for name, flags in tuning.options.items()},
+    }
+    now = macros(request) | {name: scope.names[name] for name in run.values}
+    untuned = {
+        name: _as_listed(now.get(name, values[0]), values) for name, values in lists.items()
+    } | dict.fromkeys(tuning.options, "")
+    space = Space(lists, tuning.constraints, scope.names)
+    try:
+        space.count  # noqa: B018 (so that a bad constraint is reported at its line, before any work)
+    except InputError as error:
+        raise scope.error(("tune", "constraints"), error.message) from None
+    return space, untuned
+
+
+def _as_listed(value: Define, values: list[Define]) -> Define:
+    """The list's own spelling of a value, since a -D option holds its number as text."""
+    return next((each for each in values if each == value or each == number_in(value)), value)
+
+
+@contextmanager
+def _for_kernels(
+    workspace: Workspace,
+    selection: Selection,
+    search: Search,
+    cancel: CancelToken,
+    listener: Listener,
+) -> Iterator[tuple[Setup, Meter]]:
+    request, run = build_request(workspace, selection), selected_run(workspace, selection)
+    if request.project.targets[request.target].is_offline_opencl:
+        raise InputError(
+            "Kernels that are built offline cannot be tuned. Tune them in a target without 'offload'."
+        )
+    device = workspace.devices.choose(selection.device, cancel)
+    if by_launch := variants.tunes_launches(run):
+        job, _ = kernel_job(workspace, selection, built(workspace, selection, cancel, listener), cancel)
+        name, run = job.scope.name, job.scope.run
+        space, untuned = local_size_space(job, device, search.mode)
+    else:
+        check_overrides(workspace, selection)
+        name = complete(request.project, selection).run or ""
+        space, untuned = declared_space(workspace, selection)
+    assert run
+    # The project and its text are taken once, so that an edit during the search cannot mix two kernels.
+    bare, recipe, chosen = replace(request, added_defines={}), program_recipe(request), run
+
+    def resolve(variant: Variant) -> tuple[Scope, Recipe]:
+        varied = variants.varied_request(bare, chosen, variant, selection.overrides)
+        return Scope(varied, name, variants.varied_run(chosen, variant), selection.overrides), with_flags_of(
+            varied, recipe
+        )
+
+    with closing(
+        KernelMeter(device, workspace.devices.worker(device), resolve, cancel, search.jobs)
+    ) as meter:
+        notes = (
+            []
+            if run.expect
+            else ["The run has no 'expect', so variants were checked against the untuned result."]
+        )
+        listener(Progress("Compiling"))
+        if not run.expect:
+            meter.require_untuned()
+        yield Setup(name, device.name, space, untuned, by_launch, tuple(notes)), meter
+
+
+@contextmanager
+def _for_program(
+    workspace: Workspace,
+    selection: Selection,
+    search: Search,
+    cancel: CancelToken,
+    listener: Listener,
+) -> Iterator[tuple[Setup, Meter]]:
+    run: Run | None = selected_run(workspace, selection)
+    if run is None or variants.tunes_launches(run):
+        raise InputError(
+            "An executable sets its own work-group sizes. Give its run defines or options to tune."
+        )
+    check_overrides(workspace, selection)
+    space, untuned = declared_space(workspace, selection)
+    keys = keys_of(workspace, selection, cancel)
+
+    def start(variant: Variant, seconds: float) -> ProgramRun | str:
+        if keys_of(workspace, selection, cancel).results != keys.results:
+            raise HeddleError("The sources or options changed during tuning. Tune again.")
+        result = build(workspace, replace(selection, variant=variant), cancel, ignore)
+        if not result.ok:
+            return BuildFailed(result).message
+        launch = programs.launch_of(workspace, selection, result.graph.output, cancel)
+        ran = run_program(
+            replace(launch, observe=True, timeout=launch.timeout or seconds), cancel, max_events=TRACE_EVENTS
+        )
+        cancel.check()
+        return ran
+
+    notes = (
+        []
+        if run.expect_output
+        else ["The run has no 'expect_output', so variants were checked by exit status alone."]
+    )
+    name = complete(workspace.project, selection).run or ""
+    yield Setup(name, "", space, untuned, notes=tuple(notes)), ProgramMeter(start)
