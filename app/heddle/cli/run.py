@@ -12,6 +12,7 @@ from heddle.cancel import CancelToken
 from heddle.cli.common import add_program_arguments, add_selection, opened, progress, selection_from
 from heddle.cli.report import Report, print_diagnostics, print_table
 from heddle.cli.run_program import run_program
+from heddle.cli.run_watch import Round, watch
 from heddle.diagnostics import Diagnostic
 from heddle.errors import HeddleError, InputError
 from heddle.running.results import KernelRun
@@ -20,6 +21,7 @@ from heddle.units import format_ms
 from heddle.workspace import runs
 from heddle.workspace.building import BuildFailed
 from heddle.workspace.selection import runs_executable
+from heddle.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -34,46 +36,64 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--sanitize", action="store_true", help=help_sanitize)
     help_errors = "draw where each failed check is wrong, as NAME.errors.png"
     parser.add_argument("--errors", type=Path, metavar="DIR", help=help_errors)
+    help_watch = "run again after every save, and show the new time beside the last"
+    parser.add_argument("--watch", action="store_true", help=help_watch)
     add_program_arguments(parser)
 
 
 def execute(args: argparse.Namespace) -> Report:
-    cancel = CancelToken()
     try:
-        with opened(args) as workspace, progress(args) as listener:
-            if runs_executable(workspace.project, selection_from(args)):
-                if args.sanitize or args.errors:
-                    raise InputError(
-                        "--sanitize and --errors are for kernel runs, and this is an executable."
-                    )
-                return run_program(workspace, args, listener)
-            if args.program_arguments or args.env:
-                raise InputError("Arguments and --env are for executables, and this is a kernel run.")
-            result = runs.run(
-                workspace,
-                selection_from(args),
-                cancel,
-                listener,
-                repeats=args.repeats,
-                sanitize=args.sanitize,
-                one_device=args.device is not None,
-            )
-            drawn = {
-                each.buffer: args.errors / f"{each.buffer}.errors.png"
-                for each in result.pictures
-                if args.errors
-            }
-            for picture in result.pictures if args.errors else ():
-                write_atomic(drawn[picture.buffer], picture.png)
-            for buffer in result.buffers if args.save else ():
-                runs.save(workspace, result, buffer.name, args.save / f"{buffer.name}.npy", cancel)
+        selection_from(args)  # a mistake here is not one that a save could mend
+        with opened(args) as workspace:
+            if args.watch:
+                return watch(workspace, args, lambda: _round(workspace, args))
+            return _run(workspace, args)[0]
     except HeddleError as error:
-        logged = error.result.diagnostics if isinstance(error, BuildFailed) else []
-        diagnostics = logged or [Diagnostic.from_error(error)]
-        fields: dict[str, object] = {"diagnostics": diagnostics, "stdout": "", "verdict": "fail", "steps": []}
-        fields |= {"exit_code": None, "offloaded": False}
-        return Report.of(error, fields, lambda console: print_diagnostics(console, logged))
-    return _kernel_report(result, drawn)
+        return _failure(error)
+
+
+def _round(workspace: Workspace, args: argparse.Namespace) -> Round:
+    try:
+        workspace.document.reload()
+        return _run(workspace, args)
+    except HeddleError as error:
+        return _failure(error), None
+
+
+def _run(workspace: Workspace, args: argparse.Namespace) -> Round:
+    cancel = CancelToken()
+    with progress(args) as listener:
+        if runs_executable(workspace.project, selection_from(args)):
+            if args.sanitize or args.errors:
+                raise InputError("--sanitize and --errors are for kernel runs, and this is an executable.")
+            return run_program(workspace, args, listener)
+        if args.program_arguments or args.env:
+            raise InputError("Arguments and --env are for executables, and this is a kernel run.")
+        result = runs.run(
+            workspace,
+            selection_from(args),
+            cancel,
+            listener,
+            repeats=args.repeats,
+            sanitize=args.sanitize,
+            one_device=args.device is not None,
+        )
+        drawn = {
+            each.buffer: args.errors / f"{each.buffer}.errors.png" for each in result.pictures if args.errors
+        }
+        for picture in result.pictures if args.errors else ():
+            write_atomic(drawn[picture.buffer], picture.png)
+        for buffer in result.buffers if args.save else ():
+            runs.save(workspace, result, buffer.name, args.save / f"{buffer.name}.npy", cancel)
+    return _kernel_report(result, drawn), result
+
+
+def _failure(error: HeddleError) -> Report:
+    logged = error.result.diagnostics if isinstance(error, BuildFailed) else []
+    diagnostics = logged or [Diagnostic.from_error(error)]
+    fields: dict[str, object] = {"diagnostics": diagnostics, "stdout": "", "verdict": "fail", "steps": []}
+    fields |= {"exit_code": None, "offloaded": False}
+    return Report.of(error, fields, lambda console: print_diagnostics(console, logged))
 
 
 def _kernel_report(result: KernelRun, drawn: dict[str, Path]) -> Report:

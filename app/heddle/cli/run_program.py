@@ -22,7 +22,9 @@ if TYPE_CHECKING:
 _SHOWN_KERNELS = 20
 
 
-def run_program(workspace: Workspace, args: argparse.Namespace, listener: Listener) -> Report:
+def run_program(
+    workspace: Workspace, args: argparse.Namespace, listener: Listener
+) -> tuple[Report, ProgramRun]:
     from heddle.workspace import programs
 
     for flag in ("save", "repeats"):
@@ -35,7 +37,7 @@ def run_program(workspace: Workspace, args: argparse.Namespace, listener: Listen
     target = workspace.project.targets[complete(workspace.project, selection).target or ""]
     if args.device and not target.is_offline_opencl:
         result.warnings.append(Diagnostic("note", "--device was not used: an executable chooses its own."))
-    return Report(program_fields(result), lambda console: _show(console, result), result.failure)
+    return Report(program_fields(result), lambda console: _show(console, result), result.failure), result
 
 
 def program_fields(result: ProgramRun) -> dict[str, object]:

@@ -1,0 +1,27 @@
+"""Rename or move a file or folder, and make heddle.toml follow."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from heddle.cli.report import Report
+from heddle.project import paths
+from heddle.project.document import ProjectDocument
+from heddle.units import counted
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("old", type=Path, metavar="OLD")
+    parser.add_argument("new", type=Path, metavar="NEW", help="the new name, or a folder to move it into")
+    help_path = "the project (default: this folder)"
+    parser.add_argument("path", nargs="?", type=Path, default=Path(), metavar="PATH", help=help_path)
+
+
+def execute(args: argparse.Namespace) -> Report:
+    old, new = args.old.absolute(), args.new.absolute()
+    new = new / old.name if new.is_dir() else new
+    document = ProjectDocument.open(args.path)
+    count = paths.move(document, old, new)
+    summary = f"Moved to {new}, and changed {counted(count, 'name')} in {document.file.name}."
+    return Report({"path": new, "changed": count}, lambda console: console.print(summary))

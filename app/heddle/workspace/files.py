@@ -1,0 +1,35 @@
+"""The files that belong to a project: those in its folder, and those that it names elsewhere."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from heddle.cancel import CancelToken
+from heddle.project.document import ProjectDocument
+from heddle.project.paths import mentions
+
+HEADER_SUFFIXES = {".h", ".hpp", ".hh", ".hxx", ".cuh", ".clh", ".inc", ".inl"}
+CODE_SUFFIXES = HEADER_SUFFIXES | {".cl", ".ocl", ".clcpp", ".c", ".cc", ".cpp", ".cxx", ".cu", ".py"}
+
+
+def walk(folder: Path, cancel: CancelToken, *, deep: bool = True) -> Iterator[Path]:
+    """Leaves out hidden names, and does not follow links to folders."""
+    for parent, folders, files in os.walk(folder):
+        cancel.check()
+        folders[:] = sorted(name for name in folders if deep and name[0] != "." and name != "__pycache__")
+        yield from (Path(parent, name) for name in sorted(files) if name[0] != ".")
+
+
+def project_files(document: ProjectDocument, cancel: CancelToken) -> list[Path]:
+    """A lone source may lie in a home folder, so only its neighbours count."""
+    root = document.root
+    sources = (each.path(root) for each in mentions(document.project) if each.keys[2] == "sources")
+    return list(dict.fromkeys([*walk(root, cancel, deep=not document.lone_source), *sources]))
+
+
+def affects_runs(document: ProjectDocument, path: Path) -> bool:
+    """Whether a change to this file, other than heddle.toml, may change a run's result."""
+    named = (each.path(document.root) for each in mentions(document.project))
+    return path.suffix.lower() in CODE_SUFFIXES or path in named

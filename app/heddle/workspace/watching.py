@@ -1,0 +1,111 @@
+"""Watch mode: noticing saves, and putting a run's time beside the one before."""
+
+from __future__ import annotations
+
+import statistics
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from heddle.cancel import CancelToken
+from heddle.project.document import ProjectDocument
+from heddle.project.paths import mentions
+from heddle.running.program_results import ProgramRun
+from heddle.running.results import KernelRun
+from heddle.units import format_ms
+from heddle.workspace.files import CODE_SUFFIXES, project_files, walk
+
+_POLL_SECONDS = 0.2
+_FEWEST_SAMPLES = 4
+_SMALLEST_CHANGE = 1.02
+
+Stamps = dict[Path, tuple[int, int, int]]
+
+
+@dataclass(frozen=True)
+class Timing:
+    """`spread` holds the middle half of the repeats. Only timings of one `subject` can be compared."""
+
+    subject: tuple[str, ...]
+    ms: float
+    spread: tuple[float, float] | None = None
+
+    @classmethod
+    def of(cls, result: KernelRun | ProgramRun) -> Timing | None:
+        """None where the time says nothing: the result is wrong, or the sanitizer ran."""
+        if result.verdict == "fail":
+            return None
+        if isinstance(result, ProgramRun):
+            ms = result.kernel_ms if result.steps else result.process.seconds * 1000
+            return cls((result.name, *sorted(result.devices)), ms)
+        if result.faults is not None:
+            return None
+        subject = (result.name, *sorted({step.device for step in result.steps}))
+        if any(len(step.samples_ms) < _FEWEST_SAMPLES for step in result.steps):
+            return cls(subject, result.total_ms)
+        quartiles = [statistics.quantiles(step.samples_ms) for step in result.steps]
+        return cls(subject, result.total_ms, (sum(q[0] for q in quartiles), sum(q[2] for q in quartiles)))
+
+
+@dataclass(frozen=True)
+class Change:
+    last: Timing
+    new: Timing
+
+    def __str__(self) -> str:
+        return f"{format_ms(self.new.ms)}, was {format_ms(self.last.ms)} ({self._judgement()})"
+
+    def _judgement(self) -> str:
+        fast, slow = sorted((self.last, self.new), key=lambda timing: timing.ms)
+        overlap = fast.spread and slow.spread and fast.spread[1] >= slow.spread[0]
+        if overlap or slow.ms <= fast.ms * _SMALLEST_CHANGE:
+            return "about the same"
+        factor = f"{slow.ms / fast.ms:.2f}× " if fast.ms else ""
+        doubt = "" if fast.spread and slow.spread else ", from few samples"
+        return f"{factor}{'faster' if fast is self.new else 'slower'}{doubt}"
+
+
+class History:
+    """The last good time of each run on each device."""
+
+    def __init__(self) -> None:
+        self._last: dict[tuple[str, ...], Timing] = {}
+
+    def add(self, result: KernelRun | ProgramRun) -> Change | None:
+        if (new := Timing.of(result)) is None:
+            return None
+        last, self._last[new.subject] = self._last.get(new.subject), new
+        return Change(last, new) if last else None
+
+
+def stamps(document: ProjectDocument, cancel: CancelToken) -> Stamps:
+    """Of heddle.toml, the code and the files that it names. What a program writes is none of these."""
+    root, named = document.root, list(mentions(document.project))
+    paths = project_files(document, cancel)
+    for each in named:
+        if each.keys[0] == "targets" and not (path := each.path(root)).is_relative_to(root):
+            paths += (
+                walk(path.parent, cancel, deep=False) if each.keys[2] == "sources" else walk(path, cancel)
+            )
+    code = (path for path in paths if path.suffix.lower() in CODE_SUFFIXES)
+    found = {}
+    for path in (document.file, *code, *(each.path(root) for each in named)):
+        try:
+            if path.is_file():
+                status = path.stat()
+                found[path] = (status.st_ino, status.st_size, status.st_mtime_ns)
+        except OSError:
+            continue
+    return found
+
+
+def wait_for_save(document: ProjectDocument, since: Stamps, cancel: CancelToken) -> list[Path]:
+    """The files that differ from `since`, once they have stopped changing."""
+    before = since
+    while True:
+        started = time.monotonic()
+        now = stamps(document, cancel)
+        if now == before != since:
+            return sorted(path for path in now.keys() | since.keys() if now.get(path) != since.get(path))
+        before = now
+        time.sleep(max(_POLL_SECONDS, 5 * (time.monotonic() - started)))
