@@ -26,11 +26,16 @@ class Node:
 
 @dataclass(frozen=True)
 class Edge:
+    """One with an `id` can be chosen by its label. One with a `tone` is dashed too."""
+
     tail: str
     head: str
     label: str = ""
     strong: bool = False
     both_ways: bool = False
+    id: str = ""
+    tone: str = ""
+    tip: str = ""
 
 
 @dataclass(frozen=True)
@@ -99,11 +104,12 @@ _PLAIN_INK = "#5d6675"
 _SHAPES = {"box": "box", "file": "note", "stack": "box3d"}
 
 
-def to_dot(drawing: Drawing, sizes: Sizes | None = None) -> str:
+def to_dot(drawing: Drawing, sizes: Sizes | None = None, *, linked: bool = False) -> str:
     """Nodes are named n0, n1… and clusters cluster0… in the drawing's order.
 
     With `sizes`, in points for each node and cluster heading, the text holds only what decides
-    the layout, so two drawings of one shape give the same text.
+    the layout, so two drawings of one shape give the same text. With `linked`, nodes and edges lead to
+    #node0, #edge0 and so on.
     """
     names = {node.id: f"n{index}" for index, node in enumerate(drawing.nodes)}
     nodes: dict[str, list[Node]] = {}
@@ -115,7 +121,8 @@ def to_dot(drawing: Drawing, sizes: Sizes | None = None) -> str:
 
     def contents(parent: str, indent: str) -> Iterator[str]:
         for node in nodes.get(parent, ()):
-            yield f"{indent}{names[node.id]} {_node_attributes(node, sizes)}"
+            link = f' [URL="#node{names[node.id][1:]}"]' if linked else ""
+            yield f"{indent}{names[node.id]} {_node_attributes(node, sizes)}{link}"
         for index, cluster in clusters.get(parent, ()):
             yield f"{indent}subgraph cluster{index} {{"
             yield f"{indent}  graph {_cluster_attributes(cluster, sizes)}"
@@ -137,8 +144,18 @@ def to_dot(drawing: Drawing, sizes: Sizes | None = None) -> str:
         look = _attributes(
             id=f"e{index}", label=edge.label or None, penwidth=width, dir="both" if edge.both_ways else None
         )
+        if edge.id:
+            look += f" {_chosen_edge_attributes(edge, sizes, f'#edge{index}' if linked else None)}"
         lines.append(f"  {names[edge.tail]} -> {names[edge.head]} {look}")
     return "\n".join([*lines, "}", ""])
+
+
+def _chosen_edge_attributes(edge: Edge, sizes: Sizes | None, link: str | None) -> str:
+    if sizes is not None:
+        return "[fontsize=15]"  # room for the label's frame
+    ink = _INKS.get(edge.tone)
+    style = "dashed" if edge.tone else None
+    return _attributes(color=ink, fontcolor=ink, style=style, tooltip=edge.tip or None, URL=link)
 
 
 def _lane_stretchers(drawing: Drawing, names: Mapping[str, str]) -> Iterator[str]:

@@ -34,6 +34,7 @@ COMMANDS = {
     "move": "rename or move a file, and make heddle.toml follow",
     "compdb": "import or export compile_commands.json",
     "toolchain": "list, install, add or remove compilers",
+    "includes": "show which folders and files include which",
     "inspect": "list and extract the images of a fat binary",
 }
 _INTERRUPTED = 130

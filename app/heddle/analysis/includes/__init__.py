@@ -1,0 +1,1 @@
+"""Which file includes which, as a preprocessor sees it."""

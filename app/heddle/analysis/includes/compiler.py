@@ -1,0 +1,159 @@
+"""Asking a stage's own compiler what it includes. With -dI it also shows the includes that it skips."""
+
+from __future__ import annotations
+
+import os
+import re
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+
+from heddle import processes
+from heddle.analysis.includes.directives import INCLUDES, Scanned, scan_file
+from heddle.analysis.includes.model import Include, IncludeGraph, Unit, merged
+from heddle.analysis.includes.predefined import search_folders
+from heddle.analysis.includes.search import NOT_FOUND, Ownership, Paths, SearchPath
+from heddle.analysis.intermediates.preprocessing import preprocessing_command
+from heddle.build.graph import Stage
+from heddle.cancel import CancelToken
+from heddle.errors import HeddleError, InputError
+
+_TIMEOUT_SECONDS = 300
+_LINE = re.compile(
+    rb'^(?:# (?P<line>\d+) "(?P<file>(?:[^"\\\n]|\\.)*)"(?: (?P<step>[12]))?'
+    rb'|#(?P<kind>include|include_next|import) (?P<spelling>"[^"\n]+"|<[^>\n]+>))',
+    re.MULTILINE,
+)
+_ESCAPE = re.compile(rb"\\([0-7]{3}|.)")
+
+
+def command_for(stage: Stage, source: Path, build_folder: Path) -> list[str] | None:
+    """The stage's command, made to preprocess and to need nothing that a build writes."""
+    if source not in stage.inputs or stage.id.endswith(":driver"):
+        return None
+    compiling = tuple("-c" if word == "-E" else word for word in stage.command)
+    words = preprocessing_command(replace(stage, command=compiling, inputs=(Path("source.c"),)), build_folder)
+    kept: list[str] = []
+    for word in words or ():
+        if word.startswith(f"{build_folder}/"):
+            kept.pop()  # the flag that takes it
+        else:
+            kept.append(word)
+    return [*kept, "-dI", "-v"] if kept else None
+
+
+def ask_compiler(
+    unit: Unit,
+    command: Sequence[str],
+    root: str,
+    own: Sequence[str],
+    env: Mapping[str, str],
+    cancel: CancelToken,
+) -> IncludeGraph:
+    """`own` are the user's include folders. Raises HeddleError if the compiler gives up."""
+    with tempfile.TemporaryDirectory(prefix="heddle-") as folder:
+        output = Path(folder, "preprocessed")
+        result = processes.run(
+            [*command, "-o", output],
+            cancel=cancel,
+            timeout=_TIMEOUT_SECONDS,
+            cwd=Path(root),
+            env={**env, "LC_ALL": "C"},
+        )
+        if result.status == "failed":
+            said = (
+                line
+                for line in result.stderr.splitlines()
+                if re.search(r"\berror\b", line) and line[0] != " "
+            )
+            raise HeddleError(next(said, result.message))
+        result.check()
+        text = output.read_bytes()
+    paths = Paths(root)
+    quoted, angled = (list(map(paths.folder, folders)) for folders in search_folders(result.stderr))
+    includes = merged(_Reader(unit, SearchPath(paths, quoted, angled)).read(text))
+    source = paths.file(unit.source)
+    files = {source, *(each.header for each in includes if each.header)}
+    ownership = Ownership([root, *quoted, *map(paths.folder, own)], angled)
+    system = frozenset(filter(ownership.is_system, files - {source}))
+    return IncludeGraph(root, includes, sorted(files - system), system, read={unit.stage: frozenset(files)})
+
+
+@dataclass
+class _Open:
+    """A file that the compiler is in, and the line of the last include met there."""
+
+    path: str
+    reached: int = 0
+    pending: list[tuple[int, str, str]] = field(default_factory=list)
+
+
+class _Reader:
+    def __init__(self, unit: Unit, search: SearchPath) -> None:
+        self._source, self._search = search.paths.file(unit.source), search
+        self._sides = unit.side == "host", unit.side == "device"
+        self._scan = cache(self._scanned)
+
+    def read(self, text: bytes) -> Iterator[Include]:
+        stack, line, position, is_flag = [_Open(self._source)], 0, 0, False
+        for found in _LINE.finditer(text):
+            line += text.count(b"\n", position, found.start())
+            position, here = found.start(), stack[-1]
+            if found["kind"]:
+                yield from self._skipped(here)
+                spelling = found["spelling"].decode(errors="replace")
+                if not is_flag and (real := self._real_line(here, line, spelling)):
+                    here.pending.append((real, spelling, found["kind"].decode()))
+                continue
+            line, name = int(found["line"]) - 1, _unescaped(found["file"])
+            if found["step"] == b"1":
+                header = "" if name.startswith("<") else self._search.paths.file(name)
+                if here.pending:
+                    yield Include(here.path, *here.pending.pop()[:2], header, *self._sides)
+                elif is_flag and header:
+                    yield Include(self._source, 0, f'"{Path(header).name}"', header, *self._sides)
+                stack.append(_Open(header))
+            elif found["step"] == b"2" and len(stack) > 1:
+                yield from self._skipped(stack.pop())
+            is_flag = name.startswith("<")  # <built-in> or <command line>
+        yield from self._skipped(stack[0])
+
+    def _skipped(self, here: _Open) -> Iterator[Include]:
+        """The compiler does not name a header that it had no need to open again."""
+        if here.pending:
+            line, spelling, kind = here.pending.pop()
+            header = self._search.find(spelling, here.path, following=kind == "include_next")
+            yield Include(
+                here.path, line, spelling, header, *self._sides, problem="" if header else NOT_FOUND
+            )
+
+    def _real_line(self, here: _Open, told: int, spelling: str) -> int:
+        """0 for text that only looks like an include, as in a kernel held in a raw string."""
+        scanned = self._scan(here.path)
+        if scanned is None:
+            return told
+        fitting = [each.line for each in scanned.directives if each.name in (spelling, "")]
+        # After a backslash, a compiler may count the directive's last line.
+        if scanned.renumbered:
+            lines = [line for line in fitting if line > here.reached]
+            real = told if told in lines else next(iter(lines), 0)
+        else:
+            real = next((line for line in (told, told - 1) if line in fitting and line > here.reached), 0)
+        here.reached = real or here.reached
+        return real
+
+    @staticmethod
+    def _scanned(path: str) -> Scanned | None:
+        with suppress(InputError):
+            scanned = scan_file(path)
+            return replace(scanned, directives=[each for each in scanned.directives if each.kind in INCLUDES])
+        return None
+
+
+def _unescaped(name: bytes) -> str:
+    return os.fsdecode(
+        _ESCAPE.sub(lambda each: bytes([int(each[1], 8)]) if len(each[1]) > 1 else each[1], name)
+    )

@@ -1,0 +1,101 @@
+"""A file reduced to the directives that decide what it includes."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec import Struct
+
+from heddle import textfile
+
+_BLOCK = r"/\*(?:[^*]++|\*(?!/))*+(?:\*/|\Z)"
+_LINE = r"//(?:[^\n\\]++|\\\n?)*+"
+_STRING = r'"(?:[^"\\\n]++|\\.)*+"'
+_LETTER = r"'(?:\\.[^'\n]*+|[^'\\\n])'"
+_RAW = r'"(?<=R")(?P<fence>[^\s()\\]{0,16})\(.*?\)(?P=fence)"'
+_BODY = rf"(?:[^\n/\\\"']++|\\\n?|{_BLOCK}|{_LINE}|{_STRING}|{_LETTER}|[/\"'])*+"
+# Comments and literals are matched only so that nothing inside them is.
+_TOKEN = re.compile(
+    rf"\n(?:[ \t\f\v]++|{_BLOCK})*+#(?P<body>{_BODY})|{_BLOCK}|{_LINE}|{_RAW}|{_STRING}|{_LETTER}", re.DOTALL
+)
+_COMMENT = re.compile(rf"(^\s*include\s*<[^>]*>|{_STRING}|{_LETTER})|{_BLOCK}|{_LINE}", re.DOTALL)
+_WORD = re.compile(r"\s*([\w$]*)(.*)", re.DOTALL)
+HEADER_NAME = re.compile(r'"[^"]+"|<[^>]+>')
+
+INCLUDES = ("include", "include_next", "import")
+OPENERS = ("if", "ifdef", "ifndef")
+BRANCHES = ("elif", "elifdef", "elifndef", "else")
+
+
+class Directive(Struct, gc=False):
+    """`name` is a macro's, or a header's with its quotes. `skip` is where a false condition leads."""
+
+    kind: str
+    line: int
+    name: str = ""
+    text: str = ""
+    skip: int = 0
+
+
+@dataclass(frozen=True)
+class Scanned:
+    directives: list[Directive]
+    identity: str = ""  # the same through every link, for #pragma once
+    renumbered: bool = False  # it has #line, so a compiler's line numbers are not the file's
+    asks_for_sycl_side: bool = False
+
+
+def scan_file(path: str) -> Scanned:
+    """Raises InputError."""
+    return scan(textfile.read_text(Path(path))[0], os.path.realpath(path) if os.path.islink(path) else path)  # noqa: PTH114
+
+
+def scan(text: str, identity: str = "") -> Scanned:
+    text = "\n" + text.replace("\r\n", "\n")
+    found: list[Directive] = []
+    open_branches: list[Directive] = []
+    line = counted_to = 0
+    renumbered = False
+    for token in _TOKEN.finditer(text):
+        if (body := token["body"]) is None:
+            continue
+        line += text.count("\n", counted_to, token.start("body"))
+        counted_to = token.start("body")
+        body = body.replace("\\\n", "")
+        if "/" in body:
+            body = _COMMENT.sub(lambda part: part[1] or " ", body)
+        kind, rest = _first_word(body)
+        renumbered = renumbered or kind == "line" or kind.isdigit()
+        if (directive := _directive(kind, line, rest)) is None:
+            continue
+        if kind in BRANCHES or kind == "endif":
+            if not open_branches:
+                continue
+            open_branches.pop().skip = len(found)
+        if kind in OPENERS or kind in BRANCHES:
+            open_branches.append(directive)
+        found.append(directive)
+    for directive in open_branches:
+        directive.skip = len(found)
+    return Scanned(found, identity, renumbered, "__SYCL_DEVICE_ONLY__" in text)
+
+
+def _first_word(text: str) -> tuple[str, str]:
+    found = _WORD.match(text)
+    assert found
+    return found[1], found[2]
+
+
+def _directive(kind: str, line: int, rest: str) -> Directive | None:
+    if kind in INCLUDES:
+        named = HEADER_NAME.match(rest.lstrip())
+        return Directive(kind, line, named[0] if named else "", rest.strip())
+    if kind in ("define", "undef", "ifdef", "ifndef", "elifdef", "elifndef"):
+        name, text = _first_word(rest)
+        return Directive(kind, line, name, text.rstrip())  # a space before "(" matters
+    if kind in ("if", "elif", "else", "endif"):
+        return Directive(kind, line, "", rest.strip())
+    return Directive("once", line) if kind == "pragma" and rest.strip() == "once" else None

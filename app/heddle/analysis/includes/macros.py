@@ -1,0 +1,110 @@
+"""Expanding macros and working out conditions. pcpp does both, slowly, so each answer is kept."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable
+from functools import cache, lru_cache
+from typing import Any
+
+Lookup = Callable[[str], str | None]
+"""A macro's name to what follows that name in its definition."""
+
+_NAME = re.compile(r"(?<![\w$])[A-Za-z_$][\w$]*")
+_DEFINED = re.compile(r"\bdefined\b\s*(?:\(\s*([\w$]+)\s*\)|([\w$]+))")
+_HAS_INCLUDE = re.compile(r'\b__has_include(_next)?\s*\(\s*("[^"]+"|<[^>]+>)\s*\)')
+_QUESTION = re.compile(r"\b__(?:has|is)_\w+\s*\([^()]*\)")
+_DIGIT_SEPARATOR = re.compile(r"(?<=[0-9a-fA-F])'(?=[0-9a-fA-F]{2})")
+_BUILT_IN = ("__has_include", "__has_include_next")
+
+
+class Unreadable(Exception):
+    """Not an expression, or not a use of macros, that can be worked out."""
+
+
+def defined_by(flags: Iterable[str]) -> dict[str, str | None]:
+    """From joined -D and -U flags."""
+    macros: dict[str, str | None] = {}
+    for flag in flags:
+        if flag.startswith(("-D", "-U")):
+            head, has_value, value = flag[2:].partition("=")
+            name, bracket, parameters = head.partition("(")
+            macros[name] = f"{bracket}{parameters} {value if has_value else 1}" if flag[1] == "D" else None
+    return macros
+
+
+def is_defined(name: str, lookup: Lookup) -> bool:
+    return lookup(name) is not None or name in _BUILT_IN
+
+
+def holds(condition: str, lookup: Lookup, exists: Callable[[str, bool], bool]) -> bool:
+    """`exists` answers __has_include and, given True, __has_include_next."""
+
+    def answered(text: str) -> str:
+        if "defined" in text:
+            text = _DEFINED.sub(lambda each: " 1 " if is_defined(each[1] or each[2], lookup) else " 0 ", text)
+        if "__has_include" in text:
+            text = _HAS_INCLUDE.sub(lambda each: " 1 " if exists(each[2], bool(each[1])) else " 0 ", text)
+        return text
+
+    return _evaluate(answered(expand(answered(condition), lookup)))
+
+
+def expand(text: str, lookup: Lookup) -> str:
+    used: dict[str, str] = {}
+    pending = [text]
+    while pending:
+        for name in _names(pending.pop()):
+            if name not in used and (definition := lookup(name)) is not None:
+                used[name] = definition
+                pending.append(definition)
+        if not pending and used:
+            expanded = _expand(text, tuple(used.items()))
+            # Pasting makes names that no definition spells.
+            if any("##" in each for each in used.values()):
+                pasted = [name for name in _names(expanded) if name not in used and lookup(name) is not None]
+                pending += pasted
+            if not pending:
+                return expanded
+    return text
+
+
+@lru_cache(2**16)
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(_NAME.findall(text)))
+
+
+@cache
+def _pcpp() -> Any:
+    import pcpp
+
+    class Strict(pcpp.Preprocessor):  # type: ignore[misc]
+        def on_error(self, file: str, line: int, message: str) -> None:
+            raise Unreadable(message)
+
+    return Strict()
+
+
+@lru_cache(2**16)
+def _expand(text: str, definitions: tuple[tuple[str, str], ...]) -> str:
+    preprocessor = _pcpp()
+    preprocessor.macros, preprocessor.linemacrodepth = {}, 0
+    try:
+        for name, definition in definitions:
+            preprocessor.define(name + definition)
+        return "".join(str(token.value) for token in preprocessor.expand_macros(preprocessor.tokenize(text)))
+    except Exception as error:  # pcpp has no error type, and malformed text trips it in many ways
+        raise Unreadable from error
+
+
+@lru_cache(2**16)
+def _evaluate(text: str) -> bool:
+    if text.strip() in ("0", "1"):
+        return text.strip() == "1"
+    preprocessor = _pcpp()
+    preprocessor.macros = {}
+    text = re.sub(r"\btrue\b", "1", _QUESTION.sub("0", _DIGIT_SEPARATOR.sub("", text)))
+    try:
+        return bool(preprocessor.evalexpr(preprocessor.tokenize(text))[0])
+    except Exception as error:  # as above
+        raise Unreadable from error

@@ -1,0 +1,79 @@
+"""A build request with every flag left out that could make a compiler run or write something."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import msgspec
+
+from heddle.build.request import BuildRequest, Settings
+from heddle.options.flags import Setting, write_entries
+from heddle.options.resolve import read
+
+_TAKES_A_WORD = ("-D", "-U", "-I", "-isystem", "-iquote", "-idirafter", "-include")
+_HARMLESS = re.compile(
+    r"-[DUI].+|-(isystem|iquote|idirafter)[\w./].*|-std=[\w+]+|-O\w?|-m(arch=|tune=|no-)?(avx|sse|fma|f16c|bmi|native)[\w.]*"
+    r"|-f(no-)?(exceptions|rtti|openmp(-simd)?|fast-math|PIC|pic)|-pthread|-nostdinc(\+\+)?|-nogpu(lib|inc)"
+)
+_IRRELEVANT = re.compile(r"-W(?![pa],).*|-[glL].*|-pedantic")
+_SHELL_CHARACTERS = re.compile(r"[$`;|&<>\"'\\\n]")
+
+
+@dataclass(frozen=True)
+class _Vetted(BuildRequest):
+    def settings(self, name: str) -> Settings:
+        settings = super().settings(name)
+        chosen = {
+            node: write_entries(settings.table, _sorted_out(listed)[0])
+            for node, listed in read(settings.table, settings.chosen).items()
+        }
+        return replace(settings, chosen=chosen)
+
+
+def vetted(request: BuildRequest) -> tuple[BuildRequest, list[str]]:
+    """Also the words that were left out, where they might have mattered."""
+    targets, left_out = dict(request.project.targets), []
+    for name in (request.target, *request.libraries(request.target)):
+        settings = request.settings(name)
+        for node, listed in read(settings.table, settings.chosen).items():
+            left_out += _sorted_out(listed)[1] if node != "link" else []
+        kept, dropped = _sorted_out([Setting(None, (word,)) for word in targets[name].host_flags])
+        targets[name] = msgspec.structs.replace(targets[name], host_flags=[each.tokens[0] for each in kept])
+        left_out += dropped
+    project = msgspec.structs.replace(request.project, targets=targets)
+    safe = _Vetted(request.document, project, request.target, request.configuration, request.added_defines)
+    return safe, list(dict.fromkeys(left_out))
+
+
+def would_reach_a_shell(request: BuildRequest) -> bool:
+    """nvcc builds its commands as shell text, so to it a quote in a define is syntax."""
+    words = [str(request.folder)]
+    for name in (request.target, *request.libraries(request.target)):
+        words += request.project.targets[name].sources
+        words += [word for flags in request.settings(name).phases.values() for word in flags]
+    return any(map(_SHELL_CHARACTERS.search, words))
+
+
+def _sorted_out(settings: Sequence[Setting]) -> tuple[list[Setting], list[str]]:
+    kept: list[Setting] = []
+    dropped: list[str] = []
+    pending = list(settings)[::-1]
+    while pending:
+        setting = pending.pop()
+        words = setting.tokens
+        if setting.option:
+            kept.append(setting)
+        elif words[0] in _TAKES_A_WORD:
+            if len(words) == 1 and pending and pending[-1].tokens[0][:1] not in "-@":
+                kept += [setting, pending.pop()]
+            elif len(words) == 2 and words[1][:1] not in "-@":
+                kept.append(setting)
+            else:
+                dropped += words
+        elif len(words) == 1 and _HARMLESS.fullmatch(words[0]) and not re.search(r"[\s,]", words[0]):
+            kept.append(setting)
+        elif not _IRRELEVANT.fullmatch(words[0]):
+            dropped += words
+    return kept, dropped

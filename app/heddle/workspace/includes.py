@@ -1,0 +1,91 @@
+"""The include graph of a project's targets, or of a plain folder. Nothing that they name is run."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from heddle.analysis.includes.child import survey_apart
+from heddle.analysis.includes.impact import Impact, Rebuild
+from heddle.analysis.includes.model import IncludeGraph, merged
+from heddle.analysis.includes.survey import Job, is_header, list_files
+from heddle.cancel import CancelToken
+from heddle.errors import InputError, os_reason
+from heddle.workspace.configuring import configurations
+from heddle.workspace.selection import Selection, complete, require_known
+from heddle.workspace.target_includes import Answers, TargetIncludes
+from heddle.workspace.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Includes:
+    graph: IncludeGraph
+    impacts: tuple[Impact, ...] = ()
+
+    def rebuilds(self, path: str) -> list[Rebuild]:
+        return [each for impact in self.impacts for each in impact.of(path)]
+
+
+def folder_includes(path: Path, cancel: CancelToken, flags: Sequence[str] = ()) -> Includes:
+    """Of every source and header under a folder, or of one file. `flags` are -I and -D."""
+    real = Path(os.path.realpath(path.expanduser()))
+    try:
+        real.stat()
+    except OSError as error:
+        raise InputError(f"Could not open it: {os_reason(error)}.", file=path) from None
+    root, only = (real, "") if real.is_dir() else (real.parent, str(real))
+    return Includes(survey_apart(Job(str(root), None, tuple(flags), only), cancel))
+
+
+def project_includes(
+    workspace: Workspace,
+    selection: Selection,
+    cancel: CancelToken,
+    *,
+    whole: bool = False,
+    answers: Answers | None = None,
+) -> Includes:
+    """Of the selected target and its libraries or, if `whole`, of every target."""
+    chosen = complete(workspace.project, selection)
+    selections = [chosen]
+    if whole:
+        offered = {name: configurations(workspace, name) for name in workspace.project.targets}
+        if chosen.configuration:
+            require_known(
+                "configuration", chosen.configuration, {each for names in offered.values() for each in names}
+            )
+        linked = {name for target in workspace.project.targets.values() for name in target.libraries}
+        selections = [
+            replace(
+                chosen
+                if name == chosen.target
+                else Selection(name, device=chosen.device, variant=chosen.variant),
+                configuration=chosen.configuration if chosen.configuration in offered[name] else None,
+            )
+            for name in offered
+            if name not in linked
+        ]
+    targets = [
+        TargetIncludes(workspace, each, cancel, {} if answers is None else answers) for each in selections
+    ]
+    parts = [part for target in targets for part in target.parts]
+    root = targets[0].root
+    notes = [note for each in (*targets, *parts) for note in each.notes]
+    files = {path for part in parts for path in part.files}
+    system = frozenset().union(*(part.system for part in parts)) - files
+    unused = []
+    if not workspace.document.lone_source:
+        used = files | system
+        unused = [path for path in list_files(root, notes) if is_header(path) and path not in used]
+    graph = IncludeGraph(
+        root,
+        merged(each for part in parts for each in part.includes),
+        sorted(files),
+        system,
+        unused,
+        list(dict.fromkeys(notes)),
+        both_sides=len({unit.side for target in targets for unit in target.units}) > 1,
+    )
+    return Includes(graph, tuple(target.impact for target in targets if target.impact))

@@ -1,0 +1,193 @@
+"""Preprocessing the sources of one target, for the include graph."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from heddle.analysis.includes import predefined
+from heddle.analysis.includes.child import survey_apart
+from heddle.analysis.includes.compiler import ask_compiler, command_for
+from heddle.analysis.includes.impact import Impact
+from heddle.analysis.includes.model import SIDES, IncludeGraph, Unit
+from heddle.analysis.includes.search import Paths, joined, values_of
+from heddle.analysis.includes.survey import Job, is_header, language_of
+from heddle.analysis.includes.vetting import vetted, would_reach_a_shell
+from heddle.build.depfiles import shadows
+from heddle.build.graph import Graph, Stage
+from heddle.build.hashes import Stamp, stamp
+from heddle.build.offload.flags import sort_flags, words
+from heddle.build.opencl.planner import plan_opencl
+from heddle.cancel import CancelToken
+from heddle.devices.info import Device
+from heddle.errors import Cancelled, HeddleError, InputError
+from heddle.toolchains.toolchain import MissingToolchain
+from heddle.workspace.building import toolchain_for
+from heddle.workspace.configuring import build_request
+from heddle.workspace.selection import Selection
+from heddle.workspace.winners import with_winner
+from heddle.workspace.workspace import Workspace
+
+_ANSWERS_KEPT = 128
+_OWN_READING = "Heddle followed the directives itself"
+
+Answers = dict[tuple[str, ...], tuple[dict[str, Stamp | None], IncludeGraph]]
+"""What compilers said before, by command, with the files that it holds for."""
+
+
+class TargetIncludes:
+    """Its own compiler is asked where that is installed and gets through; Heddle's preprocessor does the rest."""
+
+    def __init__(
+        self, workspace: Workspace, selection: Selection, cancel: CancelToken, answers: Answers
+    ) -> None:
+        self._workspace, self._cancel, self._answers = workspace, cancel, answers
+        self.root = os.path.realpath(workspace.document.root)
+        self.notes: list[str] = []
+        with suppress(HeddleError):  # without its device or compiler, a target has no tuned variant
+            selection = with_winner(workspace, selection, cancel)
+        self._request, left_out = vetted(build_request(workspace, selection))
+        request = self._request
+        if left_out:
+            self.notes.append(f"Only a build passes these flags to a compiler: {' '.join(left_out)}")
+        self._owners = [request.target, *request.libraries(request.target)]
+        self._sources = {path: name for name in self._owners for path in request.sources(name)}
+        self._device: Device | None = None
+        self._env: dict[str, str] = {}
+        self.units: list[Unit] = []
+        plan = self._plan(selection)
+        self.parts = self._preprocess(plan)
+        read = {stage: files for part in self.parts for stage, files in part.read.items()}
+        self.impact = plan and Impact(request.target, plan, read, workspace.cache, Paths(self.root))
+
+    def _plan(self, selection: Selection) -> Graph | None:
+        from heddle.build.offline.planner import plan_offline
+        from heddle.build.offload.planner import plan_offload
+
+        request, devices = self._request, self._workspace.devices
+        target = request.project.targets[request.target]
+        try:
+            if target.model == "opencl" and not target.offload:
+                self._device = devices.choose(selection.device, self._cancel)
+                return plan_opencl(request, self._device, devices.worker(self._device))
+            toolchain = toolchain_for(request, self._cancel)
+            self._env = dict(toolchain.run_env)
+            if target.model == "opencl":
+                return plan_offline(request, toolchain, self._cancel)
+            if toolchain.family == "nvcc" and would_reach_a_shell(request):
+                raise HeddleError("nvcc would hand a quote or other shell syntax in this target to a shell.")
+            return plan_offload(request, toolchain, self._cancel)
+        except HeddleError as error:
+            if isinstance(error, Cancelled) or (
+                isinstance(error, InputError) and (error.file or selection.device)
+            ):
+                raise
+            reason = error.sentence if isinstance(error, MissingToolchain) else error.message
+            self.notes.append(f"{reason} {_OWN_READING}.")
+            return None
+
+    def _preprocess(self, plan: Graph | None) -> list[IncludeGraph]:
+        asked: list[tuple[Unit, list[str]]] = []
+        walked: list[Unit] = []
+        readers: dict[Path, list[Stage]] = {}
+        for stage in plan.stages if plan else ():
+            for path in stage.inputs:
+                readers.setdefault(path, []).append(stage)
+        for source, owner in self._sources.items():
+            if is_header(str(source)):
+                continue
+            commands = [
+                (
+                    Unit(str(source), stage.side, language_of(str(source)), tuple(joined(command)), stage.id),
+                    command,
+                )
+                for stage in readers.get(source, ())
+                if (command := command_for(stage, source, self._request.folder))
+            ]
+            asked += commands
+            walked += () if commands else self._own_units(str(source), owner)
+        self.units = [*walked, *(unit for unit, _ in asked)]
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, 8), "includes") as pool:
+            told = list(pool.map(lambda pair: self._ask(*pair), asked))
+        walked += [self._as_walked(unit) for (unit, _), part in zip(asked, told, strict=True) if part is None]
+        parts = [part for part in told if part]
+        return [*parts, survey_apart(Job(self.root, walked), self._cancel)] if walked else parts
+
+    def _own_units(self, source: str, owner: str) -> Iterator[Unit]:
+        request, language = self._request, language_of(source)
+        target = request.project.targets[owner]
+        if target.model == "opencl":
+            flags = request.settings(owner).phases["compile"]
+            if language == "opencl" or not target.offload:
+                yield Unit(
+                    source,
+                    "device",
+                    "opencl",
+                    (*predefined.opencl_flags(self._device, flags), *joined(flags)),
+                )
+            else:
+                yield Unit(source, "host", language, tuple(joined([*flags, *target.host_flags])))
+            return
+        offload = request.project.targets[request.target].offload
+        sorted_flags = sort_flags(request, owner, offload)
+        for name, own in [(None, sorted_flags.host), *sorted_flags.devices.items()]:
+            side = SIDES[name is not None]
+            known = predefined.model_flags(target.model, side, [name or ""])
+            yield Unit(source, side, language, (*known, *joined(words([*sorted_flags.shared, *own]))))
+
+    def _as_walked(self, unit: Unit) -> Unit:
+        """Macros that a driver passes as -D stay; those that the compiler itself defines are added."""
+        model = self._request.project.targets[self._request.target].model
+        known = (
+            predefined.opencl_flags(None)
+            if unit.language == "opencl"
+            else predefined.model_flags(model, unit.side)
+        )
+        flags = [
+            f"-isystem{flag[2:]}" if flag.startswith("-I") and flag[2:] not in self._own_folders else flag
+            for flag in unit.flags
+        ]
+        return Unit(unit.source, unit.side, unit.language, (*known, *flags), unit.stage)
+
+    @cached_property
+    def _own_folders(self) -> list[str]:
+        request = self._request
+        phases = [flags for name in self._owners for flags in request.settings(name).phases.values()]
+        phases += [request.project.targets[name].host_flags for name in self._owners]
+        written = [folder for flags in phases for folder in values_of(joined(flags), "-I")]
+        return list(dict.fromkeys([*written, *(str(request.path(folder)) for folder in written)]))
+
+    def _ask(self, unit: Unit, command: list[str]) -> IncludeGraph | None:
+        key = unit.stage, *command
+        stamps, answer = self._answers.get(key, ({}, None))
+        if answer and all(stamp(path) == then for path, then in stamps.items()):
+            return answer
+        started = time.time_ns()
+        try:
+            answer = ask_compiler(unit, command, self.root, self._own_folders, self._env, self._cancel)
+        except Cancelled:
+            raise
+        except HeddleError as error:
+            said = error.message.removeprefix(f"{self._request.root}/").rstrip(".")
+            self.notes.append(f"The compiler stopped, so {_OWN_READING}: {said}")
+            return None
+        read = [Path(path) for path in answer.read[unit.stage]]
+        absent = shadows(read, [Path(self.root, folder) for folder in self._own_folders], Path(self.root))
+        stamps = {str(path): stamp(str(path)) for path in (*read, *absent)}
+        if len(self._answers) < _ANSWERS_KEPT and not any(
+            _changed_since(path, started) for path in answer.files
+        ):
+            self._answers[key] = stamps, answer
+        return answer
+
+
+def _changed_since(path: str, time_ns: int) -> bool:
+    try:
+        return os.stat(path).st_mtime_ns >= time_ns  # noqa: PTH116
+    except OSError:
+        return True
