@@ -35,9 +35,8 @@ class Cluster:
         request = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=test"]
         subprocess.run([*request, "-keyout", key, "-out", certificate], check=True, capture_output=True)
         self._tls = ["--tls-ca-file", certificate, "--tls-cert", certificate, "--tls-key", key]
-        self.settings = {
-            "distributed.comm.tls": {"ca-file": certificate, "client": {"cert": certificate, "key": key}}
-        }
+        files = {"ca-file": certificate, "client.cert": certificate, "client.key": key}
+        self.settings = {f"distributed.comm.tls.{name}": path for name, path in files.items()}
         self.scheduler = self._start("scheduler", "--port", "0", "--dashboard-address", "127.0.0.1:0")
 
     def add_worker(self, **env):

@@ -182,3 +182,17 @@ def test_ties_are_told_as_ties():
     assert "2.00× faster (1.90× to 2.10×)" in shown.headline and "tied with 1 other" in shown.headline
     remarks = [line.cells[-1].partition(".")[0] for line in shown.lines]
     assert remarks == ["Best", "Tied with the best", "Finalist"]
+
+
+def test_tuning_on_a_cluster(bench, tmp_path, qtbot):
+    from distributed import LocalCluster
+
+    project = kernel_project(tmp_path, SOURCE, RUN + "tune.parameters.WAY = [1, 3]")
+    user = bench(project)
+    with LocalCluster(
+        n_workers=1, processes=False, host="127.0.0.1", protocol="tcp", dashboard_address=None
+    ) as cluster:
+        qtbot.keyClicks(user.pane.settings.cluster, cluster.scheduler_address)
+        user.do("tune")
+    assert [row[1] for row in user.rows] == ["✓ Right", "✗ Wrong"]
+    assert "Began with 1 worker" in user.pane.state.shown.tuned.notes[-1]

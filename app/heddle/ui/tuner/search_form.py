@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QHBoxLayout, QSpinBox, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QHBoxLayout, QLineEdit, QSpinBox, QWidget
 
 from heddle.running.variants import tunes_launches
 from heddle.tuning.results import DEFAULT_BUDGET, MODES, Search
@@ -16,8 +16,6 @@ _LARGEST = 2**31 - 1
 
 
 class SearchForm(QWidget):
-    """Another setting is one more row of `form`, and one more argument in `search`."""
-
     def __init__(self, state: TunerState) -> None:
         super().__init__()
         self._state = state
@@ -37,6 +35,8 @@ class SearchForm(QWidget):
         self.fresh = named(
             QCheckBox("Measure afresh"), "Measure afresh", "Drop the stored results at the next Tune"
         )
+        self.cluster = named(QLineEdit(), "Cluster", "A Dask scheduler's address, or its scheduler file")
+        self.cluster.setPlaceholderText("None, or tcp://host:8786")
         budget = QHBoxLayout()
         pack(budget, self.budget, self.unit, spacing=4)
         self.form = QFormLayout(self)
@@ -46,6 +46,7 @@ class SearchForm(QWidget):
         self.form.addRow("Strategy", self.strategy)
         self.form.addRow("Budget", budget)
         self.form.addRow("Seed", self.seed)
+        self.form.addRow("Cluster", self.cluster)
         self.form.addRow("", self.fresh)
         self.mode.activated.connect(lambda: self._suit_budget(self.mode))
         self.strategy.activated.connect(lambda: self._suit_budget(self.strategy))
@@ -63,6 +64,7 @@ class SearchForm(QWidget):
             seed=self.seed.value(),
             mode=self.mode.currentData(),
             fresh=self.fresh.isChecked(),
+            cluster=self.cluster.text().strip() or None,
         )
 
     def _suit_budget(self, chooser: QComboBox) -> None:
