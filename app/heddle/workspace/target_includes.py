@@ -41,7 +41,7 @@ Answers = dict[tuple[str, ...], tuple[dict[str, Stamp | None], IncludeGraph]]
 
 
 class TargetIncludes:
-    """Its own compiler is asked where that is installed and gets through; Heddle's preprocessor does the rest."""
+    """Its compiler is asked if it is installed and gets through. Heddle's preprocessor does the rest."""
 
     def __init__(
         self, workspace: Workspace, selection: Selection, cancel: CancelToken, answers: Answers

@@ -43,13 +43,15 @@ def _page(graph: IncludeGraph, drawn: Outline, cancel: CancelToken) -> Iterator[
         for each in includes:
             place = f"{graph.shown(each.file)}:{each.line}" if each.line else graph.shown(each.file)
             header = graph.shown(each.header) if each.header else f"{each.spelling}: {each.problem}"
-            yield f'<tr><td><a href="{escape(Path(each.file).as_uri())}">{escape(place)}</a><td>{escape(header)}'
+            link = f'<a href="{escape(Path(each.file).as_uri())}">{escape(place)}</a>'
+            yield f"<tr><td>{link}<td>{escape(header)}"
         yield "</table>"
 
     drawing, title = drawn.drawing, escape(f"Includes of {Path(graph.root).name}")
     dot = to_dot(drawing, linked=True)
     image = b64encode(graphviz.render(dot, "svg", cancel)).decode()
-    yield f'<!DOCTYPE html><html lang="en"><meta charset="utf-8"><title>{title}</title><style>{_STYLE}</style>'
+    yield f'<!DOCTYPE html><html lang="en"><meta charset="utf-8"><title>{title}</title>'
+    yield f"<style>{_STYLE}</style>"
     yield (
         f"<h1>{title}</h1><p>Click a number for its includes, or a box for its arrows. "
         f"{escape(drawn.note)}</p>"

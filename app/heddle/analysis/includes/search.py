@@ -123,5 +123,5 @@ class Guesser:
         return folder == self._root or folder.rpartition("/")[2] in _INCLUDE_FOLDERS
 
     def _nearness(self, base: str, includer: str) -> tuple[int, bool]:
-        shared = os.path.commonprefix([f"{base}/", includer]).count("/")
+        shared = os.path.commonpath([base or "/", includer]).count("/")
         return shared, is_within(includer, base) or self._is_include_folder(base)

@@ -34,7 +34,7 @@ _SYSTEM_FLAGS = ("-isystem", "-internal-isystem", "-internal-externc-isystem")
 
 
 class Job(Struct, frozen=True):
-    """With `units`, those are walked. Otherwise `flags` apply to the `only` file, or else to all in `root`."""
+    """Without `units`, `flags` apply to the `only` file, or else to all in `root`."""
 
     root: str
     units: list[Unit] | None = None

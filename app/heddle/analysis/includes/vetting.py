@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 import msgspec
 
+from heddle.build.offload.flags import named
 from heddle.build.request import BuildRequest, Settings
 from heddle.options.flags import Setting, write_entries
 from heddle.options.resolve import read
@@ -18,6 +19,7 @@ _HARMLESS = re.compile(
     r"|-f(no-)?(exceptions|rtti|openmp(-simd)?|fast-math|PIC|pic)|-pthread|-nostdinc(\+\+)?|-nogpu(lib|inc)"
 )
 _IRRELEVANT = re.compile(r"-W(?![pa],).*|-[glL].*|-pedantic")
+_PLAIN_VALUE = re.compile(r"[^-@\s,][^\s,]*")
 _SHELL_CHARACTERS = re.compile(r"[$`;|&<>\"'\\\n]")
 
 
@@ -56,6 +58,12 @@ def would_reach_a_shell(request: BuildRequest) -> bool:
     return any(map(_SHELL_CHARACTERS.search, words))
 
 
+def _could_split(setting: Setting) -> bool:
+    """Drivers forward some flags as lists, so a comma or a space could start another flag."""
+    separators = r"[^\S ]" if named(setting, "-D", "-I", "-L") else r"[\s,]"
+    return any(re.search(separators, word) for word in setting.tokens)
+
+
 def _sorted_out(settings: Sequence[Setting]) -> tuple[list[Setting], list[str]]:
     kept: list[Setting] = []
     dropped: list[str] = []
@@ -63,16 +71,18 @@ def _sorted_out(settings: Sequence[Setting]) -> tuple[list[Setting], list[str]]:
     while pending:
         setting = pending.pop()
         words = setting.tokens
-        if setting.option:
+        if _could_split(setting):
+            dropped += words
+        elif setting.option:
             kept.append(setting)
         elif words[0] in _TAKES_A_WORD:
-            if len(words) == 1 and pending and pending[-1].tokens[0][:1] not in "-@":
+            if len(words) == 1 and pending and _PLAIN_VALUE.fullmatch(" ".join(pending[-1].tokens)):
                 kept += [setting, pending.pop()]
-            elif len(words) == 2 and words[1][:1] not in "-@":
+            elif len(words) == 2 and _PLAIN_VALUE.fullmatch(words[1]):
                 kept.append(setting)
             else:
                 dropped += words
-        elif len(words) == 1 and _HARMLESS.fullmatch(words[0]) and not re.search(r"[\s,]", words[0]):
+        elif len(words) == 1 and _HARMLESS.fullmatch(words[0]):
             kept.append(setting)
         elif not _IRRELEVANT.fullmatch(words[0]):
             dropped += words

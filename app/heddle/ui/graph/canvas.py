@@ -34,6 +34,10 @@ class Canvas(QAbstractScrollArea):
         self._bounds = bounds
         self._rescale()
 
+    def refit(self) -> None:
+        """Forget the user's zoom, for contents that are about to be something else."""
+        self._fit_floor = _READABLE_ZOOM
+
     def fit(self) -> None:
         self._fit_floor = _ZOOM_RANGE[0]
         self._rescale()

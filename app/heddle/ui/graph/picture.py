@@ -8,7 +8,7 @@ from functools import cached_property
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QFontInfo, QFontMetricsF, QPainter, QPen, QPolygonF
 
-from heddle.build.drawing import Cluster, Drawing, Node, Sizes
+from heddle.build.drawing import Cluster, Drawing, Edge, Node, Sizes
 from heddle.ui.graph.layout import Layout, Route
 from heddle.ui.theme import Theme
 
@@ -66,6 +66,10 @@ def _label(node: Node) -> str:
     return f"▸ {node.label}" if node.shape == "stack" else node.label
 
 
+def _touches(edge: Edge, name: str) -> bool:
+    return bool(name) and name in (edge.tail, edge.head, edge.id)
+
+
 def _blend(base: QColor, ink: QColor, share: float) -> QColor:
     channels = (base.red(), ink.red()), (base.green(), ink.green()), (base.blue(), ink.blue())
     red, green, blue = (round(old + (new - old) * share) for old, new in channels)
@@ -84,11 +88,17 @@ class Picture:
 
     @cached_property
     def targets(self) -> dict[str, QRectF]:
-        """What can be selected: the nodes, and the headings of clusters that fold."""
+        """What can be selected: the nodes, the headings of clusters that fold, and named edges' labels."""
         found = {self.drawing.nodes[index].id: box for index, box in self.layout.nodes.items()}
         for index, box in self.layout.clusters.items():
             if (cluster := self.drawing.clusters[index]).foldable:
                 found[cluster.id] = self._heading(cluster, box)
+        for index, route in self.layout.edges.items():
+            if (edge := self.drawing.edges[index]).id and route.label_centre is not None:
+                found[edge.id] = QRectF(
+                    0, 0, self.fonts.width(self.fonts.small, edge.label) + _PAD, self.fonts.line
+                )
+                found[edge.id].moveCenter(route.label_centre)
         return found
 
     def paint(self, painter: QPainter, theme: Theme, area: QRectF, selected: str = "") -> None:
@@ -113,12 +123,25 @@ class Picture:
         # Edges share tracks, so those that matter are painted last.
         by_weight = sorted(
             enumerate(self.drawing.edges),
-            key=lambda pair: (selected in (pair[1].tail, pair[1].head), pair[1].strong),
+            key=lambda pair: (_touches(pair[1], selected), pair[1].strong),
         )
+        framed = []
         for index, edge in by_weight:
             if (route := self.layout.edges.get(index)) and route.bounds.intersects(area):
-                role = "accent" if selected in (edge.tail, edge.head) else "text" if edge.strong else "muted"
-                self._paint_edge(painter, theme.color(role), route, edge.strong, edge.label)
+                role = (
+                    "accent"
+                    if _touches(edge, selected)
+                    else edge.tone or ("text" if edge.strong else "muted")
+                )
+                self._paint_edge(painter, theme.color(role), route, edge)
+                if (frame := self.targets.get(edge.id)) and frame.intersects(area):
+                    framed.append((edge, frame, role))
+        for edge, frame, role in framed:  # over every line, so that they can be read and clicked
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(_blend(theme.color("base"), theme.color(role), 0.16))
+            painter.drawRoundedRect(frame, 4, 4)
+            ink, room = theme.color(edge.tone or "text"), frame.adjusted(-_PAD, 0, _PAD, 0)
+            self._write(painter, self.fonts.small, ink, room, edge.label, _CENTRE)
         for index, box in self.layout.nodes.items():
             if box.intersects(area):
                 self._paint_node(painter, theme, self.drawing.nodes[index], box)
@@ -161,18 +184,21 @@ class Picture:
         self._write(painter, self.fonts.bold, ink, QRectF(-60, 0, 120, _LANE_HEADING), lane.label, _CENTRE)
         painter.restore()
 
-    def _paint_edge(self, painter: QPainter, ink: QColor, route: Route, strong: bool, label: str) -> None:
+    def _paint_edge(self, painter: QPainter, ink: QColor, route: Route, edge: Edge) -> None:
         # Qt strokes a line of at most one pixel many times faster than a wider one.
-        painter.strokePath(route.line, QPen(ink, 2.4 if strong else min(1, 1 / painter.transform().m11())))
+        width = 2.4 if edge.strong else min(1, 1 / painter.transform().m11())
+        painter.strokePath(
+            route.line, QPen(ink, width, Qt.PenStyle.DashLine if edge.tone else Qt.PenStyle.SolidLine)
+        )
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(ink)
         painter.drawPolygon(route.arrow)
         if route.back_arrow is not None:
             painter.drawPolygon(route.back_arrow)
-        if route.label_centre is not None:
-            box = QRectF(0, 0, self.fonts.width(self.fonts.small, label) + 3 * _PAD, self.fonts.line)
+        if route.label_centre is not None and not edge.id:
+            box = QRectF(0, 0, self.fonts.width(self.fonts.small, edge.label) + 3 * _PAD, self.fonts.line)
             box.moveCenter(route.label_centre)
-            self._write(painter, self.fonts.small, ink, box, label, _CENTRE)
+            self._write(painter, self.fonts.small, ink, box, edge.label, _CENTRE)
 
     def _paint_node(self, painter: QPainter, theme: Theme, node: Node, box: QRectF) -> None:
         ink, base, fonts = theme.color(node.tone), theme.color("base"), self.fonts

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
@@ -10,6 +11,7 @@ from PySide6.QtGui import QHelpEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEv
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QToolTip, QWidget
 
 from heddle.build.drawing import Drawing, to_dot
+from heddle.cancel import CancelToken
 from heddle.ui import theme
 from heddle.ui.graph.background import Latest
 from heddle.ui.graph.canvas import Canvas
@@ -17,6 +19,7 @@ from heddle.ui.graph.export import export_drawing
 from heddle.ui.graph.layout import Layout, lay_out_drawing
 from heddle.ui.graph.picture import Fonts, Picture
 
+_Writer = Callable[[Path, CancelToken], None]
 _LAYOUTS_KEPT = 8
 _FILTERS = {"SVG image (*.svg)": "svg", "PNG image (*.png)": "png", "Graphviz source (*.dot)": "dot"}
 _DIRECTIONS: dict[int, tuple[int, int]] = {
@@ -29,7 +32,7 @@ _ZOOM_KEYS: dict[int, int] = {Qt.Key.Key_Plus: 1, Qt.Key.Key_Equal: 1, Qt.Key.Ke
 
 
 class GraphView(Canvas):
-    """Signals carry the id of a node or a foldable cluster; an empty id means none."""
+    """Signals carry the id of a node, an edge or a foldable cluster; an empty id means none."""
 
     selection_changed = Signal(str)
     picked = Signal(str)  # by a click, where an arrow key only selects
@@ -101,13 +104,16 @@ class GraphView(Canvas):
         """Write SVG, PNG or DOT, by suffix, and return when that is done. Raises HeddleError."""
         export_drawing(self.drawing, path, self.font(), theme.current())
 
-    def export_dialog(self, suggestion: Path) -> None:
-        dialog = QFileDialog(self, "Export Diagram", str(suggestion), ";;".join(_FILTERS))
+    def export_dialog(
+        self, suggestion: Path, filters: Mapping[str, str] = _FILTERS, write: _Writer | None = None
+    ) -> None:
+        """`filters` give each kind of file its suffix. Without `write`, the file looks as the view does."""
+        dialog = QFileDialog(self, "Export Diagram", str(suggestion), ";;".join(filters))
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
         dialog.setDefaultSuffix("svg")
-        dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(_FILTERS[chosen]))
-        dialog.fileSelected.connect(self._export_in_background)
+        dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(filters[chosen]))
+        dialog.fileSelected.connect(lambda name: self._export_in_background(name, write))
         dialog.open()
 
     def clicked(self, position: QPointF) -> None:
@@ -193,13 +199,19 @@ class GraphView(Canvas):
                 return "\n".join(
                     dict.fromkeys(filter(None, (node.label, node.detail, node.status, node.tip)))
                 )
-        return next((cluster.label for cluster in self.drawing.clusters if cluster.id == name), "")
+        tips = {edge.id: edge.tip for edge in self.drawing.edges if edge.id}
+        return next(
+            (cluster.label for cluster in self.drawing.clusters if cluster.id == name), tips.get(name, "")
+        )
 
-    def _export_in_background(self, name: str) -> None:
+    def _export_in_background(self, name: str, write: _Writer | None) -> None:
         path, drawing, font, colors = Path(name), self.drawing, self.font(), theme.current()
 
-        def work(_: object) -> Path:
-            export_drawing(drawing, path, font, colors)
+        def work(cancel: CancelToken) -> Path:
+            if write:
+                write(path, cancel)
+            else:
+                export_drawing(drawing, path, font, colors)
             return path
 
         self._export_work.start(work)

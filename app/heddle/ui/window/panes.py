@@ -9,6 +9,8 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from heddle.errors import HeddleError
+from heddle.ui.language import commands as language
+from heddle.ui.includes import commands as includes
 from heddle.ui.profile import commands as profiling
 from heddle.ui.tuner import commands as tuning
 from heddle.ui.window import dialogs
@@ -213,11 +215,14 @@ PANES: dict[Pane[object], tuple[Command, ...]] = {
             enabled=with_target,
         ),
     ),
+    includes.INCLUDES: includes.COMMANDS,
     BINARY: (
         Command(
             "binary.open", "Inspect &Binary…", "Tools/binary", lambda w: w.docks.show(BINARY).open_dialog()
         ),
     ),
+    language.OUTLINE: language.COMMANDS,
+    language.REFERENCES: (),
 }
 
 

@@ -15,6 +15,7 @@ from heddle.project import discovery
 from heddle.project.document import ProjectDocument
 from heddle.project.model import FILE_NAME
 from heddle.ui.editor.watcher import FileWatcher
+from heddle.ui.includes.commands import INCLUDES
 from heddle.ui.settings import Visit
 from heddle.ui.window.diagnostics import PROJECT_FILE
 from heddle.ui.window.notices import Choices
@@ -176,7 +177,10 @@ class Projects(QObject):
             if not os.path.lexists(path):
                 window.settings.forget(path)
                 self.recent_changed.emit()
-            window.notices.report(error)
+            if os.path.isdir(path) and not os.path.lexists(path / FILE_NAME):  # noqa: PTH112
+                window.notices.say(str(error), {"Show Its Includes": lambda: self._show_includes(path)})
+            else:
+                window.notices.report(error)
             return
         if not (current and str(current.file) == error.file):
             if current and not self.close():
@@ -185,6 +189,10 @@ class Projects(QObject):
             self._watcher.watch([Path(error.file)])
         window.show_file(Path(error.file), error.line)
         self._set_error(error)
+
+    def _show_includes(self, folder: Path) -> None:
+        self._window.notices.latest.hide()
+        self._window.docks.show(INCLUDES).source.set_scope(folder)
 
     def _offer_stranger(self, source: Path, document: ProjectDocument) -> None:
         window, name = self._window, self._workbench.selection.target

@@ -1,0 +1,54 @@
+"""The Includes pane's entry in the registry, with its commands."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from heddle.ui.window.actions import Command
+from heddle.ui.window.docks import Pane
+
+if TYPE_CHECKING:
+    from heddle.ui.includes.pane import IncludesPane
+    from heddle.ui.window.main_window import MainWindow
+
+
+def _includes(window: MainWindow) -> IncludesPane:
+    from heddle.ui.includes.pane import IncludesPane
+
+    pane, docks = IncludesPane(window.workbench), window.docks
+    pane.details.location_activated.connect(window.show_file)
+    window.editor.saved.connect(pane.source.outdate)
+    docks.view_changed.connect(lambda: pane.source.set_watched(docks.in_view(INCLUDES)))
+    pane.source.set_watched(docks.in_view(INCLUDES))
+    return pane
+
+
+def _current_file(window: MainWindow) -> Path | None:
+    editor = window.editor.current_editor()
+    return editor.path if editor else None
+
+
+def _show_includers(window: MainWindow) -> None:
+    if path := _current_file(window):
+        window.docks.show(INCLUDES).reveal(path)
+
+
+INCLUDES = Pane("includes", "Includes", "bottom", _includes, preload=("heddle.ui.includes.pane",))
+COMMANDS = (
+    Command(
+        "includes.file", "&Who Includes This File?", "Tools/includes", _show_includers, enabled=_current_file
+    ),
+    Command(
+        "includes.folder",
+        "Show a Folder's I&ncludes…",
+        "Tools/includes",
+        lambda w: w.docks.show(INCLUDES).choose_folder(),
+    ),
+    Command(
+        "includes.export",
+        "Export Include &Graph…",
+        "Tools/includes",
+        lambda w: w.docks.show(INCLUDES).export_dialog(),
+    ),
+)

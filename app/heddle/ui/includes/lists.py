@@ -1,0 +1,144 @@
+"""What there is to list about the chosen part of the graph. Safe in any thread."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from heddle.analysis.includes.impact import Rebuild
+from heddle.analysis.includes.model import Include, folder_of, is_within
+from heddle.analysis.includes.outline import FILE, OWN, Look, Outline, path_of
+from heddle.analysis.includes.relations import cycles, reaching
+from heddle.build.results import format_seconds
+from heddle.ui.profile.table import Line
+from heddle.units import counted
+from heddle.workspace.includes import Includes
+
+Item = TypeVar("Item")
+_MAX_ROWS = 2000
+
+
+@dataclass(frozen=True)
+class Page:
+    """A line's item is the file and line that it opens, if any. `remark` stands under the list."""
+
+    title: str
+    headings: tuple[str, str]
+    count: int
+    lines: list[Line]
+    remark: str
+
+
+@dataclass(frozen=True)
+class Listing:
+    heading: str
+    pages: list[Page]
+
+
+def _page(
+    title: str, headings: tuple[str, str], items: Sequence[Item], line: Callable[[Item], Line], remark: str
+) -> Page:
+    if len(items) > _MAX_ROWS:
+        remark = f"The first {_MAX_ROWS:,} are listed. 'heddle includes --json' lists all."
+    return Page(title, headings, len(items), [line(each) for each in items[:_MAX_ROWS]], remark)
+
+
+class Lister:
+    def __init__(self, found: Includes, look: Look, drawn: Outline) -> None:
+        self._found, self._graph, self._look, self._drawn = found, found.graph, look, drawn
+
+    def listing(self, name: str) -> Listing:
+        if edge := next((each for each in self._drawn.drawing.edges if each.id == name), None):
+            remark = "These lie on a cycle." if edge.tone else ""
+            return Listing(edge.tip, [self._includes("Includes", self._drawn.links[name], remark)])
+        if not name:
+            return self._overview()
+        path, graph = path_of(name), self._graph
+        includes = graph.seen(self._look.view, system=self._look.system or path in graph.system)
+        if name.startswith(FILE):
+            return self._file(path, includes)
+
+        def inside(file: str) -> bool:
+            return folder_of(file) == path if name.startswith(OWN) else is_within(file, path)
+
+        ends = [(each, inside(each.file), inside(each.header)) for each in includes]
+        pages = [
+            self._includes("Incoming", [each for each, tail, head in ends if head and not tail], ""),
+            self._includes("Outgoing", [each for each, tail, head in ends if tail and not head], ""),
+            self._includes("Within", [each for each, tail, head in ends if tail and head], ""),
+        ]
+        return Listing(f"{graph.shown(path)}/ (double-click opens or closes it)", pages)
+
+    def _file(self, path: str, includes: list[Include]) -> Listing:
+        above = len(reaching(includes, path))
+        remark = f"{counted(above, 'file')} in all, directly or not." if above else "Nothing includes it."
+        missing = [each for each in self._graph.unresolved(self._look.view, system=True) if each.file == path]
+        pages = [
+            self._includes("Included by", [each for each in includes if each.header == path], remark),
+            self._includes(
+                "Includes", sorted([*(each for each in includes if each.file == path), *missing]), ""
+            ),
+        ]
+        if self._found.impacts:
+            pages.append(self._rebuilds(self._found.rebuilds(path)))
+        return Listing(self._graph.shown(path), pages)
+
+    def _rebuilds(self, rebuilds: list[Rebuild]) -> Page:
+        def line(each: Rebuild) -> Line:
+            name = ", ".join(filter(None, (each.stage.title, each.stage.group, each.target * several)))
+            time = "not run yet" if each.seconds is None else format_seconds(each.seconds)
+            return Line(None, (name, time), (name, each.seconds or 0.0))
+
+        several = len(self._found.impacts) > 1
+        times = [each.seconds for each in rebuilds if each.seconds is not None]
+        remark = "Build once to see how long these take." if rebuilds else "An edit rebuilds nothing."
+        if rebuilds and len(times) == len(rebuilds):
+            remark = f"An edit rebuilds at most these, which last took {format_seconds(sum(times))} in all."
+        return _page("Rebuilds", ("Stage", "Last time"), rebuilds, line, remark)
+
+    def _overview(self) -> Listing:
+        graph, look = self._graph, self._look
+        includes, missing = (
+            graph.seen(look.view, system=look.system),
+            graph.unresolved(look.view, system=look.system),
+        )
+        groups = cycles((each.file, each.header) for each in includes)
+        group = {path: index for index, members in enumerate(groups) for path in members}
+        circular = [
+            each for each in includes if each.file in group and group[each.file] == group.get(each.header)
+        ]
+
+        def unused(path: str) -> Line:
+            folder, _, name = graph.shown(path).rpartition("/")
+            return Line((path, 0), (name, folder), (name, folder))
+
+        pages = [
+            self._includes("Unresolved", missing, "" if missing else "Every include was found."),
+            self._includes(
+                "Cycles",
+                circular,
+                "Each leads back to its own file." if circular else "No file leads back to itself.",
+            ),
+            _page(
+                "Unused",
+                ("Header", "Folder"),
+                graph.unused,
+                unused,
+                "No source here includes these." if graph.unused else "Every header is included.",
+            ),
+        ]
+        return Listing("Click a number, a folder or a file for its includes.", pages)
+
+    def _includes(self, title: str, includes: list[Include], remark: str) -> Page:
+        graph = self._graph
+
+        def line(each: Include) -> Line:
+            file = graph.shown(each.file)
+            header = graph.shown(each.header) if each.header else f"{each.spelling} {each.problem}"
+            if graph.both_sides and each.host != each.device and self._look.view == "all":
+                header += f" ({each.sides[0]})"
+            place = f"{file}:{each.line}" if each.line else f"{file} (-include)"
+            return Line((each.file, each.line), (place, header), ((file, each.line), header))
+
+        return _page(title, ("In", "Header"), includes, line, remark)
