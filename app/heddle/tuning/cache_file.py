@@ -79,7 +79,8 @@ class _Reader:
                     entries.append((self._at, _slim(self._value())))
         except (ValueError, RecursionError) as error:
             if not entries:
-                raise self._error(getattr(error, "pos", self._at), _NOT_A_CACHE) from None
+                message = "This is not a Kernel Tuner cache file: its JSON breaks off before any result."
+                raise self._error(getattr(error, "pos", self._at), message) from None
             if "}" in self._text[getattr(error, "pos", self._at) :]:
                 raise self._error(getattr(error, "pos", self._at), "This is not valid JSON.") from None
             notes.append("The cache file is unfinished, so only its complete entries were searched.")

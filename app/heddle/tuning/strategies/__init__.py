@@ -28,7 +28,9 @@ class Strategy(Protocol):
 
 
 def _model(space: Space, seed: int, cancel: CancelToken) -> Strategy:
-    return Random(space, seed, cancel)
+    from heddle.tuning.strategies.model import ModelGuided  # NumPy is slow to import
+
+    return ModelGuided(space, seed, cancel)
 
 
 STRATEGIES: dict[str, Callable[[Space, int, CancelToken], Strategy]] = {

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import random
 from collections.abc import Iterator
+from itertools import islice
 
 from heddle.cancel import CancelToken
 from heddle.tuning.space import Point, Space
@@ -27,6 +28,13 @@ class Exhaustive:
                 self._taken.add(point)
                 return point
         return None
+
+    def among_next(self, count: int) -> list[Point]:
+        """What `ask` would find in so many looks, for a caller that cannot wait out a dry stretch."""
+        looked_at = dict.fromkeys(islice(self._candidates, count))
+        found = [point for point in looked_at if point not in self._taken and self._space.allows(point)]
+        self._taken.update(found)
+        return found
 
     def claim(self, point: Point) -> None:
         self._taken.add(point)
