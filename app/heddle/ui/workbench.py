@@ -28,6 +28,7 @@ class Workbench(QObject):
     selection_changed = Signal()
     devices_changed = Signal()
     tuning_changed = Signal()  # a saved source may have changed which stored results apply
+    source_edited = Signal(object)  # the Path of a file that changed, saved or not; sent for every key
     job_started = Signal(str)
     job_finished = Signal()
     reported = Signal(object)  # an event of the running job

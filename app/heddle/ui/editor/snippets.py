@@ -40,6 +40,10 @@ def of_model(model: str) -> list[Snippet]:
     return [Snippet(name, **each | {"body": each["body"].rstrip("\n")}) for name, each in table.items()]
 
 
+def has_any(language: str) -> bool:
+    return language in _MODELS
+
+
 def for_language(language: str) -> list[Snippet]:
     return [snippet for model in _MODELS.get(language, ()) for snippet in of_model(model)]
 

@@ -91,6 +91,14 @@ class Splits(QSplitter):
         holder.setSizes([10_000] * holder.count())
         return strip
 
+    def in_line(self, orientation: Qt.Orientation) -> int:
+        """How many strips share the active one's row or column."""
+        count, part = 1, cast(QWidget, self.active)
+        while part is not self:
+            part = cast(QSplitter, part.parentWidget())
+            count += part.count() - 1 if part.orientation() == orientation else 0
+        return count
+
     def neighbour(self) -> TabStrip:
         strips = self.strips()
         return strips[(strips.index(self.active) + 1) % len(strips)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from typing import get_args
 
 import msgspec
@@ -20,6 +21,13 @@ from heddle.ui.forms.offload import OffloadField, ToolchainField
 from heddle.ui.forms.paths import PathList, SourceList
 
 _SUFFIXES = {"opencl": ".cl", "cuda": ".cu"}
+
+
+def _words(field: QLineEdit) -> list[str]:
+    try:
+        return shlex.split(field.text())
+    except ValueError as error:
+        raise InputError(f"{field.accessibleName()}: {str(error).lower()}.") from None
 
 
 class TargetDialog(FormDialog):
@@ -43,6 +51,8 @@ class TargetDialog(FormDialog):
         self.defines = DefinesEditor(target.defines)
         self.offload = OffloadField(target.offload)
         self.toolchain = ToolchainField(target.toolchain)
+        self.host_flags = QLineEdit(shlex.join(target.host_flags), placeholderText="Such as -O2 -std=c++17")
+        self.host_link_flags = QLineEdit(shlex.join(target.host_link_flags), placeholderText="Such as -lm")
         self.separate_box = QCheckBox("Compile and link in separate &steps")
         self.separate_box.setChecked(target.separate)
 
@@ -55,6 +65,8 @@ class TargetDialog(FormDialog):
         self.add_row("&Include folders", self.include_dirs)
         self.add_row("&Libraries", self.libraries)
         self.add_row("&Defines", self.defines)
+        self.add_row("&Host flags", self.host_flags)
+        self.add_row("Host link fla&gs", self.host_link_flags)
         self.form.addRow("", self.separate_box)
         self.form.setRowVisible(self.libraries, self.libraries.count() > 0)
         self.include_dirs.setMaximumHeight(self.include_dirs.minimumSizeHint().height())
@@ -82,6 +94,8 @@ class TargetDialog(FormDialog):
             "toolchain": self.toolchain.chosen(),
             "separate": self.separate_box.isChecked(),
         }
+        if fields["model"] == "opencl" and fields["offload"]:
+            fields |= {"host_flags": _words(self.host_flags), "host_link_flags": _words(self.host_link_flags)}
         if msgspec.structs.replace(self._shown, **fields).effective_kind != self.kind_box.currentData():
             fields["kind"] = self.kind_box.currentData()
         if self._name is not None:
@@ -122,6 +136,8 @@ class TargetDialog(FormDialog):
         self.toolchain.follow(model, offload)
         self.form.setRowVisible(self.toolchain, not on_driver)
         self.form.setRowVisible(self.separate_box, on_driver)
+        for field in (self.host_flags, self.host_link_flags):
+            self.form.setRowVisible(field, model == "opencl" and not on_driver)
 
     def _source_name(self) -> str:
         name = self.name_edit.text().strip()

@@ -11,6 +11,7 @@ from PySide6.QtCore import QPoint, Qt, Signal
 from PySide6.QtGui import QAction, QGuiApplication
 from PySide6.QtWidgets import QFrame, QMenu, QTreeWidget, QTreeWidgetItem
 
+from heddle.errors import InputError
 from heddle.project.model import Target
 from heddle.project.templates import MODEL_TITLES
 from heddle.ui import theme
@@ -28,7 +29,6 @@ _COMMANDS = {
     "configuration": ("configuration.edit", "configuration.remove"),
     "runs": ("run.new",),
     "run": ("view.runner", "run", "run.remove"),
-    "files": ("file.new",),
 }
 
 
@@ -60,6 +60,7 @@ class _Item(QTreeWidgetItem):
 
 class ProjectTree(QTreeWidget):
     file_activated = Signal(Path)
+    menu_opening = Signal(QMenu, Path)
 
     def __init__(self, workbench: Workbench, command: Callable[[str], QAction]) -> None:
         super().__init__()
@@ -87,6 +88,21 @@ class ProjectTree(QTreeWidget):
         workbench.selection_changed.connect(self._restyle)
         theme.notifier.changed.connect(self._restyle)
         self._refresh()
+
+    def path_of(self, item: QTreeWidgetItem | None) -> Path | None:
+        path = item.row.path if isinstance(item, _Item) else None
+        return Path(os.path.normpath(path)) if path else None
+
+    def reveal(self, path: Path) -> None:
+        self._opened |= {
+            _Row(kind, "", path=each).key: True for each in path.parents for kind in ("files", "folder")
+        }
+        self._rows = None
+        self._refresh()
+        if not (rows := [item for item in self._items if self.path_of(item) == path]):
+            raise InputError("The Project pane does not list this file.", file=path)
+        self.setCurrentItem(rows[-1])
+        self.setFocus()
 
     def _describe(self) -> list[_Row]:
         if (workspace := self._workbench.workspace) is None:
@@ -149,6 +165,8 @@ class ProjectTree(QTreeWidget):
         for row in rows:
             item = _Item(parent, row)
             self._items.append(item)
+            if row.kind not in ("source", "file", "folder"):
+                item.setFlags(item.flags() & ~Qt.ItemFlag.ItemIsDragEnabled)
             item.setToolTip(0, plain_tooltip(row.tip or str(row.path or row.text)))
             self._add(item, row.children)
             if row.kind == "folder":
@@ -207,6 +225,7 @@ class ProjectTree(QTreeWidget):
         if row.kind in ("source", "file"):
             menu.addAction("Open", lambda: self.file_activated.emit(row.path))
         if row.path:
+            self.menu_opening.emit(menu, self.path_of(item))
             menu.addAction("Copy Path", lambda: QGuiApplication.clipboard().setText(str(row.path)))
         if not menu.isEmpty():
             menu.popup(self.viewport().mapToGlobal(point))

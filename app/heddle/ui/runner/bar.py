@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLineEdit, QMessageBox, QPushButton, QWidget
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QLineEdit, QMessageBox, QPushButton, QWidget
 
 from heddle.errors import Cancelled, HeddleError, InputError
 from heddle.project.validation import name_problem
@@ -48,10 +49,19 @@ class RunBar(QWidget):
         font = self.verdict.font()
         font.setBold(True)
         self.verdict.setFont(font)
-        row = QHBoxLayout(self)
+        row = self._row = QHBoxLayout(self)
         pack(row, self._go, self._sanitize, self._chooser, self._new, *self._editing, margin=4, spacing=4)
         row.addSpacing(8)
         row.addWidget(self.verdict, 1)
+
+    def add_toggle(self, text: str, action: QAction) -> None:
+        box = named(QCheckBox(text), text, action.text().replace("&", ""))
+        box.setChecked(action.isChecked())
+        box.setEnabled(action.isEnabled())
+        box.clicked.connect(action.trigger)
+        action.toggled.connect(box.setChecked)
+        action.enabledChanged.connect(box.setEnabled)
+        self._row.insertWidget(1, box)
 
     def follow(self) -> None:
         session, workbench = self._session, self._workbench
@@ -84,10 +94,13 @@ class RunBar(QWidget):
             return "✗ No result", "error"
         if session.outdated:
             return f"Before your changes: {outcome.summary}", "muted"
+        summary = outcome.summary
+        if session.change:  # first, since a long device name would push it out of sight
+            summary = f"{session.change}  ·  {summary}"
         if isinstance(outcome, ProgramRun) and outcome.doubtful:
-            return f"⚠ {outcome.summary}", "warning"
+            return f"⚠ {summary}", "warning"
         sign, role = _VERDICTS[outcome.verdict]
-        return f"{sign} {outcome.summary}", role
+        return f"{sign} {summary}", role
 
     def _duplicate(self) -> None:
         if run := self._session.current:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
+from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
@@ -20,7 +21,9 @@ from heddle.ui.runner.form.draft import free_name
 from heddle.ui.runner.results.feed import Feed
 from heddle.ui.workbench import Workbench
 from heddle.workspace.events import Event, Listener, Output, Progress
+from heddle.workspace.files import affects_runs
 from heddle.workspace.selection import Selection, runs_executable
+from heddle.workspace.watching import Change, History
 from heddle.workspace.workspace import Workspace
 
 _NAME_LENGTH = 50  # leaves room for a number within the project file's limit
@@ -46,11 +49,15 @@ class RunSession(QObject):
         self._kernels: dict[str | None, dict[str, Kernel]] = {}
         self._outcome: Outcome | None = None
         self._rebuilt = False
+        self._edited = False  # since the last run began
+        self._history = History()
+        self.change: Change | None = None  # the outcome's time, beside the last good one
         self._feed: tuple[Selection, Feed] | None = None
         self._job_target = workbench.selection.target
         workbench.opened.connect(self._forget)
         workbench.job_started.connect(self._note_job)
         workbench.reported.connect(self._hear)
+        workbench.source_edited.connect(self._source_edited)
         for signal in (workbench.project_changed, workbench.selection_changed, workbench.job_finished):
             signal.connect(self.changed)
 
@@ -85,7 +92,8 @@ class RunSession(QObject):
 
     @property
     def outdated(self) -> bool:
-        return self._outcome is not None and (self._rebuilt or self._outcome.settings != self._settings())
+        last = self._outcome
+        return last is not None and (self._rebuilt or self._edited or last.settings != self._settings())
 
     def run(self, *, sanitize: bool = False) -> None:
         def work(
@@ -105,13 +113,13 @@ class RunSession(QObject):
         def ended(value: KernelRun | ProgramRun | HeddleError) -> None:
             self._record(Outcome(selection, settings, value))
             if not isinstance(value, HeddleError):
-                self.workbench.status.emit(value.summary)
+                self.workbench.status.emit(value.summary + (f". Time: {self.change}" if self.change else ""))
 
         feed = Feed()
         if self.workbench.start("Running", work, ended, ended):
             # Starting saves the editors, which can change the project file.
             selection, settings = self.workbench.selection, self._settings()
-            self._feed = selection, feed
+            self._feed, self._edited = (selection, feed), False
             self._begin("Running…")
 
     def build(self, then: Callable[[], None] = lambda: None) -> None:
@@ -182,6 +190,7 @@ class RunSession(QObject):
         if not self.workbench.busy:
             self.progress = ""
         value = outcome.value
+        self.change = None if isinstance(value, HeddleError) else self._history.add(value)
         if not isinstance(value, HeddleError):
             self.diagnostics_changed.emit(list(value.diagnostics))
         elif value.file:
@@ -206,7 +215,14 @@ class RunSession(QObject):
             self.progress = event.text
             self.changed.emit()
 
+    def _source_edited(self, path: Path) -> None:
+        workspace = self.workbench.workspace
+        if self._feed and not self._edited and workspace and affects_runs(workspace.document, path):
+            self._edited = True
+            self.changed.emit()
+
     def _forget(self) -> None:
+        self._history, self.change = History(), None
         self._kernels.clear()
         self._outcome, self._feed, self.progress = None, None, ""
         self.diagnostics_changed.emit([])

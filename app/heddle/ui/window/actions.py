@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
@@ -59,11 +59,30 @@ def can_start(window: MainWindow) -> bool:
     return with_target(window) and not window.workbench.busy and not window.toolchains.problem
 
 
+def keys_in_force(commands: Sequence[Command], changed: Mapping[str, list[str]]) -> dict[str, list[str]]:
+    """Each command's keys. No key has two owners, and the user's choices come first."""
+    taken, result = {""}, {}
+    for command in sorted(commands, key=lambda command: command.id not in changed):
+        wanted = (QKeySequence(keys).toString() for keys in changed.get(command.id, command.keys.split()))
+        result[command.id] = [keys for keys in wanted if keys not in taken]
+        taken.update(result[command.id])
+    return result
+
+
+def _give_keys(action: QAction, command: Command, keys: list[str]) -> None:
+    action.setShortcuts([QKeySequence(each) for each in keys])
+    if command.button:
+        first = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+        action.setToolTip(command.text.replace("&", "") + (f" ({first})" if first else ""))
+
+
 class Actions:
     def __init__(self, window: MainWindow, commands: Iterable[Command]) -> None:
         self._window = window
         self.commands = list(commands)
         self._actions = {command.id: self._create(command) for command in self.commands}
+        if changed := window.settings.values.shortcuts:
+            self.set_keys(changed)
         self.menus: dict[str, QMenu] = {}
         for title in MENUS:
             self._fill(window.menuBar().addMenu(title))
@@ -81,6 +100,11 @@ class Actions:
             if command.checked:
                 self[command.id].setChecked(command.checked(self._window))
 
+    def set_keys(self, changed: Mapping[str, list[str]]) -> None:
+        in_force = keys_in_force(self.commands, changed)
+        for command in self.commands:
+            _give_keys(self[command.id], command, in_force[command.id])
+
     def paint_icons(self) -> None:
         for command in self.commands:
             if command.icon:
@@ -88,12 +112,10 @@ class Actions:
 
     def _create(self, command: Command) -> QAction:
         action = QAction(command.text, self._window)
-        action.setShortcuts([QKeySequence(keys) for keys in command.keys.split()])
+        _give_keys(action, command, command.keys.split())
         action.setCheckable(command.checked is not None)
         if command.button:
             action.setIconText(command.button)
-            keys = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
-            action.setToolTip(command.text.replace("&", "") + (f" ({keys})" if keys else ""))
         action.triggered.connect(partial(self._perform, command))
         return action
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from heddle.ui.editor.commands import COMMANDS as EDITING
 from heddle.ui.settings import ThemeName
 from heddle.ui.window import dialogs, focus
 from heddle.ui.window.actions import Command, can_start, with_editor, with_project, with_target
@@ -158,9 +159,10 @@ _TOOLS = (
     Command("toolchains", "&Toolchains…", "Tools/devices", lambda w: w.toolchains.open_dialog()),
 )
 
-BEFORE_PANES = (*_FILE, *_EDIT, *_VIEW, *_BUILD, *_TOOLS)
+BEFORE_PANES = (*_FILE, *_EDIT, *_VIEW, *EDITING, *_BUILD, *_TOOLS)
 
 AFTER_PANES = (
+    Command("settings", "Settin&gs…", "Edit/settings", dialogs.show_settings, "Ctrl+,"),
     Command(
         "stop",
         "&Stop",

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import Qt, qVersion
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QDialog, QFileDialog, QMessageBox
-from shiboken6 import isValid
 
 from heddle import __version__
 from heddle.errors import InputError
@@ -19,7 +18,6 @@ from heddle.project.document import ProjectDocument
 from heddle.project.outline import Keys
 from heddle.storage import state_dir, write_atomic
 from heddle.ui.editor import questions
-from heddle.ui.project.files import files_under
 
 if TYPE_CHECKING:
     from heddle.ui.window.main_window import MainWindow
@@ -197,15 +195,22 @@ def show_palette(window: MainWindow) -> None:
 
 
 def go_to_file(window: MainWindow) -> None:
-    from heddle.ui.window.palette import Entry, Palette
+    from heddle.ui.project import quick_open
 
-    root, palette = _document(window).root, Palette(window, "Type a file's name", [])
+    quick_open.go_to_file(window)
 
-    def found(names: list[str]) -> None:
-        if isValid(palette):
-            palette.set_entries([Entry(name, "", partial(window.show_file, root / name)) for name in names])
 
-    window.workbench.tasks.start(lambda _: files_under(root), found, window.notices.report)
+def rename_file(window: MainWindow) -> None:
+    from heddle.ui.project.operations import FileOperations
+
+    if (editor := window.editor.current_editor()) and editor.path:
+        FileOperations(window).rename(editor.path)
+
+
+def show_settings(window: MainWindow) -> None:
+    from heddle.ui.preferences.dialog import SettingsDialog
+
+    SettingsDialog(window).open()
 
 
 def about(window: MainWindow) -> None:

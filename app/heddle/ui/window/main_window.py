@@ -14,6 +14,7 @@ from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget, QToolBar, QVBo
 from heddle.errors import HeddleError
 from heddle.ui import theme
 from heddle.ui.editor.tabs import EditorTabs
+from heddle.ui.language.hub import Language
 from heddle.ui.settings import SettingsStore, ThemeName
 from heddle.ui.toolchains.gate import ToolchainGate
 from heddle.ui.window import dialogs
@@ -27,6 +28,7 @@ from heddle.ui.window.panes import PANES, PROBLEMS, pane_commands
 from heddle.ui.window.projects import Projects
 from heddle.ui.window.selectors import Selectors
 from heddle.ui.window.status import StatusBar
+from heddle.ui.window.watch import Watch
 from heddle.ui.workbench import Workbench
 
 if TYPE_CHECKING:
@@ -45,6 +47,8 @@ class MainWindow(QMainWindow):
     builds: Builds
     projects: Projects
     toolchains: ToolchainGate
+    watch: Watch
+    language: Language
 
     def __init__(self) -> None:
         super().__init__()
@@ -53,6 +57,7 @@ class MainWindow(QMainWindow):
         self.workbench = Workbench(self)
         self.workbench.select(device=self.settings.values.device)
         self.editor = EditorTabs()
+        self.editor.set_editor_style(self.settings.values.editor)
         self.editor.zoom = self.settings.values.zoom
         self.notices = Notices()
         self.status = StatusBar(self.workbench)
@@ -62,6 +67,8 @@ class MainWindow(QMainWindow):
         self.builds = Builds(self)
         self.projects = Projects(self)
         self.toolchains = ToolchainGate(self)
+        self.language = Language(self)
+        self.watch = Watch(self)
         self.commands = Actions(self, [*BEFORE_PANES, *pane_commands(), *AFTER_PANES])
         self.toolbar = QToolBar("Toolbar", movable=False, iconSize=QSize(16, 16))
         self.welcome: WelcomePage | None = None
@@ -72,6 +79,8 @@ class MainWindow(QMainWindow):
 
     def begin(self, path: Path | None) -> None:
         """Open `path`, if any, take up unsaved text that a crash left, and appear."""
+        if path is None and self.settings.values.reopen:
+            path = next((Path(visit.path) for visit in self.settings.values.recent), None)
         if path:
             self.projects.open(path)
         self.editor.recover()
@@ -115,6 +124,7 @@ class MainWindow(QMainWindow):
         geometry, device = bytes(self.saveGeometry().data()), self.workbench.selection.device
         self.settings.update(geometry=geometry, layout=layout, zoom=self.editor.zoom, device=device)
         self.hide()
+        self.language.close()
         self.workbench.close()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
@@ -159,6 +169,7 @@ class MainWindow(QMainWindow):
             signal.connect(self._refresh)
         workbench.location_activated.connect(self.show_file)
         editor.saved.connect(workbench.tuning_changed)
+        editor.edited.connect(workbench.source_edited)
         editor.failed.connect(self.notices.say)
         editor.status_changed.connect(self.status.place.setText)
         self.notices.location_activated.connect(self.show_file)
@@ -173,6 +184,7 @@ class MainWindow(QMainWindow):
             self.activateWindow()  # with no window manager, as under plain VNC, shortcuts would be dead
         self.docks.start_filling()
         self.workbench.find_devices()
+        self.language.start()
 
     def _refresh(self) -> None:
         workspace, editor = self.workbench.workspace, self.editor.current_editor()

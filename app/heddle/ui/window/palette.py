@@ -44,11 +44,18 @@ def matching(entries: list[Entry], query: str) -> list[Entry]:
 
 
 class Palette(QFrame):
-    def __init__(self, window: QWidget, prompt: str, entries: list[Entry]) -> None:
+    def __init__(
+        self,
+        window: QWidget,
+        prompt: str,
+        entries: list[Entry],
+        choose: Callable[[list[Entry], str], list[Entry]] = matching,
+    ) -> None:
         super().__init__(window, Qt.WindowType.Popup)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setFrameShape(QFrame.Shape.StyledPanel)
         self._window = window
+        self._matching = choose
         self._shown: list[Entry] = []
         self.field = QLineEdit(placeholderText=prompt)
         self.field.setAccessibleName(prompt)
@@ -85,7 +92,7 @@ class Palette(QFrame):
         return False
 
     def _narrow(self) -> None:
-        self._shown = matching(self._entries, self.field.text())[:_MOST_ROWS]
+        self._shown = self._matching(self._entries, self.field.text())[:_MOST_ROWS]
         self.rows.clear()
         for entry in self._shown:
             item = QTreeWidgetItem(self.rows, [entry.text, entry.note])

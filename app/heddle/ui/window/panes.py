@@ -9,9 +9,10 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from heddle.errors import HeddleError
-from heddle.ui.language import commands as language
 from heddle.ui.includes import commands as includes
+from heddle.ui.language import commands as language
 from heddle.ui.profile import commands as profiling
+from heddle.ui.search import commands as searching
 from heddle.ui.tuner import commands as tuning
 from heddle.ui.window import dialogs
 from heddle.ui.window.actions import Command, can_start, with_target
@@ -33,11 +34,23 @@ if TYPE_CHECKING:
 
 
 def _project(window: MainWindow) -> ProjectTree:
+    from heddle.ui.project.file_actions import FileActions
     from heddle.ui.project.tree import ProjectTree
 
     tree = ProjectTree(window.workbench, window.commands.__getitem__)
+    FileActions(window, tree)
     tree.file_activated.connect(window.show_file)
     return tree
+
+
+def _project_file(window: MainWindow) -> Path | None:
+    editor = window.editor.current_editor()
+    return editor.path if editor and window.workbench.workspace else None
+
+
+def _reveal(window: MainWindow) -> None:
+    if path := _project_file(window):
+        window.docks.show(PROJECT).reveal(path)
 
 
 def _devices(window: MainWindow) -> DevicesPane:
@@ -84,6 +97,7 @@ def _runner(window: MainWindow) -> RunnerPane:
     from heddle.ui.runner.pane import RunnerPane
 
     pane = RunnerPane(window.workbench)
+    pane.bar.add_toggle("Watch", window.commands["run.watch"])
     if window.builds.last:
         pane.session.take_signatures(*window.builds.last)
     pane.diagnostics_changed.connect(lambda found: window.diagnostics.publish("run", found))
@@ -136,9 +150,12 @@ RUNNER = Pane(
 BINARY = Pane("binary", "Binary", "bottom", _binary)
 PROBLEMS = Pane("problems", "Problems", "bottom", _problems)
 
-# Each pane, in the order of its tab and its Alt+digit key (the first nine), with its commands.
+# Each pane, in the order of its tab and its key (Alt+1 to 9, then Ctrl+Alt+1 to 9), with its commands.
 PANES: dict[Pane[object], tuple[Command, ...]] = {
-    PROJECT: (),
+    PROJECT: (
+        Command("file.rename", "Rena&me or Move File…", "File/save", dialogs.rename_file, "", _project_file),
+        Command("file.reveal", "Reveal File in Pro&ject Pane", "View/tabs", _reveal, "", _project_file),
+    ),
     DEVICES: (
         Command(
             "devices.refresh",
@@ -184,6 +201,15 @@ PANES: dict[Pane[object], tuple[Command, ...]] = {
             "Ctrl+F5",
             _can_start_kernels,
         ),
+        Command(
+            "run.watch",
+            "W&atch: Run on Every Save",
+            "Run/go",
+            lambda w: w.watch.toggle(),
+            "Ctrl+Alt+R",
+            with_target,
+            lambda w: w.watch.on,
+        ),
         Command("run.support", "&Where Can It Run?", "Run/runs", _show_support, "", _can_start_kernels),
         Command("run.new", "&New Run…", "Run/runs", lambda w: w.docks.show(RUNNER).new_run(), "", can_start),
         Command(
@@ -223,12 +249,13 @@ PANES: dict[Pane[object], tuple[Command, ...]] = {
     ),
     language.OUTLINE: language.COMMANDS,
     language.REFERENCES: (),
+    searching.SEARCH: searching.COMMANDS,
 }
 
 
 def pane_commands() -> list[Command]:
     def shower(number: int, pane: Pane[object]) -> Command:
-        keys = f"Alt+{number}" if number < 10 else ""
+        keys = f"Alt+{number}" if number < 10 else f"Ctrl+Alt+{number - 9}" if number < 19 else ""
         return Command(f"view.{pane.id}", pane.title, "View/panes", lambda w: w.docks.focus(pane), keys)
 
     showers = [shower(number, pane) for number, pane in enumerate(PANES, 1)]

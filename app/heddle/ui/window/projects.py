@@ -14,6 +14,7 @@ from heddle.errors import HeddleError, InputError
 from heddle.project import discovery
 from heddle.project.document import ProjectDocument
 from heddle.project.model import FILE_NAME
+from heddle.ui.editor import layout
 from heddle.ui.editor.watcher import FileWatcher
 from heddle.ui.includes.commands import INCLUDES
 from heddle.ui.settings import Visit
@@ -48,6 +49,7 @@ class Projects(QObject):
         self._unopened: Path | None = None  # a project that will open once its file is mended
         self._lone_sources: set[Path] = set()  # those opened since the last project: Build follows their tabs
         self._error: HeddleError | None = None
+        self.saves_before_job = True
         self._watcher = FileWatcher(self)
         self._watcher.check_due.connect(self.check)
         self._workbench.before_job = self._ready_for_job
@@ -96,7 +98,10 @@ class Projects(QObject):
             files = [str(path) for path in editor.open_paths() if path not in self._lone_sources]
             shown = str(current.path) if current and current.path else None
             path = str(_identity(document))
-            visit = Visit(path, files, shown, selection.target, selection.run, selection.configuration)
+            editors = layout.describe(editor, self._lone_sources - {document.lone_source})
+            visit = Visit(
+                path, files, shown, selection.target, selection.run, selection.configuration, editors
+            )
             self._window.settings.remember(visit)
             self.recent_changed.emit()
 
@@ -145,6 +150,10 @@ class Projects(QObject):
         if not files and not document.opened_source and target:
             files = [document.root / source for source in target.sources[:1]]
         front = document.opened_source or next((each for each in files if str(each) == visit.current), None)
+        if visit.editors and not window.editor.editors():
+            layout.restore(window.editor, visit.editors, window.show_file)
+            if window.editor.editors():
+                files, front = [], document.opened_source
         for file in (*files, *filter(None, [front])):
             window.show_file(file)
         self.remember()
@@ -225,7 +234,7 @@ class Projects(QObject):
         self._window.editor.check_disk()
 
     def _ready_for_job(self) -> bool:
-        if not self._window.editor.save_all():
+        if self.saves_before_job and not self._window.editor.save_all():
             return False
         self.check()
         if self._error:

@@ -1,0 +1,107 @@
+"""The commands for splits, folds and snippets."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt
+
+from heddle.errors import InputError
+from heddle.ui.editor import snippets
+from heddle.ui.editor.code_editor import CodeEditor
+from heddle.ui.editor.tabs import EditorTabs
+from heddle.ui.window.actions import Command, with_editor
+
+if TYPE_CHECKING:
+    from heddle.ui.window.main_window import MainWindow
+
+_SMALLEST = {Qt.Orientation.Horizontal: 240, Qt.Orientation.Vertical: 100}
+
+
+def split(tabs: EditorTabs, orientation: Qt.Orientation) -> None:
+    """Show the current document in a new strip as well."""
+    splits = tabs.splits
+    if (page := splits.current_page()) and (editor := tabs.current_editor()):
+        room = splits.width() if orientation == Qt.Orientation.Horizontal else splits.height()
+        if room < _SMALLEST[orientation] * (splits.in_line(orientation) + 1):
+            raise InputError("There is no room for another split. Close one, or hide a pane.")
+        twin = tabs.add_twin(page, splits.split(orientation))
+        twin.editor.take_place_of(editor)
+        splits.show_tab(twin)
+
+
+def move_to_next_split(tabs: EditorTabs) -> None:
+    splits = tabs.splits
+    if tab := splits.active.current_tab():
+        strip = splits.neighbour() if len(splits.strips()) > 1 else splits.split(Qt.Orientation.Horizontal)
+        splits.show_tab(splits.move_tab(tab, strip))
+        splits.prune()
+
+
+def focus_next_split(tabs: EditorTabs) -> None:
+    if tab := tabs.splits.neighbour().current_tab():
+        tabs.splits.show_tab(tab)
+
+
+def join_splits(tabs: EditorTabs) -> None:
+    splits, strip = tabs.splits, tabs.splits.active
+    for tab in splits.tabs():
+        if strip.indexOf(tab) < 0 and tab.editor in tab.editor.views:
+            splits.move_tab(tab, strip)
+    splits.activate(strip)
+    splits.prune()
+    tabs.setFocus()
+
+
+def _is_split(window: MainWindow) -> bool:
+    return len(window.editor.splits.strips()) > 1
+
+
+def _has_snippets(window: MainWindow) -> bool:
+    editor = window.editor.current_editor()
+    return bool(editor and not editor.isReadOnly() and snippets.has_any(editor.language.name))
+
+
+def _choose_snippet(window: MainWindow) -> None:
+    from heddle.ui.window.palette import Entry, Palette
+
+    if editor := window.editor.current_editor():
+        entries = [
+            Entry(f"{each.trigger} – {each.title}", "", partial(editor.stops.insert, each.body))
+            for each in snippets.for_language(editor.language.name)
+        ]
+        Palette(window, "Type a snippet's name", entries)
+
+
+def _splitting(
+    name: str,
+    text: str,
+    run: Callable[[EditorTabs], None],
+    keys: str = "",
+    enabled: Callable[[MainWindow], bool] = with_editor,
+) -> Command:
+    return Command(f"split.{name}", text, "View/Split", lambda w: run(w.editor), keys, enabled)
+
+
+def _folding(name: str, text: str, act: Callable[[CodeEditor], None], keys: str) -> Command:
+    def run(window: MainWindow) -> None:
+        if editor := window.editor.current_editor():
+            act(editor)
+
+    return Command(f"fold.{name}", text, "View/Folding", run, keys, with_editor)
+
+
+COMMANDS = (
+    Command("snippet", "Insert &Snippet…", "Edit/code", _choose_snippet, "Ctrl+Shift+J", _has_snippets),
+    _splitting("right", "Split &Right", lambda tabs: split(tabs, Qt.Orientation.Horizontal), "Ctrl+\\"),
+    _splitting("down", "Split &Down", lambda tabs: split(tabs, Qt.Orientation.Vertical), "Ctrl+Alt+\\"),
+    _splitting("next", "Go to &Next Split", focus_next_split, "Ctrl+E", _is_split),
+    _splitting("move", "&Move File to Next Split", move_to_next_split, "Ctrl+Shift+E"),
+    _splitting("join", "&Join All Splits", join_splits, enabled=_is_split),
+    _folding("fold", "&Fold", lambda editor: editor.folds.fold_around(editor.current_line), "Ctrl+["),
+    _folding("unfold", "&Unfold", lambda editor: editor.folds.unfold(editor.current_line), "Ctrl+]"),
+    _folding("all", "Fold &All", lambda editor: editor.folds.fold_all(), "Ctrl+Alt+["),
+    _folding("none", "U&nfold All", lambda editor: editor.folds.unfold_all(), "Ctrl+Alt+]"),
+)

@@ -1,0 +1,1 @@
+"""The Search pane: find and replace across the project."""

@@ -1,0 +1,42 @@
+"""The Search pane's entry in the registry, and its commands."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from heddle.ui.window.actions import Command, with_project
+from heddle.ui.window.docks import Pane
+
+if TYPE_CHECKING:
+    from heddle.ui.search.pane import SearchPane
+    from heddle.ui.window.main_window import MainWindow
+
+
+def _create(window: MainWindow) -> SearchPane:
+    from heddle.ui.search.pane import SearchPane
+
+    pane = SearchPane(window.workbench, window.editor)
+    pane.files_written.connect(window.projects.check)
+    return pane
+
+
+SEARCH = Pane("search", "Search", "bottom", _create)
+
+COMMANDS = (
+    Command(
+        "search.find",
+        "Find in Pro&ject…",
+        "Edit/find",
+        lambda w: w.docks.show(SEARCH).begin(replacing=False),
+        "Ctrl+Shift+F",
+        with_project,
+    ),
+    Command(
+        "search.replace",
+        "Rep&lace in Project…",
+        "Edit/find",
+        lambda w: w.docks.show(SEARCH).begin(replacing=True),
+        "Ctrl+Shift+H",
+        with_project,
+    ),
+)
