@@ -5,8 +5,12 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from heddle.workspace.workspace import Workspace, device_pool
+from support.display import use_own_display
 from support.toolchains import check_needs
 
+# The first takes the display that it was given.
+if os.environ.get("DISPLAY") and os.environ.get("PYTEST_XDIST_WORKER", "gw0") != "gw0":
+    use_own_display()
 os.environ.setdefault("QT_QPA_PLATFORM", "xcb" if os.environ.get("DISPLAY") else "offscreen")
 
 settings.register_profile(
@@ -38,6 +42,7 @@ def private_settings(tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("XDG_CONFIG_HOME", str(home / "config"))
     monkeypatch.setenv("XDG_STATE_HOME", str(home / "state"))
+    monkeypatch.setenv("HEDDLE_CLANGD", "off")  # the tests that are about it turn it on
 
 
 @pytest.fixture(scope="session")
@@ -50,3 +55,8 @@ def pool(shared_cache):
 @pytest.fixture
 def open_workspace(pool):
     return lambda path: Workspace.open(path, pool)
+
+
+@pytest.fixture
+def clangd_on(private_settings, monkeypatch):
+    monkeypatch.delenv("HEDDLE_CLANGD")

@@ -53,7 +53,8 @@ def execute(args: argparse.Namespace) -> Report:
     lines = textfile.read_text(path)[0].split("\n")
     if path.suffix not in flags.SUFFIXES:
         raise InputError("This is not an OpenCL, C, C++ or CUDA file.", file=path)
-    with closing(device_pool()) as devices, closing(Client(find_server(cancel))) as client:
+    client = Client(find_server(cancel), serial=args.complete is not None)
+    with closing(client), closing(device_pool()) as devices:
         workspace = Workspace.open(args.path or _project_of(args.file.absolute()), devices)
         selection = selection_from(args)
         code = Code(client, workspace, selection, _device(workspace, selection, cancel), cancel)

@@ -166,17 +166,15 @@ class Code:
         files = [each for each in self._program_files(path) if any(map(pattern.search, self.lines(each)))]
         with client.searching:
             for first in range(0, len(files), _AT_ONCE):
-                batch, borrowed = files[first : first + _AT_ONCE], {}
+                batch = files[first : first + _AT_ONCE]
                 try:
                     for file in batch:
-                        borrowed[file] = client.borrow(file, self.lines(file), self.unit(file))
+                        client.borrow(file, self.lines(file), self.unit(file))
                         client.catch_up(file)
                     for file in batch:
                         client.review(file, self._cancel)
                 finally:
-                    for file, version in borrowed.items():
-                        if version:
-                            client.forget(file, version)
+                    client.give_back()
             yield files
 
     def _program_files(self, path: Path) -> list[Path]:

@@ -66,6 +66,7 @@ class _Document:
     version: int
     review: Review | None = None
     was_clean: bool = False
+    borrowed: bool = False
     behind: bool = False  # a header has changed since it was opened
 
     @property
@@ -74,10 +75,20 @@ class _Document:
 
 
 class Client:
-    """`listener` is called on the client's own threads, and must not wait."""
+    """`listener` may be called on any thread, and must not wait.
 
-    def __init__(self, program: Path, listener: Callable[[Review | Health], None] = lambda _: None) -> None:
+    clangd learns the names in headers in the background. A `serial` one does so before it answers anything.
+    """
+
+    def __init__(
+        self,
+        program: Path,
+        listener: Callable[[Review | Health], None] = lambda _: None,
+        *,
+        serial: bool = False,
+    ) -> None:
         self.program = program
+        self._command = [str(program), *_ARGUMENTS, *(["--sync"] if serial else [])]
         self._listener = listener
         self._changed = threading.Condition()
         self._documents: dict[Path, _Document] = {}
@@ -133,19 +144,27 @@ class Client:
                 )
                 for other in self._documents.values():
                     other.behind |= other is not document and not unit.compiled
+            elif document.review and document.reviewed:
+                self._listener(document.review)
+            document.borrowed = False
             return document.version
 
-    def forget(self, path: Path, version: int | None = None) -> None:
-        """With `version`, only if the file is still at it."""
+    def forget(self, path: Path) -> None:
         with self._changed:
-            if (document := self._documents.get(path)) and version in (None, document.version):
-                del self._documents[path]
+            if self._documents.pop(path, None):
                 self._notify("didClose", path, {})
 
-    def borrow(self, path: Path, lines: list[str], unit: Unit) -> int | None:
-        """Open a file that is not open, and return the version to forget."""
+    def borrow(self, path: Path, lines: list[str], unit: Unit) -> None:
+        """Open a file for one question, unless it is open."""
         with self._changed:
-            return None if path in self._documents else self.update(path, lines, unit)
+            if path not in self._documents:
+                self.update(path, lines, unit)
+                self._documents[path].borrowed = True
+
+    def give_back(self) -> None:
+        with self._changed:
+            for path in [path for path, each in self._documents.items() if each.borrowed]:
+                self.forget(path)
 
     def headers_changed(self) -> None:
         """Have every open file look at its headers again."""
@@ -231,7 +250,7 @@ class Client:
 
     def _serve(self) -> None:
         ended = threading.Event()
-        server = Connection([str(self.program), *_ARGUMENTS], self._notified, lambda _: ended.set())
+        server = Connection(self._command, self._notified, ended.set)
         try:
             hello = {"processId": os.getpid(), "rootUri": None, "capabilities": _CAPABILITIES}
             answer = server.request("initialize", hello, self._closing, PATIENCE_SECONDS)

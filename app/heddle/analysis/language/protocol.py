@@ -33,7 +33,7 @@ class Connection:
         self,
         command: Sequence[str],
         notified: Callable[[str, Json], None],
-        ended: Callable[[Connection], None],
+        ended: Callable[[], None],
     ) -> None:
         self._notified, self._ended = notified, ended
         self._numbers = itertools.count(1)
@@ -96,7 +96,7 @@ class Connection:
             self._outbox.put(None)
             self._process.kill()
             self._process.wait()
-            self._ended(self)
+            self._ended()
 
     def _take(self, message: Json) -> None:
         if "method" not in message:

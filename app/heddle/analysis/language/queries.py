@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,8 @@ from heddle.analysis.language.text import Edit, Json, Place, Position, path_of, 
 from heddle.cancel import CancelToken
 
 _TYPING_SECONDS = 3  # an answer that comes later is of no use to someone typing
+_KERNEL_MARK = re.compile(r" ?__attribute__\(\((device_kernel|opencl_kernel)\)\)")
+_IMPLIED_SPACE = re.compile(r"\b__private\b ?")
 _COMPLETION_KINDS = {
     **dict.fromkeys((2, 3, 4), "function"),
     **dict.fromkeys((5, 10), "field"),
@@ -63,7 +66,8 @@ def completions(client: Client, path: Path, at: Position, cancel: CancelToken) -
     answer = client.ask("completion", path, {"position": at.written()}, cancel, _TYPING_SECONDS)
     for item in sorted(answer["items"] if answer else (), key=lambda item: item.get("sortText", "")):
         edit = Edit.read(item["textEdit"])
-        detail = f"{item.get('detail', '')} {item['label'].strip().removeprefix(edit.text)}".strip()
+        parameters = item["label"].strip().removeprefix(edit.text).replace("(…)", "")
+        detail = _tidied(f"{item.get('detail', '')} {parameters}").strip()
         kind = _COMPLETION_KINDS.get(item.get("kind"), "")
         found.append(
             Completion(edit.text, edit.start.column, kind, detail, max(0, edit.end.column - at.column))
@@ -77,13 +81,14 @@ def signatures(client: Client, path: Path, at: Position, cancel: CancelToken) ->
     for each in answer["signatures"] if answer else ():
         parameters, number = each.get("parameters", []), answer.get("activeParameter", 0)
         span = parameters[number]["label"] if 0 <= number < len(parameters) else None
-        found.append(Signature(each["label"], (span[0], span[1]) if isinstance(span, list) else (0, 0)))
+        start, end = (len(_tidied(each["label"][:at])) for at in (span if isinstance(span, list) else (0, 0)))
+        found.append(Signature(_tidied(each["label"]), (start, end)))
     return found
 
 
 def hover(client: Client, path: Path, at: Position, cancel: CancelToken) -> str:
     answer = client.ask("hover", path, {"position": at.written()}, cancel)
-    return str(answer["contents"]["value"]).strip() if answer else ""
+    return _tidied(answer["contents"]["value"]).strip() if answer else ""
 
 
 def outline(client: Client, path: Path, cancel: CancelToken) -> list[Symbol]:
@@ -122,7 +127,12 @@ def renaming(
 def _symbols(listed: Json, depth: int) -> Iterator[Symbol]:
     for each in listed:
         position = Position.read(each["selectionRange"]["start"])
-        yield Symbol(
-            each["name"], _SYMBOL_KINDS.get(each["kind"], ""), each.get("detail", ""), position, depth
-        )
+        detail = each.get("detail", "")
+        kind = "kernel" if _KERNEL_MARK.search(detail) else _SYMBOL_KINDS.get(each["kind"], "")
+        yield Symbol(each["name"], kind, _tidied(detail), position, depth)
         yield from _symbols(each.get("children", ()), depth + 1)
+
+
+def _tidied(text: str) -> str:
+    """Without what clang adds to OpenCL's declarations and nobody writes."""
+    return _IMPLIED_SPACE.sub("", _KERNEL_MARK.sub("", text))

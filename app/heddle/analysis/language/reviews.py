@@ -88,15 +88,14 @@ def _unreadable(found: Json, unit: Unit) -> str:
 
 
 def _problem(path: Path, data: Json) -> Problem:
-    start = Position.read(data["range"]["start"])
-    message = _FIX_MARK.sub("", data["message"])
-    diagnostic = Diagnostic(
-        _SEVERITIES[data["severity"]], message, str(path), start.line + 1, start.column + 1
-    )
-    fixes = (
+    fixes = tuple(
         Fix(action["title"][:1].upper() + action["title"][1:], tuple(map(Edit.read, edits)))
         for action in data.get("codeActions", ())
         for uri, edits in action.get("edit", {}).get("changes", {}).items()
-        if path_of(uri) == path
+        if path_of(uri) == path and edits
     )
-    return Problem(diagnostic, tuple(fixes))
+    start = Position.read(data["range"]["start"])
+    if fixes and str(data.get("code")).startswith("expected"):
+        start = min(start, fixes[0].edits[0].start)  # clangd blames the token after a missing semicolon
+    severity, message = _SEVERITIES[data["severity"]], _FIX_MARK.sub("", data["message"])
+    return Problem(Diagnostic(severity, message, str(path), start.line + 1, start.column + 1), fixes)

@@ -25,7 +25,8 @@ from heddle.ui.editor.buffer import TextBuffer, line_and_column, selected_text
 from heddle.ui.editor.folding import Folds, next_visible
 from heddle.ui.editor.gutters import DiagnosticGutter, FoldGutter, Gutter, LineNumbers
 from heddle.ui.editor.highlighter import Highlighter
-from heddle.ui.editor.marks import Mark, Marks, describe
+from heddle.ui.editor.live import LiveMarks
+from heddle.ui.editor.marks import SEVERITY_ORDER, Mark, Marks, describe
 from heddle.ui.editor.style import EditorStyle
 from heddle.ui.editor.syntax.languages import Language
 from heddle.ui.editor.tab_stops import TabStops
@@ -53,6 +54,7 @@ class CodeEditor(QPlainTextEdit):
             original.folds if original else Folds(self.buffer, self.highlighter, language.name)
         )
         self.marks: Marks = original.marks if original else Marks(self.buffer)
+        self.live: LiveMarks = original.live if original else LiveMarks(self.buffer)
         self.views: list[CodeEditor] = original.views if original else []  # the original comes first
         self.views.append(self)
         self.editor_style = EditorStyle()
@@ -173,9 +175,10 @@ class CodeEditor(QPlainTextEdit):
 
     def marks_in(self, area: QRect) -> Iterator[tuple[Mark, QTextBlock, QRectF]]:
         """The marks on the lines that cross an area, the gravest first, each with its line."""
-        if self.marks.diagnostics:
-            ends = (self.cursorForPosition(QPoint(0, y)).block() for y in (area.top(), area.bottom()))
-            for mark in self.marks.in_blocks(*ends):
+        if self.marks.diagnostics or self.live.marks.diagnostics:
+            ends = [self.cursorForPosition(QPoint(0, y)).block() for y in (area.top(), area.bottom())]
+            both = self.marks.in_blocks(*ends) + self.live.marks.in_blocks(*ends)
+            for mark in sorted(both, key=lambda each: SEVERITY_ORDER[each.diagnostic.severity]):
                 block = self.document().findBlock(mark.anchor.selectionStart())
                 if block.isVisible():
                     yield mark, block, self._box_of(block)
@@ -251,6 +254,7 @@ class CodeEditor(QPlainTextEdit):
         self._colour_viewport()
         decorations.paint_under_text(self, event.rect())
         super().paintEvent(event)
+        self.live.dim(self, event.rect())
         decorations.paint_squiggles(self, event.rect())
         if self.folds.any or self.stops.active:
             decorations.paint_folds_and_stops(self, event.rect())
@@ -298,8 +302,9 @@ class CodeEditor(QPlainTextEdit):
 
     def _review_marks(self) -> None:
         """An edit withdraws the marks of its line, and undoing it brings them back."""
-        if self.marks.diagnostics and self.marks.any_in(block := self.textCursor().block()):
-            row = self._box_of(block).toAlignedRect()
+        marked = (each for each in (self.marks, self.live.marks) if each.diagnostics)
+        if any(each.any_in(self.textCursor().block()) for each in marked):
+            row = self._box_of(self.textCursor().block()).toAlignedRect()
             for gutter in self.gutters:
                 gutter.update(0, row.top(), gutter.width(), row.height())
 

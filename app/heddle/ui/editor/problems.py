@@ -26,7 +26,7 @@ _Index = QModelIndex | QPersistentModelIndex
 _Role = Qt.ItemDataRole
 _HEADINGS = ("Severity", "Message", "Location")
 _NO_PARENT = QModelIndex()
-_EMPTY = "No problems. Errors and warnings appear here when you build."
+_EMPTY = "No problems. Errors and warnings appear here as you type and when you build."
 _OUTDATED = "The code or its options changed after the last build. Build again to check them."
 
 

@@ -74,7 +74,24 @@ class DiagnosticBoard(QObject):
     def _list(self) -> None:
         moves = self._moves()
         self.current = [now for each in self._all() if (now := moves.get(each, each))]
+        self.current += self._live()
         self.changed.emit()
+
+    def live_changed(self) -> None:
+        """An editor's `live` marks were replaced."""
+        self._list()
+
+    def _live(self) -> list[Diagnostic]:
+        """Those of the text as typed, less what a build has said of the same line."""
+        found = []
+        for marks in (each.live.marks for each in self._editor.editors()):
+            moves = marks.moves()
+            found += [now for each in marks.diagnostics if (now := moves.get(each, each))]
+        if not found:
+            return []
+        real = {file: os.path.realpath(file) for file in {each.file for each in self.current} if file}
+        said = {(real[each.file], each.line, each.severity) for each in self.current if each.file}
+        return [each for each in found if (each.file, each.line, each.severity) not in said]
 
     def _revise(self, revised: Callable[[Diagnostic], Diagnostic | None]) -> None:
         for source, found in self._sources.items():

@@ -1,0 +1,144 @@
+"""Rename, quick fixes and format. Each changes text in the editor, where Undo takes it back."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, Qt
+from PySide6.QtWidgets import QInputDialog, QMenu
+
+from heddle.analysis.language import queries
+from heddle.analysis.language.reviews import Review
+from heddle.analysis.language.text import Edit, Position, applied, in_order, word_at
+from heddle.errors import HeddleError
+from heddle.ui.editor.buffer import line_and_column, one_undo_step
+from heddle.ui.editor.code_editor import CodeEditor
+from heddle.ui.language.session import Session
+from heddle.units import counted
+from heddle.workspace.language import Renaming
+
+if TYPE_CHECKING:
+    from heddle.ui.window.main_window import MainWindow
+
+_MOST_SINGLE_EDITS = 1000  # beyond this, one replacement is much faster
+
+
+def apply_edits(editor: CodeEditor, edits: Iterable[Edit]) -> None:
+    buffer, ordered = editor.buffer, in_order(edits)
+    if len(ordered) > _MOST_SINGLE_EDITS:
+        editor.replace_text("\n".join(applied(buffer.lines, ordered)))
+        return
+    spans = [(buffer.position(*each.start), buffer.position(*each.end), each.text) for each in ordered]
+    with one_undo_step(editor.textCursor()):
+        for start, end, text in reversed(spans):
+            buffer.cursor(start, end).insertText(text)
+
+
+class Changes(QObject):
+    def __init__(self, window: MainWindow, session: Session) -> None:
+        super().__init__(window)
+        self._window, self._session = window, session
+
+    def rename(self) -> None:
+        if (editor := self._editable()) is None:
+            return
+        at = Position(*line_and_column(editor.textCursor()))
+        if not (old := word_at(editor.buffer.lines, at)):
+            self._window.status.say("Put the cursor on the name to change.")
+            return
+
+        def named(name: str) -> None:
+            if (name := name.strip()) != old:
+                self._window.status.say(f"Renaming '{old}'…")
+                self._session.ask(
+                    editor, lambda q: q.code.rename(q.path, at, name), self._renamed, self._refused
+                )
+
+        dialog = QInputDialog(self._window)
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.setWindowTitle("Rename")
+        dialog.setLabelText(f"New name for {old}, in every file of the program:")
+        dialog.setTextValue(old)
+        dialog.textValueSelected.connect(named)
+        dialog.open()
+
+    def format(self) -> None:
+        """The selected lines, or the whole file."""
+        if (editor := self._editable()) is None:
+            return
+        cursor, before = editor.textCursor(), editor.buffer.lines[:]
+        ends = (cursor.selectionStart(), cursor.selectionEnd() - 1)
+        first, last = (editor.document().findBlock(each).blockNumber() for each in ends)
+        lines = range(first, last + 1) if cursor.hasSelection() else None
+
+        def formatted(edits: list[Edit]) -> None:
+            if self._apply(editor, before, edits):
+                self._window.status.say("Formatted." if edits else "It is already formatted.")
+
+        self._session.ask(
+            editor, lambda q: queries.formatting(q.client, q.path, lines, q.cancel), formatted, self._refused
+        )
+
+    def offer_fixes(self) -> None:
+        if (editor := self._editable()) is None:
+            return
+        line, before = editor.location()[0], editor.buffer.lines[:]
+
+        def offer(review: Review) -> None:
+            fixes = [fix for each in review.problems if each.diagnostic.line == line for fix in each.fixes]
+            if not fixes:
+                self._window.status.say("There is no fix for this line.")
+                return
+            menu = QMenu(editor)
+            menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+            for fix in dict.fromkeys(fixes):
+                action = menu.addAction(fix.title.replace("&", "&&"))
+                action.triggered.connect(lambda _=False, edits=fix.edits: self._apply(editor, before, edits))
+            menu.popup(editor.viewport().mapToGlobal(editor.cursorRect().bottomLeft()))
+            menu.setActiveAction(menu.actions()[0])
+
+        self._session.ask(editor, lambda q: q.client.review(q.path, q.cancel), offer, self._refused)
+
+    def _editable(self) -> CodeEditor | None:
+        editor = self._window.editor.current_editor()
+        reason = (
+            "The file is read-only." if editor and editor.isReadOnly() else self._session.unavailable(editor)
+        )
+        if reason:
+            self._window.status.say(reason)
+        return None if reason else editor
+
+    def _apply(self, editor: CodeEditor, before: list[str], edits: Iterable[Edit]) -> bool:
+        if editor.buffer.lines != before:
+            self._window.status.say("The text changed meanwhile. Try again.")
+            return False
+        apply_edits(editor, edits)
+        return True
+
+    def _refused(self, error: HeddleError) -> None:
+        self._window.status.say("")
+        self._window.notices.report(error)
+
+    def _renamed(self, renaming: Renaming) -> None:
+        """Every file is changed, or none."""
+        tabs = self._window.editor
+        origin = tabs.current_editor()
+        editors = {path: tabs.open_file(path) for path in renaming.edits}
+        if origin and origin.path:
+            tabs.open_file(origin.path)
+        for path, editor in editors.items():
+            if editor is None or editor.isReadOnly() or editor.buffer.lines != renaming.texts[path]:
+                self._refused(
+                    HeddleError("Nothing was renamed: this file is read-only or has changed.", file=path)
+                )
+                return
+        for path, editor in editors.items():
+            if editor:
+                apply_edits(editor, renaming.edits[path])
+        self._session.send()
+        places = counted(sum(map(len, renaming.edits.values())), "place")
+        said = f"Renamed '{renaming.old}' at {places} in {counted(len(editors), 'file')}."
+        self._window.status.say(said)
+        if renaming.notes:
+            self._window.notices.say(" ".join([said, *renaming.notes]))
