@@ -1,6 +1,7 @@
 /* Traces OpenMP offload. It is preloaded: the compiler's calls into libomptarget give each construct and
  * its line, and OMPT's callbacks give what the runtime then did. */
 #include "log.h"
+#include "maps.h"
 
 #include <link.h>
 
@@ -31,6 +32,7 @@ enum { BUCKETS = 1021, MAX_DEVICES = 64 };
 static __thread struct construct current;
 static __thread uint64_t kernel_began, operation_began;
 static uint64_t devices[MAX_DEVICES];
+static int has_gpu;
 static struct region {
     struct region *older;
     void *id;
@@ -65,6 +67,7 @@ static void on_device_initialize(int number, const char *type, void *device, loo
         snprintf(text, sizeof text, "OpenMP device %d", number);
     if (number >= 0 && number < MAX_DEVICES)
         devices[number] = intern(text);
+    has_gpu |= !is_host;
     if (!is_host)
         NOTE_ONCE(
             "OpenMP times are taken on the host. A GPU may still be working when a launch or copy returns, "
@@ -111,6 +114,20 @@ static void on_data_op(int scope, void *target_task, void *target, void *operati
     record.host_address = (uintptr_t)(outward ? from : to);
     record.device_address = (uintptr_t)(outward ? to : from);
     emit(record);
+    if (!logs_maps())
+        return;
+    /* An address is in use from the end of its allocation to the start of its deletion. */
+    hold((struct map_record){.kind = MAP_ALLOCATE + type - OP_ALLOC,
+                             .execution = current.number,
+                             .detail = (uint32_t)(outward ? to_device : from_device),
+                             .time = type == OP_ALLOC ? record.end : record.start,
+                             .duration = record.end - record.start,
+                             .key = type == OP_TO && current.number ? digest_of((uintptr_t)from, bytes) : 0,
+                             .bytes = bytes,
+                             .host = record.host_address,
+                             .other = record.device_address});
+    if (!current.number)
+        write_held(0);
 }
 
 static int initialize(lookup_function lookup, int host_device, void *data) {
@@ -186,8 +203,44 @@ static uint64_t region_name(void *id) {
         void *m, void *n, void *o, void *p
 #define PASSED b, c, d, e, f, g, h, i, j, k, l, m, n, o, p
 
-static int run_construct(int (*function)(struct ident *, WORDS), const char *directive, void *region,
+/* Written at once, so that a region which crashes is still seen. */
+static void log_tables(enum map_call call, int64_t device, const struct map_tables *tables) {
+    static void *cached[3];
+    int (*count_devices)(void) = real(&cached[0], "omp_get_num_devices");
+    int (*default_device)(void) = real(&cached[1], "omp_get_default_device");
+    if (device == -1 && default_device)
+        device = default_device();
+    int exists = count_devices && device >= 0 && device < count_devices(); /* asking another is fatal */
+    uint64_t time = now();
+    hold((struct map_record){.kind = MAP_BEGIN,
+                             .execution = current.number,
+                             .detail = call,
+                             .time = time,
+                             .key = current.place,
+                             .other = current.kernel});
+    hold_entries(current.number, time, tables, exists ? real(&cached[2], "omp_target_is_present") : NULL,
+                 (int)device);
+    write_held(0);
+}
+
+EXPORT void __tgt_push_mapper_component(void *handle, void *base, void *pointer, int64_t bytes, int64_t type,
+                                        void *name) {
+    static void *cached;
+    void (*function)(void *, void *, void *, int64_t, int64_t, void *) = real(&cached, __func__);
+    if (current.number && logs_maps())
+        hold((struct map_record){.kind = MAP_COMPONENT,
+                                 .execution = current.number,
+                                 .time = now(),
+                                 .bytes = (uint64_t)bytes,
+                                 .host = (uintptr_t)pointer,
+                                 .other = (uintptr_t)base});
+    if (function)
+        function(handle, base, pointer, bytes, type, name);
+}
+
+static int run_construct(int (*function)(struct ident *, WORDS), enum map_call call, int nowait, void *region,
                          struct ident *where, WORDS) {
+    static const char *const directives[] = {"target", "enter data", "exit data", "update", "target"};
     static uint32_t constructs;
     if (!function)
         return -1;
@@ -196,33 +249,46 @@ static int run_construct(int (*function)(struct ident *, WORDS), const char *dir
     current = (struct construct){.number = COUNT(constructs, 1), .kernel = region ? region_name(region) : 0};
     int located = where && where->source && strncmp(where->source, ";unknown;", 9);
     current.place = located ? intern(where->source) : current.kernel;
+    int with_maps = call != CALL_OLD_KERNEL && logs_maps();
+    if (with_maps)
+        log_tables(call, (intptr_t)b,
+                   call == CALL_KERNEL ? f : &(struct map_tables){0, (uint32_t)(uintptr_t)c, d, e, f, g});
     uint64_t start = now();
     int failure = function(where, PASSED);
+    uint64_t end = with_maps ? now() : 0;
     if (region && failure) /* the compiler's code now runs the region on the host */
         emit(event(FALLBACK, OPENMP_CALLS, current.kernel, 0, start));
     else if (region && !current.launches)
         emit(event(KERNEL, OPENMP_CALLS, current.kernel, device_text(-1), start));
     if (!(region && failure))
-        emit(event(CONSTRUCT, OPENMP_CALLS, intern(directive), intern("OpenMP constructs"), start));
+        emit(event(CONSTRUCT, OPENMP_CALLS, intern(directives[call]), intern("OpenMP constructs"), start));
+    if (with_maps)
+        hold((struct map_record){.kind = MAP_END,
+                                 .execution = current.number,
+                                 .detail = region && failure,
+                                 .time = end,
+                                 .duration = end - start});
+    if (held.count) /* after nowait, a GPU may still be copying */
+        write_held(!has_gpu || !(nowait || (call == CALL_KERNEL && with_maps && is_nowait(f))));
     current = (struct construct){0};
     return failure;
 }
 
-#define WRAP(name, directive, region)                                                 \
-    EXPORT int name(struct ident *where, WORDS) {                                     \
-        static void *cached;                                                          \
-        return run_construct(real(&cached, #name), directive, region, where, PASSED); \
+#define WRAP(name, call, region)                                                                          \
+    EXPORT int name(struct ident *where, WORDS) {                                                         \
+        static void *cached;                                                                              \
+        return run_construct(real(&cached, #name), call, !!strstr(#name, "nowait"), region, where, PASSED); \
     }
 
-WRAP(__tgt_target_kernel, "target", e)
-WRAP(__tgt_target_kernel_nowait, "target", e)
-WRAP(__tgt_target_mapper, "target", c)
-WRAP(__tgt_target_nowait_mapper, "target", c)
-WRAP(__tgt_target_teams_mapper, "target", c)
-WRAP(__tgt_target_teams_nowait_mapper, "target", c)
-WRAP(__tgt_target_data_begin_mapper, "enter data", NULL)
-WRAP(__tgt_target_data_begin_nowait_mapper, "enter data", NULL)
-WRAP(__tgt_target_data_end_mapper, "exit data", NULL)
-WRAP(__tgt_target_data_end_nowait_mapper, "exit data", NULL)
-WRAP(__tgt_target_data_update_mapper, "update", NULL)
-WRAP(__tgt_target_data_update_nowait_mapper, "update", NULL)
+WRAP(__tgt_target_kernel, CALL_KERNEL, e)
+WRAP(__tgt_target_kernel_nowait, CALL_KERNEL, e)
+WRAP(__tgt_target_mapper, CALL_OLD_KERNEL, c)
+WRAP(__tgt_target_nowait_mapper, CALL_OLD_KERNEL, c)
+WRAP(__tgt_target_teams_mapper, CALL_OLD_KERNEL, c)
+WRAP(__tgt_target_teams_nowait_mapper, CALL_OLD_KERNEL, c)
+WRAP(__tgt_target_data_begin_mapper, CALL_ENTER, NULL)
+WRAP(__tgt_target_data_begin_nowait_mapper, CALL_ENTER, NULL)
+WRAP(__tgt_target_data_end_mapper, CALL_EXIT, NULL)
+WRAP(__tgt_target_data_end_nowait_mapper, CALL_EXIT, NULL)
+WRAP(__tgt_target_data_update_mapper, CALL_UPDATE, NULL)
+WRAP(__tgt_target_data_update_nowait_mapper, CALL_UPDATE, NULL)

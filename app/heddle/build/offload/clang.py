@@ -104,7 +104,12 @@ class ClangOpenMP(_ClangDriver):
 
     def _command(self, flags: Flags, source: Path) -> list[str]:
         command = super()._command(flags, source)
-        return [command[0], *self._device_libraries(" ".join(command)), *command[1:]]
+        # The runtime is told each directive's line only with line tables. Device code stays as it is.
+        chosen = any(
+            re.match(r"-g(\d|line|gdb|dwarf|$)", word) for word in words([*flags.shared, *flags.host])
+        )
+        lines = [] if chosen else ["-Xarch_host", "-gline-tables-only"]
+        return [command[0], *self._device_libraries(" ".join(command)), *lines, *command[1:]]
 
     def _device_libraries(self, given: str) -> list[str]:
         """Debian keeps them where its clang does not look."""

@@ -1,0 +1,32 @@
+"""A run's figures for one entry or allocation, as the command line and the window both give them."""
+
+from __future__ import annotations
+
+from heddle.analysis.maps.model import Entry
+from heddle.analysis.maps.observation import Allocation, Cost, ObservedEntry
+from heddle.units import format_bytes, format_ms
+
+
+def size_text(entry: Entry, seen: ObservedEntry | None = None) -> str:
+    if entry.bytes is not None:
+        return format_bytes(entry.bytes)
+    if not seen or seen.most_bytes is None or seen.least_bytes is None:
+        return "at run time"
+    least, most = format_bytes(seen.least_bytes), format_bytes(seen.most_bytes)
+    return most if least == most else f"{least} to {most}"
+
+
+def cost_text(cost: Cost) -> str:
+    times = f" in {cost.count:,}" if cost.count > 1 else ""
+    return f"{format_bytes(cost.bytes)}{times}, {format_ms(cost.us / 1000)}" if cost.count else ""
+
+
+def presence_text(entry: Entry, seen: ObservedEntry, runs: int) -> str:
+    if not runs or not (entry.is_storage or entry.is_lookup):
+        return ""
+    return {0: "no", runs: "yes"}.get(seen.present, f"{seen.present:,} of {runs:,}")
+
+
+def life_text(allocation: Allocation) -> str:
+    end = allocation.end_us
+    return "never freed" if end is None else format_ms((end - allocation.start_us) / 1000)

@@ -1,0 +1,252 @@
+"""What is wrong or wasteful in a program's maps. Where a construct has run, the run decides."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache
+
+from heddle.analysis.maps import flags
+from heddle.analysis.maps.coverage import Coverage, may_overlap
+from heddle.analysis.maps.model import ANYWHERE, Construct, Entry, Tables
+from heddle.analysis.maps.observation import Cost, Observation, ObservedEntry
+from heddle.diagnostics import Diagnostic
+from heddle.units import counted, format_bytes, format_ms
+
+LEAST_BYTES = 256  # scalars, such as a reduction's, have to travel each time
+LARGE_BYTES = 4096
+_LEAST_REPEATS = 2
+_IMPLICIT_BOTH_WAYS = flags.IMPLICIT | flags.TO | flags.FROM
+
+
+@dataclass(frozen=True)
+class Finding:
+    rule: str
+    construct: Construct
+    entry: int
+    message: str
+    fix: str
+    cost: Cost | None = None
+
+    @property
+    def cost_text(self) -> str:
+        if not self.cost:
+            return ""
+        time = f", {format_ms(self.cost.us / 1000)}" if self.cost.us else ""
+        return f"{format_bytes(self.cost.bytes)}{time}"
+
+    @property
+    def diagnostic(self) -> Diagnostic:
+        cost = f" Cost: {self.cost_text}." if self.cost else ""
+        return Diagnostic(
+            "warning", f"{self.message}{cost} {self.fix}", self.construct.file, self.construct.line
+        )
+
+
+@dataclass(frozen=True)
+class _Case:
+    """One entry under examination. `seen` is None unless its construct ran."""
+
+    construct: Construct
+    index: int
+    entry: Entry
+    seen: ObservedEntry | None
+
+    @property
+    def name(self) -> str:
+        """As a clause would have it: a combined entry stands for its members."""
+        if not self.entry.combined:
+            return self.entry.name
+        members = (each for each in self.construct.entries if each.member_of == self.index + 1)
+        return (
+            ", ".join(dict.fromkeys(each.name for each in members if not each.type & flags.PTR_AND_OBJ))
+            or self.entry.name
+        )
+
+    def finding(self, rule: str, message: str, fix: str, cost: Cost | None = None) -> Finding:
+        return Finding(rule, self.construct, self.index, message, fix, cost)
+
+
+def find(
+    tables: Tables,
+    observation: Observation | None,
+    strided_fault: Callable[[], str | None],
+    *,
+    is_library: bool,
+) -> list[Finding]:
+    """`strided_fault` says what is wrong with the compiler's strided updates. It is asked only if needed."""
+    rules = _Rules(tables, observation, cache(strided_fault), is_library)
+    found: dict[tuple[object, ...], Finding] = {}
+    for construct in tables.constructs:
+        observed = observation.constructs[construct] if observation else None
+        for index, entry in enumerate(construct.entries):
+            seen = observed.entries[index] if observed and observed.runs else None
+            for each in rules.apply(_Case(construct, index, entry, seen)):
+                found.setdefault((construct.file, construct.line, each.message), each)  # once for a template
+    return list(found.values())
+
+
+def _is_worth_telling(cost: Cost) -> bool:
+    return cost.count > 0 and cost.bytes >= LEAST_BYTES * cost.count
+
+
+class _Rules:
+    def __init__(
+        self,
+        tables: Tables,
+        observation: Observation | None,
+        strided_fault: Callable[[], str | None],
+        is_library: bool,
+    ) -> None:
+        self._coverage, self._own_memory = Coverage(tables), tables.own_memory
+        self._strided_fault, self._is_library = strided_fault, is_library
+        self._complete = bool(observation and observation.complete)
+        self._left: dict[tuple[Construct | None, int | None], Cost] = {}
+        for each in observation.allocations if observation else ():
+            if each.end_us is None:
+                self._left.setdefault((each.construct, each.entry), Cost()).add(each.bytes, 0)
+
+    def apply(self, case: _Case) -> Iterator[Finding]:
+        if case.construct.directive == "target" and not self._own_memory:
+            yield from self._unmapped_pointer(case)
+            yield from self._unmapped_members(case)
+        if case.entry.is_storage:
+            for rule in (
+                self._strided,
+                self._implicit,
+                self._resent,
+                self._unchanged,
+                self._looped,
+                self._kept,
+            ):
+                yield from rule(case)
+
+    def _may_be_mapped(self, case: _Case) -> bool:
+        from_outside = any(origin[0] in f"*@{ANYWHERE}" for origin in case.entry.origins)
+        return (self._is_library and from_outside) or self._coverage.is_mapped(case.construct, case.entry)
+
+    def _unmapped_pointer(self, case: _Case) -> Iterator[Finding]:
+        entry, construct = case.entry, case.construct
+        if not entry.is_lookup or not entry.type & flags.IMPLICIT:
+            return
+        if entry.type & flags.LITERAL and not (
+            entry.via and ("", entry.via.offset) in construct.site.followed
+        ):
+            return  # a lambda holds it and does not follow it
+        if case.seen:
+            is_unmapped = case.seen.dangling > 0
+        else:
+            is_unmapped = not self._may_be_mapped(case) and not any(
+                may_overlap(entry, each, one_function=True)
+                for each in construct.entries
+                if each.is_storage and (each.behind_pointer or each.origins & entry.origins)
+            )
+        if is_unmapped:
+            name = entry.name.removesuffix("[:0]")
+            yield case.finding(
+                "unmapped-pointer",
+                f"The pointer {name} is used with no array section, and no enclosing directive maps what it "
+                "points to. The host's CPU hides this; a GPU faults.",
+                f"Add map({name}[0:COUNT]), or is_device_ptr({name}) if it holds a device address.",
+            )
+
+    def _unmapped_members(self, case: _Case) -> Iterator[Finding]:
+        entry, construct = case.entry, case.construct
+        if entry.combined or entry.mapper or (self._is_library and self._may_be_mapped(case)):
+            return
+        for member in entry.pointer_members:
+            is_followed = (member.name.rstrip("0123456789"), member.offset) in construct.site.followed
+            if is_followed and not self._coverage.is_attached(construct, member):
+                yield case.finding(
+                    "unmapped-member",
+                    f"The region follows {member.path}, but only the pointer is mapped, "
+                    "not what it points to. "
+                    "The host's CPU hides this; a GPU faults.",
+                    f"Add map({member.path}[0:COUNT]), or declare a mapper that does.",
+                )
+
+    def _strided(self, case: _Case) -> Iterator[Finding]:
+        if case.entry.type & flags.NON_CONTIG and (fault := self._strided_fault()):
+            yield case.finding(
+                "strided-update",
+                f"The update of {case.name} is strided. {fault}",
+                "Update a contiguous section that spans it, or pack the elements into an array of their own.",
+                case.seen and case.seen.sent + case.seen.fetched,
+            )
+
+    def _implicit(self, case: _Case) -> Iterator[Finding]:
+        entry, seen = case.entry, case.seen
+        size = (seen.most_bytes if seen else entry.bytes) or 0
+        if entry.type & _IMPLICIT_BOTH_WAYS != _IMPLICIT_BOTH_WAYS or size < LARGE_BYTES:
+            return
+        if seen.sent.count if seen else not self._may_be_mapped(case):
+            yield case.finding(
+                "implicit-tofrom",
+                f"No clause names {case.name}, so all {format_bytes(size)} of it go to the device and back.",
+                f"Say which way it is needed, as in map(to: {case.name}) or map(from: {case.name}).",
+                seen and seen.sent + seen.fetched,
+            )
+
+    def _resent(self, case: _Case) -> Iterator[Finding]:
+        if case.seen and _is_worth_telling(cost := case.seen.resent):
+            name = case.name
+            if case.construct.directive == "target update" or case.entry.type & flags.ALWAYS:
+                fix = "Send it only after the host has changed it."
+            else:
+                fix = f"Keep it on the device, with a target data that maps {name} round all its uses."
+            message = (
+                f"{name} was sent {counted(cost.count, 'time')} with bytes that the device had already had."
+            )
+            yield case.finding("sent-again", message, fix, cost)
+
+    def _unchanged(self, case: _Case) -> Iterator[Finding]:
+        seen, name = case.seen, case.name
+        if seen and _is_worth_telling(seen.unchanged) and seen.unchanged.count == seen.fetched.count:
+            fixes = {"target update": "Drop this update.", "target exit data": f"Use map(release: {name})."}
+            yield case.finding(
+                "unchanged-round-trip",
+                f"{name} came back from the device exactly as it was sent "
+                f"({counted(seen.unchanged.count, 'time')}).",
+                fixes.get(case.construct.directive, f"Use map(to: {name}), if the device never writes it."),
+                seen.unchanged,
+            )
+
+    def _looped(self, case: _Case) -> Iterator[Finding]:
+        entry, seen, construct = case.entry, case.seen, case.construct
+        fix = f"Allocate it once, with a target data that maps {case.name} round the loop."
+        if seen:
+            if seen.reallocated.count >= _LEAST_REPEATS and _is_worth_telling(seen.reallocated):
+                message = f"Device memory for {case.name} was allocated {seen.allocated.count:,} times."
+                yield case.finding("allocation-in-loop", message, fix, seen.reallocated)
+        elif (
+            construct.site.in_loop
+            and construct.directive in ("target", "target data")
+            and entry.offset is not None  # a moving section is a way to work in pieces
+            and (entry.bytes is None or entry.bytes >= LEAST_BYTES)
+            and ANYWHERE not in entry.origins
+            and not (entry.type & flags.PRESENT or entry.member_of or self._may_be_mapped(case))
+        ):
+            message = f"Device memory for {case.name} is allocated and freed each time round the loop."
+            yield case.finding("allocation-in-loop", message, fix)
+
+    def _kept(self, case: _Case) -> Iterator[Finding]:
+        entry, construct = case.entry, case.construct
+        if construct.directive != "target enter data":
+            return
+        cost = None
+        if case.seen and self._complete:
+            if not (cost := self._left.get((construct, case.index))):
+                return
+        elif (
+            self._is_library
+            or (entry.member_of and not entry.type & flags.PTR_AND_OBJ)
+            or entry.origins & self._coverage.resident
+            or self._coverage.is_released(construct, entry)
+        ):
+            return
+        yield case.finding(
+            "never-released",
+            f"{case.name} is entered here and never released.",
+            f"Give each enter data its target exit data map(release: {case.name}).",
+            cost,
+        )

@@ -1,0 +1,154 @@
+"""What the compiler decided for each directive."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from itertools import islice, product
+from typing import Literal, NamedTuple
+
+from heddle.analysis.maps import flags
+
+Directive = Literal["target", "target data", "target enter data", "target exit data", "target update"]
+ANYWHERE = "?"  # among an entry's origins: it may point at anything
+MOST_SPANS = 4096
+
+
+class Dimension(NamedTuple):
+    """Of a non-contiguous entry. `offset` is in elements and `stride` in bytes; None is a run-time value."""
+
+    offset: int | None
+    count: int | None  # type: ignore[assignment]
+    stride: int | None
+
+
+class Member(NamedTuple):
+    name: str
+    offset: int
+    bytes: int
+
+
+class PointerMember(NamedTuple):
+    """`path` is as a map clause would spell it. `offset` counts from the struct that declares it."""
+
+    path: str
+    name: str
+    offset: int
+
+
+@dataclass(frozen=True)
+class Whole:
+    """The variable, or the memory behind a pointer, of which an entry covers a part."""
+
+    name: str
+    type: str
+    bytes: int | None
+    element_bytes: int | None = None
+    members: tuple[Member, ...] = ()
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One row of a construct's tables. `bytes` and `offset` are None where only a run can tell."""
+
+    name: str
+    bytes: int | None
+    type: int
+    base: str = ""
+    pointer: str = ""
+    whole: Whole | None = None
+    offset: int | None = None
+    combined: bool = False
+    mapper: str | None = None
+    components: tuple[Entry, ...] = ()  # what the mapper adds for each element
+    dimensions: tuple[Dimension, ...] = ()
+    behind_pointer: bool = False
+    via: PointerMember | None = None  # the member that holds that pointer
+    pointer_members: tuple[PointerMember, ...] = ()
+    origins: frozenset[str] = field(default=frozenset({ANYWHERE}), compare=False)
+
+    @property
+    def flags(self) -> list[str]:
+        return flags.flag_names(self.type)
+
+    @property
+    def member_of(self) -> int | None:
+        return flags.member_of(self.type)
+
+    @property
+    def is_storage(self) -> bool:
+        """It names memory that host and device both have, under a reference count."""
+        return self.bytes != 0 and not self.type & (flags.LITERAL | flags.PRIVATE | flags.ATTACH)
+
+    @property
+    def is_lookup(self) -> bool:
+        """A pointer with no section: the runtime only looks for what it points to."""
+        passed_as_is = self.type & flags.LITERAL and not self.type & flags.PTR_AND_OBJ
+        return self.bytes == 0 and not passed_as_is and not self.type & (flags.PRIVATE | flags.ATTACH)
+
+    def spans(self, offset: int | None = None, size: int | None = None) -> list[tuple[int, int]]:
+        """The (offset, bytes) that it covers of `whole`. The arguments stand in for run-time values."""
+        offset = offset if self.offset is None else self.offset
+        size = size if self.bytes is None else self.bytes
+        if offset is None or not size or self.type & (flags.LITERAL | flags.ATTACH):
+            return []
+        if not self.dimensions:
+            return [(offset, size)]
+        steps = [(each.count or 0, each.stride or 0) for each in self.dimensions]
+        starts = [range(0, min(count, MOST_SPANS) * stride, stride or 1) for count, stride in steps]
+        return [(offset + sum(at), steps[-1][1]) for at in islice(product(*starts), MOST_SPANS)]
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where a construct stands in the IR. `start` and `end` count the lines of the function `scope`."""
+
+    place: str  # the text that the runtime is given
+    scope: str
+    start: int
+    end: int
+    in_loop: bool = False
+    region: str = ""  # a target region's symbol
+    followed: frozenset[tuple[str, int]] = frozenset()  # name and offset of the pointer members that it uses
+
+
+@dataclass(frozen=True, eq=False)
+class Construct:
+    file: str
+    line: int
+    column: int
+    directive: Directive
+    function: str
+    nowait: bool
+    entries: tuple[Entry, ...]
+    site: Site
+
+    @property
+    def title(self) -> str:
+        return f"{self.directive} nowait" if self.nowait else self.directive
+
+    def parent_of(self, index: int) -> int | None:
+        """The index of the entry under which this one is shown."""
+        number = self.entries[index].member_of
+        return number - 1 if number and number <= index else None
+
+
+@dataclass(frozen=True)
+class Tables:
+    """`own_memory` says that the program shares memory with the device, or allocates there by itself."""
+
+    constructs: list[Construct]
+    own_memory: bool = False
+    resident: frozenset[str] = frozenset()  # the origins of declare target variables
+
+    @classmethod
+    def merged(cls, parts: list[Tables]) -> Tables:
+        """A header's construct is compiled with each source that includes it, and listed once."""
+        distinct: dict[object, Construct] = {}
+        for each in (construct for part in parts for construct in part.constructs):
+            key = (each.file, each.line, each.column, each.directive, each.function, each.entries)
+            distinct.setdefault(key, each)
+        return cls(
+            sorted(distinct.values(), key=lambda each: (each.file, each.line, each.column)),
+            any(part.own_memory for part in parts),
+            frozenset().union(*(part.resident for part in parts)),
+        )

@@ -1,0 +1,89 @@
+"""`heddle maps` for people."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from heddle.analysis.maps.figures import cost_text, life_text, presence_text, size_text
+from heddle.analysis.maps.model import Construct, Entry
+from heddle.analysis.maps.observation import Allocation, Observed
+from heddle.analysis.maps.wording import dimensions_text, flags_text, note, sentence
+from heddle.cli.report import print_table
+from heddle.units import format_bytes, format_ms
+from heddle.workspace.maps import DataMaps
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+_SHOWN_ALLOCATIONS = 20
+
+
+def show_maps(console: Console, maps: DataMaps) -> None:
+    for construct in maps.constructs:
+        observed = maps.observed(construct)
+        heading = f"{_place(construct)}: {construct.title} in {construct.function}"
+        console.print(f"{heading}: {note(construct, observed)}", style="bold")
+        if construct.entries:
+            rows = list(_rows(construct, observed))
+            headings = ["Entry", "Size", "Type", "Was present", "To", "From", "What happens"]
+            kept = [index for index in range(len(headings)) if any(row[index] for row in rows)]
+            print_table(console, [headings[i] for i in kept], ([row[i] for i in kept] for row in rows))
+        console.print()
+    if maps.observation and maps.observation.allocations:
+        _show_allocations(console, maps.observation.allocations)
+    for finding in maps.findings:
+        cost = f" Cost: {finding.cost_text}." if finding.cost else ""
+        console.print(f"{_place(finding.construct)}: {finding.rule}: {finding.message}{cost}", style="yellow")
+        console.print(f"  {finding.fix}")
+    for text in maps.notes:
+        console.print(text, style="dim")
+    console.print(f"{maps.summary} (clang {maps.toolchain.version})", style="bold")
+
+
+def _place(construct: Construct | None) -> str:
+    if not construct:
+        return ""
+    relative = os.path.relpath(construct.file)
+    return f"{construct.file if relative.startswith('..') else relative}:{construct.line}"
+
+
+def _rows(construct: Construct, observed: Observed | None) -> Iterator[list[str]]:
+    def row(
+        entry: Entry, depth: int, size: str, figures: list[str], owner: Entry | None
+    ) -> Iterator[list[str]]:
+        meaning = f"{sentence(entry, construct.directive, owner)} {dimensions_text(entry)}".strip()
+        yield ["  " * depth + entry.name, size, f"{entry.type:#x} {flags_text(entry)}", *figures, meaning]
+        for each in entry.components:
+            yield from row(each, depth + 1, size_text(each), ["", "", ""], owner or entry)
+
+    for index, entry in enumerate(construct.entries):
+        seen, figures = observed.entries[index] if observed else None, ["", "", ""]
+        if observed and seen:
+            figures = [
+                presence_text(entry, seen, observed.runs),
+                cost_text(seen.sent),
+                cost_text(seen.fetched),
+            ]
+        yield from row(
+            entry, int(construct.parent_of(index) is not None), size_text(entry, seen), figures, None
+        )
+
+
+def _show_allocations(console: Console, allocations: list[Allocation]) -> None:
+    rows = [
+        (
+            each.name,
+            format_bytes(each.bytes),
+            _place(each.construct),
+            format_ms(each.start_us / 1000),
+            life_text(each),
+            _place(each.freed_by),
+        )
+        for each in allocations[:_SHOWN_ALLOCATIONS]
+    ]
+    print_table(console, ("Allocation", "Size", "Made by", "At", "Life", "Freed by"), rows)
+    if (left := len(allocations) - len(rows)) > 0:
+        console.print(f"… and {left:,} more, which --json lists.", style="dim")
+    console.print()

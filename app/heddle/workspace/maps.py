@@ -1,0 +1,173 @@
+"""The data maps of an OpenMP target: its tables, a run joined to them, and findings."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from heddle.analysis.maps.compiling import tables_of
+from heddle.analysis.maps.findings import Finding, find
+from heddle.analysis.maps.joining import LOG_VARIABLE, join
+from heddle.analysis.maps.model import Construct, Tables
+from heddle.analysis.maps.observation import Observation, Observed
+from heddle.analysis.maps.probe import strided_fault
+from heddle.build.offload.commands import compile_command, compiled_sources, target_dialect
+from heddle.build.offload.flags import sort_flags
+from heddle.build.request import BuildRequest
+from heddle.cancel import CancelToken
+from heddle.errors import HeddleError, InputError, suggestion
+from heddle.toolchains.finding import Toolchain, require, survey
+from heddle.units import counted, format_bytes
+from heddle.workspace.configuring import build_request, check_overrides
+from heddle.workspace.events import Listener, Progress, ignore
+from heddle.workspace.selection import Selection
+from heddle.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from heddle.running.program_results import ProgramRun
+
+
+@dataclass(frozen=True, eq=False)
+class DataMaps:
+    """`observation` and `run` are there after `observe`. `notes` say what could not be seen."""
+
+    target: str
+    toolchain: Toolchain
+    constructs: list[Construct]
+    findings: list[Finding]
+    observation: Observation | None = None
+    run: ProgramRun | None = None
+    notes: list[str] = field(default_factory=list)
+
+    def observed(self, construct: Construct) -> Observed | None:
+        return self.observation.constructs[construct] if self.observation else None
+
+    @property
+    def summary(self) -> str:
+        parts = [counted(len(self.constructs), "directive"), counted(len(self.findings), "finding")]
+        if seen := self.observation:
+            moved = (
+                f"{format_bytes(seen.moved('to'))} to the device and {format_bytes(seen.moved('from'))} back"
+            )
+            parts.append(f"{moved} in {counted(len(seen.transfers), 'transfer')}")
+        return ", ".join(parts)
+
+
+def mapped_selection(workspace: Workspace, selection: Selection) -> Selection:
+    """Where nothing is chosen, the first OpenMP target stands in for the project's default."""
+    targets = workspace.project.targets
+    if selection.target or selection.run or not targets:
+        return selection
+    if targets[build_request(workspace, selection).target].model == "openmp":
+        return selection
+    names = [name for name, each in targets.items() if each.model == "openmp"]
+    return replace(
+        selection, target=min(names, key=lambda n: targets[n].effective_kind == "library", default=None)
+    )
+
+
+def read_maps(
+    workspace: Workspace,
+    selection: Selection,
+    cancel: CancelToken,
+    *,
+    toolchain: str | None = None,
+    asked: bool = True,
+) -> DataMaps:
+    """Needs a clang, and no device or runtime. Unless the user `asked`, no flag unknown to Heddle is run."""
+    request = _request(workspace, selection)
+    compiler = _clang(request, toolchain, cancel)
+    return _judged(request, compiler, _tables(request, compiler, cancel, asked), None, cancel)
+
+
+def observe_maps(
+    workspace: Workspace,
+    selection: Selection,
+    cancel: CancelToken,
+    listener: Listener = ignore,
+    *,
+    argv: Sequence[str] | None = None,
+    env: Mapping[str, str] | None = None,
+) -> DataMaps:
+    """Build and run too. A program that fails or is stopped gives what it did until then."""
+    from heddle.workspace.programs import trace_run
+
+    request = _request(workspace, selection)
+    compiler = _clang(request, None, cancel)
+    listener(Progress("Reading the map tables"))
+    tables = _tables(request, compiler, cancel, asked=True)
+    with tempfile.NamedTemporaryFile(prefix="heddle-maps-") as log:
+        env = {**(env or {}), LOG_VARIABLE: log.name}
+        run = trace_run(workspace, selection, cancel, listener, argv=argv, env=env)
+        cancel = CancelToken() if cancel.cancelled else cancel
+        listener(Progress("Joining the run to the tables"))
+        observation = join(log.read(), tables.constructs, cancel)
+    observation.complete &= run.process.ok and run.complete
+    notes = list(dict.fromkeys([*run.trace.notes, *observation.notes]))
+    return replace(_judged(request, compiler, tables, observation, cancel), run=run, notes=notes)
+
+
+def _request(workspace: Workspace, selection: Selection) -> BuildRequest:
+    request = build_request(workspace, selection)
+    if (model := request.project.targets[request.target].model) != "openmp":
+        raise InputError(f"Data maps are for OpenMP targets, and '{request.target}' is {model}.")
+    check_overrides(workspace, selection)
+    return request
+
+
+def _clang(request: BuildRequest, named: str | None, cancel: CancelToken) -> Toolchain:
+    """The target's own compiler or, since tables need no offload runtime, a clang that lacks one."""
+    target = request.project.targets[request.target]
+    wanted = named or target.toolchain
+    try:
+        found = require("openmp", cancel, wanted=wanted, offload=target.offload)
+    except HeddleError:
+        cancel.check()
+        clangs = {each.name: each for each in survey(cancel).toolchains if each.family == "clang"}
+        for_intel = any(each.startswith("spir") for each in target.offload)
+        if named and named not in clangs:
+            raise InputError(
+                f"There is no clang '{named}' on this machine.{suggestion(named, clangs)}"
+            ) from None
+        if for_intel or not clangs or wanted not in (None, "clang", *clangs):
+            raise
+        found = clangs.get(wanted or "") or next(iter(clangs.values()))
+    if found.family != "clang":
+        raise InputError(
+            f"Data maps come from clang's tables, and '{request.target}' is built by {found.compiler.name}, "
+            "which does not give its own out."
+        )
+    return found
+
+
+def _tables(request: BuildRequest, toolchain: Toolchain, cancel: CancelToken, asked: bool) -> Tables:
+    names = [request.target, *request.libraries(request.target)]
+    offload = target_dialect(request, toolchain).offload
+    if not asked and not all(sort_flags(request, name, offload).all_known for name in names):
+        raise HeddleError(
+            "Choose Refresh to see the tables: until then Heddle runs none of this target's flags."
+        )
+    sources = dict.fromkeys(source for name in names for source in compiled_sources(request, name))
+
+    def read(source: Path) -> Tables:
+        return tables_of(compile_command(request, source, toolchain), source, request.root, cancel)
+
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8), "maps") as pool:
+        return Tables.merged(list(pool.map(read, sources)))
+
+
+def _judged(
+    request: BuildRequest,
+    toolchain: Toolchain,
+    tables: Tables,
+    observation: Observation | None,
+    cancel: CancelToken,
+) -> DataMaps:
+    is_library = request.project.targets[request.target].effective_kind == "library"
+    findings = find(tables, observation, lambda: strided_fault(toolchain, cancel), is_library=is_library)
+    return DataMaps(request.target, toolchain, tables.constructs, findings, observation)
