@@ -4,6 +4,11 @@ import statistics
 import pytest
 
 from heddle.cancel import CancelToken
+from heddle.tuning.cache_file import Recording
+from heddle.tuning.database import variant_key
+from heddle.tuning.replay import Replay
+from heddle.tuning.results import Result, Search
+from heddle.tuning.search import Searcher
 from heddle.tuning.space import Space
 from heddle.tuning.strategies import STRATEGIES, make_strategy
 
@@ -63,3 +68,13 @@ def test_a_claimed_point_is_not_asked():
     strategy = make_strategy("model", Space({"a": [1, 2]}), 0, CancelToken())
     strategy.claim((0,))
     assert [strategy.ask(), strategy.ask()] == [(1,), None]
+
+
+def test_the_model_resumes_from_what_is_stored_whatever_it_would_have_asked():
+    lists = {"a": list(range(100))}
+    results = [Result({"a": value}, "ok", 1.0 + value) for value in lists["a"]]
+    stored, measured = {variant_key(each.parameters): each for each in results[:20]}, []
+    meter = Replay(Recording(parameters=lists, results=results))
+    searcher = Searcher(Space(lists), Search(budget=23), meter, CancelToken(), lambda event: None)
+    searcher.run([], stored, measured.append)
+    assert (len(searcher.results), len(measured)) == (23, 3)

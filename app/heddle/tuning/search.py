@@ -67,6 +67,8 @@ class Searcher:
         points, exact = space.count
         self._planned = min(most or points, points) if exact or points else most
         self._report(Started(space.parameters, points, self._planned))
+        if strategy.adaptive:  # it would not ask for the same points again, once times or their order differ
+            first = [*first, *filter(None, (space.point(each.parameters) for each in stored.values()))]
         own, pending = deque(dict.fromkeys(first)), list[tuple[Point, Variant, Result | None]]()
         for point in own:
             strategy.claim(point)
