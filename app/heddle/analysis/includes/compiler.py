@@ -135,13 +135,16 @@ class _Reader:
         scanned = self._scan(here.path)
         if scanned is None:
             return told
-        fitting = [each.line for each in scanned.directives if each.name in (spelling, "")]
+        later = [
+            each.line
+            for each in scanned.directives
+            if each.name in (spelling, "") and each.line > here.reached
+        ]
         # After a backslash, a compiler may count the directive's last line.
-        if scanned.renumbered:
-            lines = [line for line in fitting if line > here.reached]
-            real = told if told in lines else next(iter(lines), 0)
-        else:
-            real = next((line for line in (told, told - 1) if line in fitting and line > here.reached), 0)
+        likely = (told - shift - back for back in (0, 1, 2) for shift in (0, *filter(None, scanned.shifts)))
+        real = next((line for line in likely if line in later), 0)
+        if not real and later and None in scanned.shifts:
+            real = later[0]
         here.reached = real or here.reached
         return real
 

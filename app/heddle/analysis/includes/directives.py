@@ -44,7 +44,7 @@ class Directive(Struct, gc=False):
 class Scanned:
     directives: list[Directive]
     identity: str = ""  # the same through every link, for #pragma once
-    renumbered: bool = False  # it has #line, so a compiler's line numbers are not the file's
+    shifts: tuple[int | None, ...] = ()  # what each #line adds to a compiler's line numbers, if it is plain
     asks_for_sycl_side: bool = False
 
 
@@ -58,7 +58,7 @@ def scan(text: str, identity: str = "") -> Scanned:
     found: list[Directive] = []
     open_branches: list[Directive] = []
     line = counted_to = 0
-    renumbered = False
+    shifts: list[int | None] = []
     for token in _TOKEN.finditer(text):
         if (body := token["body"]) is None:
             continue
@@ -68,7 +68,9 @@ def scan(text: str, identity: str = "") -> Scanned:
         if "/" in body:
             body = _COMMENT.sub(lambda part: part[1] or " ", body)
         kind, rest = _first_word(body)
-        renumbered = renumbered or kind == "line" or kind.isdigit()
+        if kind == "line" or kind.isdecimal():
+            number = _first_word(rest)[0] if kind == "line" else kind
+            shifts.append(int(number[:12]) - line - 1 if number.isdecimal() else None)
         if (directive := _directive(kind, line, rest)) is None:
             continue
         if kind in BRANCHES or kind == "endif":
@@ -80,7 +82,7 @@ def scan(text: str, identity: str = "") -> Scanned:
         found.append(directive)
     for directive in open_branches:
         directive.skip = len(found)
-    return Scanned(found, identity, renumbered, "__SYCL_DEVICE_ONLY__" in text)
+    return Scanned(found, identity, tuple(shifts), "__SYCL_DEVICE_ONLY__" in text)
 
 
 def _first_word(text: str) -> tuple[str, str]:

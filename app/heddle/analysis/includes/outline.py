@@ -19,7 +19,7 @@ FILE, FOLDER, OWN, OPEN = "file:", "folder:", "own:", "open:"
 class Limits:
     """Folders open by themselves up to `roomy` nodes. Beyond the others, the least used is left out."""
 
-    roomy: int = 14
+    roomy: int = 10
     nodes: int = 120
     edges: int = 160
 
@@ -96,7 +96,7 @@ class _Tree:
 
     def open_at_first(self, look: Look, roomy: int) -> set[str]:
         """Breadth first while there is room, and on to the files only if all of them fit."""
-        few = sum(map(len, self.files.values())) <= roomy // 2 or len(self.files) == 1
+        few = sum(map(len, self.files.values())) <= roomy * 2 // 3 or len(self.files) == 1
         opened, count, pending = set(), len(self.tops), deque(self.tops)
         while pending:
             folder = pending.popleft()
@@ -140,7 +140,7 @@ class _Placement:
             for path in tree.files.get(folder, ()):
                 self._add(FILE + path, path.rpartition("/")[2], [path], cluster)
         elif folder in tree.files:
-            self._add(OWN + folder, "./", tree.files[folder], cluster)
+            self._add(OWN + folder, f"{folder.rpartition('/')[2]}/*", tree.files[folder], cluster)
         for each in inside:
             self._place(each, cluster)
 

@@ -97,7 +97,7 @@ class Guesser:
     """A plain folder names no include path, so a header is taken to be the nearest whose path fits."""
 
     def __init__(self, root: str, files: Iterable[str]) -> None:
-        self._root = root
+        self.root = root
         self._by_name: dict[str, list[str]] = {}
         for path in files:
             self._by_name.setdefault(path.rpartition("/")[2], []).append(path)
@@ -116,11 +116,11 @@ class Guesser:
         best = [path for path in fitting if ranks[path] == highest]
         if len(best) == 1:
             return best[0], ""
-        names = [path.removeprefix(f"{self._root}/") for path in best]
+        names = [path.removeprefix(f"{self.root}/") for path in best]
         return "", f"could be {' or '.join(names[:3])}{' or others' * (len(names) > 3)}"
 
     def _is_include_folder(self, folder: str) -> bool:
-        return folder == self._root or folder.rpartition("/")[2] in _INCLUDE_FOLDERS
+        return folder == self.root or folder.rpartition("/")[2] in _INCLUDE_FOLDERS
 
     def _nearness(self, base: str, includer: str) -> tuple[int, bool]:
         shared = os.path.commonpath([base or "/", includer]).count("/")

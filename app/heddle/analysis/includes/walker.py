@@ -175,5 +175,12 @@ class Walker:
         if setup.guesser and may_guess and path not in self.system:
             guess, problem = setup.guesser.guess(spelling, path)
             if guess:
-                return Include(path, line, spelling, guess, *sides, guessed=True)
+                return Include(
+                    path,
+                    line,
+                    spelling,
+                    guess,
+                    *sides,
+                    guessed=guess != f"{setup.guesser.root}/{spelling[1:-1]}",
+                )
         return Include(path, line, spelling, header, *sides, problem="" if header else problem)

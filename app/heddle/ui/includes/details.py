@@ -25,7 +25,7 @@ class Details(QWidget):
         self.tabs.currentChanged.connect(self._show_page)
         self._stack = QStackedWidget()
         self.remark = Note(wrap=True)
-        self.remark.setContentsMargins(6, 2, 6, 2)
+        self.remark.setMargin(3)
         pack(QVBoxLayout(self), self.heading, self.tabs, self._stack, self.remark)
 
     @property

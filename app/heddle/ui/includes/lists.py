@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from heddle.analysis.includes.impact import Rebuild
 from heddle.analysis.includes.model import Include, folder_of, is_within
-from heddle.analysis.includes.outline import FILE, OWN, Look, Outline, path_of
+from heddle.analysis.includes.outline import FILE, FOLDER, OPEN, OWN, Look, Outline, path_of
 from heddle.analysis.includes.relations import cycles, reaching
 from heddle.build.results import format_seconds
 from heddle.ui.profile.table import Line
@@ -52,7 +52,7 @@ class Lister:
         if edge := next((each for each in self._drawn.drawing.edges if each.id == name), None):
             remark = "These lie on a cycle." if edge.tone else ""
             return Listing(edge.tip, [self._includes("Includes", self._drawn.links[name], remark)])
-        if not name:
+        if not name.startswith((FILE, FOLDER, OWN, OPEN)):
             return self._overview()
         path, graph = path_of(name), self._graph
         includes = graph.seen(self._look.view, system=self._look.system or path in graph.system)

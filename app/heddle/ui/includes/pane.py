@@ -66,6 +66,8 @@ class IncludesPane(QWidget):
     def reveal(self, file: Path) -> None:
         """Focus on it, and list who includes it."""
         if not (found := self.source.found):
+            if not (self.source.folder or self._workbench.workspace):
+                self.source.set_scope(file.parent)
             self._revealing = file
             return
         self._revealing, graph = None, found.graph
@@ -88,7 +90,7 @@ class IncludesPane(QWidget):
 
     def _arrange(self) -> None:
         left, splitter = QWidget(), QSplitter()
-        self.notes.setContentsMargins(6, 2, 6, 2)
+        self.notes.setMargin(3)
         column = QVBoxLayout(left)
         pack(column, self.view, self.notes)
         column.setStretch(0, 1)
@@ -122,6 +124,7 @@ class IncludesPane(QWidget):
 
     def _start_afresh(self) -> None:
         self.look = replace(self.look, focus="", opened={})
+        self._revealing = None
         self.view.select("")
         self.view.refit()
 

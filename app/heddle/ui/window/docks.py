@@ -103,7 +103,9 @@ class Docks(QObject):
         return bytes(self._window.saveState().data()) if self._put_away is None else self._put_away
 
     def put_away(self) -> None:
-        """The welcome page has the window to itself."""
+        """The welcome page has the window to itself, but for the panes that are asked for after this."""
+        if self._put_away is not None:
+            return
         self._put_away = self.layout()
         for dock in self._docks.values():
             dock.hide()
