@@ -26,6 +26,7 @@ from heddle.ui.editor.folding import Folds, next_visible
 from heddle.ui.editor.gutters import DiagnosticGutter, FoldGutter, Gutter, LineNumbers
 from heddle.ui.editor.highlighter import Highlighter
 from heddle.ui.editor.live import LiveMarks
+from heddle.ui.editor.line_notes import LineNotes
 from heddle.ui.editor.marks import SEVERITY_ORDER, Mark, Marks, describe
 from heddle.ui.editor.style import EditorStyle
 from heddle.ui.editor.syntax.languages import Language
@@ -64,6 +65,7 @@ class CodeEditor(QPlainTextEdit):
         self.bracket_positions: tuple[int, ...] = ()  # a pair, or one that has no partner
         self.current_line = 0
         self.line_tint: Callable[[int], QColor | None] | None = None  # by line, from 0
+        self.line_notes: LineNotes | None = None
         self.gutters: list[Gutter] = [DiagnosticGutter(self), LineNumbers(self), FoldGutter(self)]
         self._decorated_lines = {0}
         self._wheel_travel = 0
@@ -256,6 +258,8 @@ class CodeEditor(QPlainTextEdit):
         super().paintEvent(event)
         self.live.dim(self, event.rect())
         decorations.paint_squiggles(self, event.rect())
+        if self.line_notes:
+            self.line_notes.paint(self, event.rect())
         if self.folds.any or self.stops.active:
             decorations.paint_folds_and_stops(self, event.rect())
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from heddle.errors import HeddleError
 from heddle.ui.includes import commands as includes
 from heddle.ui.language import commands as language
+from heddle.ui.maps import commands as maps
 from heddle.ui.profile import commands as profiling
 from heddle.ui.search import commands as searching
 from heddle.ui.tuner import commands as tuning
@@ -242,6 +243,7 @@ PANES: dict[Pane[object], tuple[Command, ...]] = {
         ),
     ),
     includes.INCLUDES: includes.COMMANDS,
+    maps.MAPS: maps.COMMANDS,
     BINARY: (
         Command(
             "binary.open", "Inspect &Binary…", "Tools/binary", lambda w: w.docks.show(BINARY).open_dialog()

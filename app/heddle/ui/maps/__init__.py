@@ -1,0 +1,1 @@
+"""The Data maps pane, and its notes in the editor."""

@@ -1,0 +1,53 @@
+"""The pane's place in the main window, and its commands. This is read at start-up, so it imports late."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from heddle.ui.window.actions import Command, can_start
+from heddle.ui.window.docks import Pane
+
+if TYPE_CHECKING:
+    from heddle.ui.maps.pane import MapsPane
+    from heddle.ui.window.main_window import MainWindow
+    from heddle.ui.workbench import Workbench
+
+
+def is_openmp(workbench: Workbench) -> bool:
+    workspace = workbench.workspace
+    target = workspace.project.targets.get(workbench.selection.target or "") if workspace else None
+    return target is not None and target.model == "openmp"
+
+
+def _can_observe(window: MainWindow) -> bool:
+    return is_openmp(window.workbench) and can_start(window)
+
+
+def _create(window: MainWindow) -> MapsPane:
+    from heddle.ui.maps.pane import MapsPane
+
+    pane = MapsPane(window.workbench, window.editor, window.commands["maps.observe"])
+    pane.session.diagnostics_changed.connect(lambda found: window.diagnostics.publish("maps", found))
+    return pane
+
+
+# Preloaded, so that the editor has its notes before the pane is first shown.
+MAPS = Pane("maps", "Data maps", "bottom", _create, preload=("heddle.ui.maps.pane",))
+
+COMMANDS = (
+    Command(
+        "maps.observe",
+        "Observe Data Map&s",
+        "Run/profile",
+        lambda w: w.docks.show(MAPS).session.observe(),
+        "Ctrl+F6",
+        _can_observe,
+    ),
+    Command(
+        "maps.refresh",
+        "Refresh Data &Maps",
+        "Tools/maps",
+        lambda w: w.docks.show(MAPS).session.refresh(asked=True),
+        enabled=lambda w: is_openmp(w.workbench),
+    ),
+)

@@ -1,0 +1,127 @@
+"""The pane's lists: directives, findings, transfers and the lives of allocations."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from html import escape
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRectF, Qt
+from PySide6.QtGui import QPainter
+from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem
+
+from heddle.analysis.maps.figures import life_text
+from heddle.analysis.maps.findings import Finding
+from heddle.analysis.maps.model import Construct
+from heddle.analysis.maps.observation import Allocation, Transfer
+from heddle.ui import theme
+from heddle.ui.markup import LinkedText, paragraph, tinted
+from heddle.ui.profile.table import Line, LineTable
+from heddle.units import format_bytes, format_ms
+
+if TYPE_CHECKING:
+    from heddle.workspace.maps import DataMaps
+
+MOST_LINES = 2000
+_MOST_FINDINGS = 200
+DIRECTIVE_HEADINGS = ("Line", "Directive")
+TRANSFER_HEADINGS = ("At", "Entry", "Direction", "Size", "Time", "Line")
+ALLOCATION_HEADINGS = ("At", "Entry", "Size", "Made by", "Freed by", "Life", "During the run")
+
+
+def place(construct: Construct | None) -> str:
+    return f"{construct.file.rpartition('/')[2]}:{construct.line}" if construct else ""
+
+
+def _order(construct: Construct | None) -> tuple[str, int]:
+    return (construct.file, construct.line) if construct else ("", 0)
+
+
+def directive_lines(maps: DataMaps) -> list[Line]:
+    flagged = {each.construct for each in maps.findings}
+    lines = []
+    for each in maps.constructs:
+        title = each.title.removeprefix("target ") if each.directive != "target" else each.title
+        title += f" in {each.function}" if "<" in each.function else ""
+        lines.append(
+            Line(each, (place(each), f"{title} ⚠" if each in flagged else title), (_order(each), title))
+        )
+    return lines
+
+
+def transfer_line(each: Transfer) -> Line:
+    way = f"{each.direction} device"
+    times = format_ms(each.start_us / 1000), format_ms(each.duration_us / 1000)
+    cells = (times[0], each.name, way, format_bytes(each.bytes), times[1], place(each.construct))
+    return Line(
+        each, cells, (each.start_us, each.name, way, each.bytes, each.duration_us, _order(each.construct))
+    )
+
+
+def allocation_line(each: Allocation) -> Line:
+    life = float("inf") if each.end_us is None else each.end_us - each.start_us
+    ends = (each.construct, each.freed_by)
+    cells = (
+        format_ms(each.start_us / 1000),
+        each.name,
+        format_bytes(each.bytes),
+        *map(place, ends),
+        life_text(each),
+        "",
+    )
+    return Line(
+        each, cells, (each.start_us, each.name, each.bytes, *map(_order, ends), life, (each.start_us,))
+    )
+
+
+class LifeBars(QStyledItemDelegate):
+    """Each allocation from when it was made to when it was freed. One never freed is drawn hollow."""
+
+    def __init__(self, table: LineTable) -> None:
+        super().__init__(table)
+        self._table = table
+        self.span_us = 1.0
+
+    def paint(
+        self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
+    ) -> None:
+        super().paint(painter, option, index)
+        allocation: Allocation = self._table.lines[index.row()].item
+        area = QRectF(option.rect).adjusted(6, 5, -8, -5)
+        end = self.span_us if allocation.end_us is None else allocation.end_us
+        scale = area.width() / self.span_us
+        bar = QRectF(area.left() + allocation.start_us * scale, area.top(), 0, area.height())
+        bar.setWidth(max((end - allocation.start_us) * scale, 2))
+        role = "warning" if allocation.end_us is None else "device"
+        selected = option.state & QStyle.StateFlag.State_Selected
+        color = option.palette.highlightedText().color() if selected else theme.current().color(role)
+        painter.save()
+        painter.setPen(color)
+        painter.setBrush(Qt.BrushStyle.NoBrush if allocation.end_us is None else color)
+        painter.drawRect(bar)
+        painter.restore()
+
+
+class FindingList(LinkedText):
+    def __init__(self, show: Callable[[Finding], None]) -> None:
+        super().__init__("Findings")
+        self._show = show
+        self.maps: DataMaps | None = None
+
+    def compose(self) -> Iterator[str]:
+        if not (maps := self.maps):
+            return
+        dearest_first = sorted(maps.findings, key=lambda each: -each.cost.bytes if each.cost else -(2**64))
+        for each in dearest_first[:_MOST_FINDINGS]:
+            cost = f" {tinted(f'Cost: {each.cost_text}.', 'warning')}" if each.cost else ""
+            link = self.link(place(each.construct), partial(self._show, each))
+            yield paragraph(f"{link}  {escape(each.message)}{cost} {tinted(each.fix, 'muted')}")
+        remarks = [*maps.notes]
+        if len(maps.findings) > _MOST_FINDINGS:
+            remarks.append("The Problems pane lists the rest.")
+        if not maps.findings:
+            remarks.append("Nothing to mend was found.")
+        if not maps.observation:
+            remarks.append("Choose Observe to find what only a run shows, such as bytes that are sent again.")
+        yield from (paragraph(tinted(text, "muted")) for text in remarks)

@@ -1,0 +1,74 @@
+"""The directives in the editor: a note on each, and the one at the cursor."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+
+from heddle.analysis.maps.model import Construct
+from heddle.analysis.maps.wording import note
+from heddle.ui.editor.code_editor import CodeEditor
+from heddle.ui.editor.line_notes import LineNotes
+from heddle.ui.editor.tabs import EditorTabs
+from heddle.ui.maps.session import MapsSession
+
+
+class EditorNotes(QObject):
+    cursor_moved = Signal()
+
+    def __init__(self, session: MapsSession, tabs: EditorTabs) -> None:
+        super().__init__(session)
+        self._session, self._tabs = session, tabs
+        self._by_file: dict[str, dict[int, list[Construct]]] = {}
+        session.changed.connect(self._renew)
+        tabs.view_added.connect(self._annotate)
+        tabs.status_changed.connect(self.cursor_moved)
+
+    def at_cursor(self) -> list[Construct]:
+        """The directive at or above the cursor: several, where a template has several instances."""
+        editor = self._tabs.current_editor()
+        if editor is None or editor.line_notes is None:
+            return []
+        return self._lines_of(editor).get(editor.line_notes.line_above(editor.textCursor().block()) or 0, [])
+
+    def line_now(self, construct: Construct) -> int:
+        page = self._tabs.page_for(Path(construct.file))
+        notes = page.editor.line_notes if page else None
+        return notes.line_now(construct.line) if notes else construct.line
+
+    def _lines_of(self, editor: CodeEditor) -> dict[int, list[Construct]]:
+        return self._by_file.get(os.path.realpath(editor.path), {}) if editor.path else {}
+
+    def _renew(self) -> None:
+        self._by_file = defaultdict(dict)
+        constructs = self._session.maps.constructs if self._session.maps else []
+        real = {file: os.path.realpath(file) for file in {each.file for each in constructs}}
+        for each in constructs:
+            self._by_file[real[each.file]].setdefault(each.line, []).append(each)
+        for editor in self._tabs.editors():
+            # Tables are of the saved text. Until it is saved again, the old notes are better placed.
+            if not (editor.document().isModified() and self._lines_of(editor)):
+                self._show(editor, self._notes_for(editor))
+
+    def _annotate(self, editor: CodeEditor) -> None:
+        original = editor.views[0]
+        self._show(editor, self._notes_for(editor) if editor is original else original.line_notes)
+
+    def _notes_for(self, editor: CodeEditor) -> LineNotes | None:
+        if not (maps := self._session.maps) or not (lines := self._lines_of(editor)):
+            return None
+        texts = {
+            line: " | ".join(dict.fromkeys(note(each, maps.observed(each)) for each in constructs))
+            for line, constructs in lines.items()
+        }
+        return LineNotes(editor.buffer, texts)
+
+    @staticmethod
+    def _show(editor: CodeEditor, notes: LineNotes | None) -> None:
+        for view in editor.views:
+            if notes or view.line_notes:
+                view.line_notes = notes
+                view.viewport().update()
