@@ -59,7 +59,14 @@ class GaussianProcess:
 
 
 def _matern(a: Floats, b: Floats) -> tuple[Floats, Floats]:
-    squared = (a**2).sum(axis=1)[:, None] + (b**2).sum(axis=1) - 2 * a @ b.T
-    distance = np.sqrt(3 * np.maximum(squared, 0))
-    decay = np.exp(-distance)
-    return (1 + distance) * decay, -1.5 * decay
+    """The kernel, and its slope by squared distance. In place, as most of a search's time goes here."""
+    distance = a @ (-6 * b.T)
+    distance += 3 * (a**2).sum(axis=1)[:, None]
+    distance += 3 * (b**2).sum(axis=1)
+    np.sqrt(np.abs(distance, out=distance), out=distance)
+    decay = np.negative(distance)
+    np.exp(decay, out=decay)
+    distance += 1
+    distance *= decay
+    decay *= -1.5
+    return distance, decay

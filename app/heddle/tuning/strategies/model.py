@@ -17,12 +17,12 @@ from heddle.tuning.strategies.gaussian import GaussianProcess
 from heddle.tuning.strategies.plain import Random
 
 _OPENING = 10  # random points before the model has a say
-_MOST_MODELLED = 200
+_MOST_MODELLED = 150
 _SAMPLED = 300  # candidates from all over the space, for each choice
 _LEADERS = 3
 _CLIMBS = 2
-_MOST_VALUES = 32  # of one parameter, among a point's neighbours
-_LOOKS = 100  # at new points for the pool, for each choice
+_MOST_VALUES = 16  # of one parameter, among a point's neighbours
+_LOOKS = 60  # at new points for the pool, for each choice
 _MOST_POOLED = 50_000
 # Choices take turns in what counts as an improvement, as a share of the best speed, and in how much they
 # doubt the model. With no margin, a search circles among variants that differ only in what does not matter.
@@ -114,11 +114,10 @@ class ModelGuided:
 
     def _neighbours(self, point: Point) -> Iterator[Point]:
         for axis, length in enumerate(self._space.shape):
-            values = (
-                range(length)
-                if length <= _MOST_VALUES
-                else self._generator.sample(range(length), _MOST_VALUES)
-            )
+            values: Iterable[int] = range(length)
+            if length > _MOST_VALUES:
+                beside = range(max(point[axis] - 1, 0), min(point[axis] + 2, length))
+                values = [*beside, *self._generator.sample(range(length), _MOST_VALUES)]
             for value in values:
                 yield (*point[:axis], value, *point[axis + 1 :])
 
