@@ -20,6 +20,12 @@ def test_format_1_still_loads():
     assert store.visit(Path("/projects/blur")).configuration == "debug"
 
 
+def test_format_1_with_editors_still_loads():
+    store = store_of(FIXTURE.with_stem("settings-v1-editors").read_bytes())
+    assert (store.values.editor.indent_unit, store.values.shortcuts["build"]) == ("  ", ["F9"])
+    assert store.visit(Path("/projects/blur")).editors.parts[0].tabs[0].folds == [3]
+
+
 def test_two_windows_keep_each_others_changes():
     first, second = SettingsStore(), SettingsStore()
     for number in range(MOST_RECENT + 1):

@@ -12,6 +12,7 @@ from heddle.errors import InputError
 from heddle.project.model import FILE_NAME, Model
 from heddle.project.validation import MAX_NAME_LENGTH
 
+HEADER_SUFFIXES = {".h", ".hpp", ".hh", ".hxx", ".cuh", ".clh", ".inc", ".inl"}
 _BY_SUFFIX: dict[str, Model] = {".cl": "opencl", ".ocl": "opencl", ".clcpp": "opencl", ".cu": "cuda"}
 _BY_CONTENT: dict[Model, str] = {
     "sycl": r"^[ \t]*#[ \t]*include[ \t]*<(CL|sycl)/sycl\.hpp>|\bsycl::",

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from heddle.cancel import CancelToken
+from heddle.project.discovery import HEADER_SUFFIXES
 from heddle.project.document import ProjectDocument
 from heddle.project.paths import mentions
 
-HEADER_SUFFIXES = {".h", ".hpp", ".hh", ".hxx", ".cuh", ".clh", ".inc", ".inl"}
 CODE_SUFFIXES = HEADER_SUFFIXES | {".cl", ".ocl", ".clcpp", ".c", ".cc", ".cpp", ".cxx", ".cu", ".py"}
 
 

@@ -116,3 +116,19 @@ def test_pairs_grow_shrink_and_report_doubles(qtbot):
     table.setCurrentCell(1, 0)
     table.actions()[0].trigger()
     assert (table.pairs(), table.problem(), table.rowCount()) == ({"A": "1"}, None, 2)
+
+
+def test_host_flags_are_for_offline_opencl(qtbot, document):
+    name = next(iter(document.project.targets))
+    dialog = shown(qtbot, TargetDialog(document, name))
+    assert not dialog.host_flags.isVisible()
+    retype(qtbot, dialog.offload.edit, "spirv64")
+    assert dialog.host_flags.isVisible()
+    retype(qtbot, dialog.host_flags, "-O2 '-DNAME=a b")
+    retype(qtbot, dialog.host_link_flags, "-lm")
+    dialog.accept()
+    assert "Host flags: no closing quotation" in dialog.error_label.text()
+    qtbot.keyClicks(dialog.host_flags, "'")
+    dialog.accept()
+    target = document.project.targets[name]
+    assert (target.host_flags, target.host_link_flags) == (["-O2", "-DNAME=a b"], ["-lm"])

@@ -25,8 +25,8 @@ from heddle.ui.editor.buffer import TextBuffer, line_and_column, selected_text
 from heddle.ui.editor.folding import Folds, next_visible
 from heddle.ui.editor.gutters import DiagnosticGutter, FoldGutter, Gutter, LineNumbers
 from heddle.ui.editor.highlighter import Highlighter
-from heddle.ui.editor.live import LiveMarks
 from heddle.ui.editor.line_notes import LineNotes
+from heddle.ui.editor.live import LiveMarks
 from heddle.ui.editor.marks import SEVERITY_ORDER, Mark, Marks, describe
 from heddle.ui.editor.style import EditorStyle
 from heddle.ui.editor.syntax.languages import Language
@@ -272,7 +272,8 @@ class CodeEditor(QPlainTextEdit):
             self.highlighter.colour(self.firstVisibleBlock(), self._rows())
             return
         for block, _ in self.blocks_in(self.viewport().rect()):
-            self.highlighter.colour(block, 1)
+            if not self.highlighter.colour(block, 1):
+                break  # the rest follows when the highlighter has caught up
 
     def _folds_changed(self) -> None:
         cursor = self.textCursor()
@@ -315,19 +316,19 @@ class CodeEditor(QPlainTextEdit):
     def _follow_cursor(self) -> None:
         if self.folds.any:
             self.folds.reveal(self.textCursor().block())
-            self._repaint_all()  # rows on screen no longer follow line numbers
         line, column = line_and_column(self.textCursor())
         positions = self._brackets_at(line, column)
         if (line, positions) == (self.current_line, self.bracket_positions):
             return
         # Lines, unlike positions, stay put while the user types within one.
         lines = {line, *(self.document().findBlock(position).blockNumber() for position in positions)}
-        top = self.firstVisibleBlock().blockNumber()
-        end = min(top + self._rows(), self.blockCount())
+        top = self.firstVisibleBlock().firstLineNumber()  # counts only the lines that no fold hides
+        end = top + self._rows()
         gutters = self.gutters if line != self.current_line else []
         for number in lines | self._decorated_lines:
-            if top <= number < end:
-                row = self._box_of(self.document().findBlockByNumber(number)).toAlignedRect()
+            block = self.document().findBlockByNumber(number)
+            if block.isValid() and top <= block.firstLineNumber() < end:
+                row = self._box_of(block).toAlignedRect()
                 for widget in (self.viewport(), *gutters):
                     widget.update(0, row.top(), widget.width(), row.height())
         self.current_line, self.bracket_positions, self._decorated_lines = line, positions, lines

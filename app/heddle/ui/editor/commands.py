@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -12,6 +12,7 @@ from heddle.errors import InputError
 from heddle.ui.editor import snippets
 from heddle.ui.editor.code_editor import CodeEditor
 from heddle.ui.editor.tabs import EditorTabs
+from heddle.ui.language.hub import Extra
 from heddle.ui.window.actions import Command, with_editor
 
 if TYPE_CHECKING:
@@ -53,6 +54,17 @@ def join_splits(tabs: EditorTabs) -> None:
     splits.activate(strip)
     splits.prune()
     tabs.setFocus()
+
+
+def snippet_completions(editor: CodeEditor) -> Iterator[Extra]:
+    """Only for a word that is alone on its line: in `__kernel void f(...)`, nobody wants a second kernel."""
+
+    def insert(body: str, view: CodeEditor, start: int) -> None:
+        view.stops.insert(body, start)
+
+    if editor.textCursor().block().text().strip().isalnum():
+        for each in snippets.for_language(editor.language.name):
+            yield Extra(each.trigger, each.title, partial(insert, each.body))
 
 
 def _is_split(window: MainWindow) -> bool:

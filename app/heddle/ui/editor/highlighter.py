@@ -71,10 +71,11 @@ class Highlighter(QObject):
                 text = text[:start] + " " * (end - start) + text[end:]
         return text
 
-    def colour(self, block: QTextBlock, count: int) -> None:
+    def colour(self, block: QTextBlock, count: int) -> bool:
+        """False when the colours are a guess."""
         first, theme_name = block.blockNumber(), theme.current().name
         if self._coloured == (first, count, theme_name):
-            return
+            return True
         known = self._advance(first)
         self._coloured = (first, count, theme_name) if known else None
         if not known:
@@ -90,6 +91,7 @@ class Highlighter(QObject):
                 block.setUserState(stamp)
                 self._apply(block, text, spans, _formats(theme_name))
             block = block.next()
+        return known
 
     def _apply(
         self, block: QTextBlock, text: str, spans: Sequence[Span], formats: dict[str, QTextCharFormat]

@@ -80,14 +80,15 @@ class Splits(QSplitter):
 
     def split(self, orientation: Qt.Orientation) -> TabStrip:
         """An empty strip after the active one."""
-        holder, strip = cast(QSplitter, self.active.parentWidget()), self.new_strip()
+        first, strip = self.active, self.new_strip()  # a strip that is moved loses the focus
+        holder = cast(QSplitter, first.parentWidget())
         if holder.count() > 1 and holder.orientation() != orientation:
             outer, sizes, holder = holder, holder.sizes(), QSplitter(childrenCollapsible=False)
-            outer.insertWidget(outer.indexOf(self.active), holder)
-            holder.addWidget(self.active)
+            outer.insertWidget(outer.indexOf(first), holder)
+            holder.addWidget(first)
             outer.setSizes(sizes)
         holder.setOrientation(orientation)
-        holder.insertWidget(holder.indexOf(self.active) + 1, strip)
+        holder.insertWidget(holder.indexOf(first) + 1, strip)
         holder.setSizes([10_000] * holder.count())
         return strip
 

@@ -39,7 +39,8 @@ class ShortcutTable(QWidget):
         self._menus = {QKeySequence.mnemonic(title).toString(): title.replace("&", "") for title in menus}
         self._contested: list[str] = []
         self.filter = named(QLineEdit(placeholderText="Find a command or a key"), "Find a command or a key")
-        self.rows = named(QTreeWidget(rootIsDecorated=False, uniformRowHeights=True), "Commands")
+        self.rows = named(QTreeWidget(), "Commands")
+        self.rows.setRootIsDecorated(False)
         self.rows.setHeaderLabels(["Command", "Keys"])
         self.rows.header().setStretchLastSection(False)
         self.rows.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)

@@ -14,12 +14,13 @@ from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
 from heddle.errors import HeddleError, InputError, os_reason
 from heddle.project import paths
+from heddle.project.discovery import HEADER_SUFFIXES
 from heddle.project.document import ProjectDocument
 from heddle.storage import write_atomic
 from heddle.ui.editor import questions
 from heddle.ui.forms.dialog import FormDialog
 from heddle.ui.search.commands import SEARCH
-from heddle.workspace.files import CODE_SUFFIXES, HEADER_SUFFIXES
+from heddle.workspace.files import CODE_SUFFIXES
 
 if TYPE_CHECKING:
     from heddle.ui.window.main_window import MainWindow
@@ -72,7 +73,8 @@ class FileOperations:
             joins.setEnabled(Path(name.strip()).suffix.lower() in CODE_SUFFIXES - HEADER_SUFFIXES - {".py"})
 
         dialog = self._ask("New File", self._prefix(folder), create)
-        joins = QCheckBox(f"&Add it to the sources of {target}", dialog, enabled=False)
+        joins = QCheckBox(f"&Add it to the sources of {target}")
+        joins.setEnabled(False)
         dialog.field.textChanged.connect(follow)
         dialog.form.addRow("", joins)
         dialog.form.setRowVisible(joins, target is not None)

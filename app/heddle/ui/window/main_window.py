@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget, QToolBar, QVBo
 
 from heddle.errors import HeddleError
 from heddle.ui import theme
+from heddle.ui.editor.commands import snippet_completions
 from heddle.ui.editor.tabs import EditorTabs
 from heddle.ui.language.hub import Language
 from heddle.ui.settings import SettingsStore, ThemeName
@@ -170,6 +171,7 @@ class MainWindow(QMainWindow):
         workbench.location_activated.connect(self.show_file)
         editor.saved.connect(workbench.tuning_changed)
         editor.edited.connect(workbench.source_edited)
+        self.language.extra_completions.append(snippet_completions)
         editor.failed.connect(self.notices.say)
         editor.status_changed.connect(self.status.place.setText)
         self.notices.location_activated.connect(self.show_file)

@@ -25,8 +25,6 @@ from heddle.workspace.workspace import Workspace
 if TYPE_CHECKING:
     from heddle.ui.window.main_window import MainWindow
 
-_HEADERS = {".h", ".hpp", ".hh", ".hxx", ".cuh", ".clh", ".inc", ".inl"}
-
 
 def _identity(document: ProjectDocument) -> Path:
     """The path that opens it again."""
@@ -35,7 +33,7 @@ def _identity(document: ProjectDocument) -> Path:
 
 def _is_buildable(path: Path) -> bool:
     with suppress(InputError):
-        return path.suffix.lower() not in _HEADERS and bool(discovery.model_of(path))
+        return path.suffix.lower() not in discovery.HEADER_SUFFIXES and bool(discovery.model_of(path))
     return False
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, QTimer
 
 from heddle.ui.window.actions import can_start
-from heddle.ui.window.panes import RUNNER
+from heddle.ui.window.panes import PROBLEMS, RUNNER
 
 if TYPE_CHECKING:
     from heddle.ui.window.main_window import MainWindow
@@ -18,7 +18,7 @@ class Watch(QObject):
     def __init__(self, window: MainWindow) -> None:
         super().__init__(window)
         self._window = window
-        self.on = False
+        self.on: bool = False
         self._due = False
         self._soon = QTimer(self, singleShot=True, interval=0)  # Save All is one save
         self._soon.timeout.connect(self._run)
@@ -53,6 +53,8 @@ class Watch(QObject):
         if not (self._due and can_start(window)):
             return
         self._due = False
+        if window.docks.in_view(PROBLEMS):  # a failed build brought it up, and would again
+            window.docks.show(RUNNER)
         runner = window.docks.content(RUNNER)
         window.projects.saves_before_job = False  # what has been typed since the save may be half a line
         try:
