@@ -20,6 +20,7 @@ from heddle.ui.includes.commands import INCLUDES
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from support.include_trees import generate
 
+PEER_SOURCES = 50  # gcc's time for these is scaled to the whole tree
 TARGET_SECONDS, TARGET_MS, TARGET_GROWTH = 10, 50, 12
 
 
@@ -61,9 +62,10 @@ def measure(pane, root, count):
     }
     results = {name: follow(pane, step) for name, step in steps.items()}
     assert len(pane.source.found.graph.files) == count
-    started = perf_counter()
-    subprocess.run(["gcc", "-MM", f"-I{root}", *root.rglob("*.c")], check=True, stdout=subprocess.DEVNULL)
-    peer, seconds = perf_counter() - started, results["graph"][0]
+    sources = sorted(root.rglob("*.c"))
+    step, started = len(sources) // PEER_SOURCES, perf_counter()
+    subprocess.run(["gcc", "-MM", f"-I{root}", *sources[::step]], check=True, stdout=subprocess.DEVNULL)
+    peer, seconds = (perf_counter() - started) * step, results["graph"][0]
     print(f"{count:,} files: drawn in {seconds:.2f} s, {seconds / peer:.2f} of gcc -MM's {peer:.2f} s")
     for name, (took, (stall, work, queued)) in results.items():
         print(

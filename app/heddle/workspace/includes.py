@@ -72,7 +72,9 @@ def project_includes(
     ]
     parts = [part for target in targets for part in target.parts]
     root = targets[0].root
-    notes = [note for each in (*targets, *parts) for note in each.notes]
+    notes = [note for each in targets for note in each.notes] + [
+        note for part in parts for note in part.notes
+    ]
     files = {path for part in parts for path in part.files}
     system = frozenset().union(*(part.system for part in parts)) - files
     unused = []

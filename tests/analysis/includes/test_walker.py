@@ -139,7 +139,8 @@ def test_no_compiler_is_needed(tmp_path, monkeypatch):
 
 def test_cycles_without_guards_and_damaged_files_end(tmp_path):
     files = {
-        "a.c": '#include "x/b.h"\n#if 1 +\n#endif\n#endif\n#include "bad.h"\n#include "pipe.h"\n#include ""\n#if 1\n/* open',
+        "a.c": '#include "x/b.h"\n#if 1 +\n#endif\n#endif\n#include "bad.h"\n'
+        '#include "pipe.h"\n#include ""\n#if 1\n/* open',
         "x/b.h": '#include "../y/c.h"\n#include "../y/c.h"\n#include "b.h"\n',
         "y/c.h": '#include "../x/b.h"\n#include "../x/b.h"\n',
         "bad.h": b"\0\1\2",

@@ -70,7 +70,11 @@ def system_compiler(language: Language, standard: str = "") -> tuple[dict[str, s
     """Its macros and its include folders, which are none where the machine has no compiler."""
     if language == "opencl":
         return {}, []
-    attempts = [[language, *filter(None, [standard])], [language], ["c"]]  # gcc may come without C++
+    attempts: list[list[str]] = [
+        [language, *filter(None, [standard])],
+        [language],
+        ["c"],
+    ]  # gcc may come without C++
     for words in attempts:
         for compiler in filter(None, map(shutil.which, ("gcc", "cpp", "clang", "cc"))):
             result = processes.run(
