@@ -14,15 +14,15 @@ from pathlib import Path
 from heddle import textfile
 from heddle.analysis.language import flags, queries
 from heddle.analysis.language.client import Client
+from heddle.analysis.language.directives import hidden_lines, reachable
 from heddle.analysis.language.flags import Unit
-from heddle.analysis.language.includes import reachable
-from heddle.analysis.language.text import Edit, Place, Position, real, word_at
+from heddle.analysis.language.text import Edit, Place, Position, applied, real, word_at
 from heddle.build.request import BuildRequest
 from heddle.cancel import CancelToken
 from heddle.devices.info import Device
 from heddle.errors import Cancelled, HeddleError, InputError
 from heddle.project.model import HOST_SUFFIXES
-from heddle.toolchains.finding import MissingToolchain, find_tool, require
+from heddle.toolchains.finding import MissingToolchain, require, survey
 from heddle.workspace.configuring import build_request, configurations
 from heddle.workspace.selection import Selection, complete
 from heddle.workspace.winners import with_winner
@@ -39,7 +39,11 @@ def find_server(cancel: CancelToken) -> Path:
         return real(Path(found))
     # A relative entry of PATH would run a file of whichever project is the current folder.
     folders = os.pathsep.join(folder for folder in os.get_exec_path() if folder.startswith("/"))
-    if program := find_tool("clangd", cancel) or shutil.which("clangd", path=folders):
+    toolchains = sorted(
+        survey(cancel).toolchains, key=lambda each: each.family != "clang"
+    )  # Intel's lacks CUDA
+    shipped = next(filter(None, (each.tool("clangd") for each in toolchains)), None)
+    if program := shipped or shutil.which("clangd", path=folders):
         return real(Path(program))
     raise MissingToolchain("clangd is not installed.", "llvm", "heddle toolchain install llvm")
 
@@ -105,16 +109,27 @@ class Code:
 
     def definition(self, path: Path, at: Position) -> list[Place]:
         """From a definition, its declaration."""
-        found = queries.places(self._client, "definition", path, at, self._cancel)
-        declared = queries.places(self._client, "declaration", path, at, self._cancel)
-        if found == declared and any(self._may_be_defined_elsewhere(each, path) for each in found):
-            with self._searched(path, word_at(self.lines(path), at)):
-                found = queries.places(self._client, "definition", path, at, self._cancel)
-        return [self._quoted(each) for each in found]
+        word = word_at(self.lines(path), at)
+
+        def ask(method: str, *, declarations: bool = True) -> list[Place]:
+            found = queries.places(self._client, method, path, at, self._cancel, declarations=declarations)
+            return [self._quoted(each) for each in found]
+
+        found, declared = ask("definition"), ask("declaration")
+        if not any(self._is_in_doubt(each, path, word, declared) for each in found):
+            return found
+        with self._searched(path, at, word) as files:
+            found = ask("definition")
+            if all(each.path in files for each in found):
+                return found
+            # clangd keeps one definition of a name, and this is another program's.
+            uses = ask("references", declarations=False)
+            named = [each for each in ask("references") if each.path in files and each not in uses]
+        return [each for each in named if not each.code.endswith(";")] or declared
 
     def references(self, path: Path, at: Position) -> list[Place]:
         word = self._name_at(path, at)
-        with self._searched(path, word) as files:
+        with self._searched(path, at, word) as files:
             found = queries.places(self._client, "references", path, at, self._cancel)
         # clangd remembers closed files, which may have changed or be another program's.
         return [self._quoted(each) for each in found if each.path in files]
@@ -123,7 +138,7 @@ class Code:
         old = self._name_at(path, at)
         if not name.isidentifier():
             raise InputError(f"'{name}' is not a valid name.")
-        with self._searched(path, old) as files:
+        with self._searched(path, at, old) as files:
             found = queries.renaming(self._client, path, at, name, self._cancel)
         edits = {file: each for file, each in found.items() if file in files}
         for file, each in edits.items():
@@ -133,13 +148,15 @@ class Code:
         if not edits:
             raise HeddleError(f"'{old}' cannot be renamed here.")
         texts = {file: self.lines(file) for file in edits}
-        return Renaming(old, edits, texts, self._left_over(old, edits))
+        return Renaming(old, edits, texts, self._left_over(old, files, edits))
 
-    def _left_over(self, old: str, edits: dict[Path, list[Edit]]) -> list[str]:
-        word, notes = _whole_word(old), []
-        left = sum(len(word.findall("\n".join(self.lines(file)))) - len(edits[file]) for file in edits)
-        if left > 0:
-            notes.append(f"'{old}' still occurs in them: check comments, macros and inactive branches.")
+    def _left_over(self, old: str, files: list[Path], edits: dict[Path, list[Edit]]) -> list[str]:
+        word, notes, missed = _whole_word(old), [], []
+        for file in files:
+            lines = applied(self.lines(file), edits.get(file, ()))
+            missed += [f"{file.name}:{n + 1}" for n in hidden_lines(lines) if word.search(lines[n])]
+        if missed:
+            notes.append(f"Check '{old}' in macros and #if branches: {', '.join(missed[:8])}.")
         if any(old in (step.kernel, *step.args) for run in self._project.runs.values() for step in run.steps):
             notes.append(f"A run in heddle.toml still names '{old}'.")
         return notes
@@ -153,16 +170,24 @@ class Code:
         line = place.position.line
         return replace(place, code="".join(self.lines(place.path)[line : line + 1]).strip())
 
-    def _may_be_defined_elsewhere(self, place: Place, asked_in: Path) -> bool:
-        unit = self._client.unit(asked_in)
-        code = self._quoted(place).code
-        is_prototype = ("(" in code and "=" not in code and "{" not in code) or "extern" in code
-        return bool(unit and unit.owns(place.path)) and is_prototype and not code.startswith("#")
+    def _is_in_doubt(self, place: Place, asked_in: Path, word: str, declared: list[Place]) -> bool:
+        """Whether it may be only a declaration, or what clangd remembers of a closed file."""
+        unit, code = self._client.unit(asked_in), place.code
+        if not (unit and unit.owns(place.path)) or place.position == (0, 0) or code.startswith("#"):
+            return False
+        if place in declared:
+            return ("(" in code and "=" not in code and "{" not in code) or "extern" in code
+        moved = word_at(self.lines(place.path), place.position) != word
+        return place.path != asked_in and (moved or place.path not in self._program_files(asked_in))
 
     @contextmanager
-    def _searched(self, path: Path, word: str) -> Iterator[list[Path]]:
+    def _searched(self, path: Path, at: Position, word: str) -> Iterator[list[Path]]:
         """Have clangd read every file of the program that holds the word. It keeps no index of its own."""
         pattern, client = _whole_word(word), self._client
+        unit = client.unit(path)
+        if unit and unit.compiled and queries.is_private(client, path, at, self._cancel):
+            yield [path]
+            return
         files = [each for each in self._program_files(path) if any(map(pattern.search, self.lines(each)))]
         with client.searching:
             for first in range(0, len(files), _AT_ONCE):

@@ -107,11 +107,19 @@ def formatting(client: Client, path: Path, lines: range | None, cancel: CancelTo
     return [Edit.read(each) for each in answer or ()]
 
 
-def places(client: Client, method: str, path: Path, at: Position, cancel: CancelToken) -> list[Place]:
+def places(
+    client: Client, method: str, path: Path, at: Position, cancel: CancelToken, *, declarations: bool = True
+) -> list[Place]:
     """`method` is definition, declaration or references."""
-    params = {"position": at.written(), "context": {"includeDeclaration": True}}
+    params = {"position": at.written(), "context": {"includeDeclaration": declarations}}
     answer = client.ask(method, path, params, cancel) or ()
     return sorted({Place(real(path_of(each["uri"])), read_range(each["range"])[0]) for each in answer})
+
+
+def is_private(client: Client, path: Path, at: Position, cancel: CancelToken) -> bool:
+    """clang names a local variable, a static function or a macro after the file that declares it."""
+    found = client.ask("symbolInfo", path, {"position": at.written()}, cancel)
+    return bool(found) and all(str(each.get("usr")).startswith(f"c:{path.name}@") for each in found)
 
 
 def renaming(

@@ -13,6 +13,11 @@ from heddle.diagnostics import Diagnostic, Severity
 
 _SEVERITIES: dict[int, Severity] = {1: "error", 2: "warning"}
 _FIX_MARK = re.compile(r" \(fix(es)? available\)")
+# clangd keeps quiet when a header that the flags include fails to load.
+_SUPPLIED_BY = {"threadIdx": "-xcuda", "__global__": "-xcuda", "get_global_id": "-cl-no-stdinc"}
+_MISSING_BUILTIN = re.compile(
+    rf"(?:Use of undeclared identifier|Unknown type name) '({'|'.join(_SUPPLIED_BY)})'"
+)
 _DIRECTIVE = re.compile(r"\s*#\s*(if|elif|endif)")
 # One file is compiled for host and device, and clangd reads it only as the host does.
 _DEVICE_MACRO = re.compile(r"__(CUDA_ARCH|SYCL_DEVICE_ONLY|NVPTX|AMDGCN|AMDGPU|SPIR|SPIRV)__")
@@ -78,6 +83,8 @@ def _unreadable(found: Json, unit: Unit) -> str:
             continue
         if str(each.get("code")).startswith(("drv_", "fe_", "target_")):
             return f"clangd refuses the flags: {each['message']}."
+        if (missed := _MISSING_BUILTIN.match(each["message"])) and _SUPPLIED_BY[missed[1]] in unit.flags:
+            return "clangd cannot load the model's built-ins."
         if each["message"].startswith("In included file") and (related := each.get("relatedInformation")):
             header = real(path_of(related[0]["location"]["uri"]))
             if not unit.owns(header):

@@ -16,7 +16,7 @@ from heddle.ui.editor.marks import Marks
 if TYPE_CHECKING:
     from heddle.ui.editor.code_editor import CodeEditor
 
-_VEIL_OPACITY = 0.55
+_VEIL_OPACITY = 0.45
 _MOST_REGIONS = 500  # Qt moves every anchor at every keystroke
 
 

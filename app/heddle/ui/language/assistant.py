@@ -18,7 +18,16 @@ if TYPE_CHECKING:
 
 _Type = QEvent.Type
 _LEAVING = (_Type.FocusOut, _Type.Hide, _Type.Resize, _Type.Wheel, _Type.MouseButtonPress)
-_WATCHED = frozenset((*_LEAVING, _Type.KeyPress, _Type.ToolTip, _Type.MouseButtonRelease, _Type.ContextMenu))
+_WATCHED = frozenset(
+    (
+        *_LEAVING,
+        _Type.KeyPress,
+        _Type.ShortcutOverride,
+        _Type.ToolTip,
+        _Type.MouseButtonRelease,
+        _Type.ContextMenu,
+    )
+)
 _MODIFIERS = (Qt.Key.Key_Shift, Qt.Key.Key_Control, Qt.Key.Key_Alt, Qt.Key.Key_AltGr, Qt.Key.Key_Meta)
 _JUMP_CLICK = (Qt.MouseButton.LeftButton, Qt.KeyboardModifier.ControlModifier)
 _IN_MENU = ("definition", "references", "rename", "fix", "format")
@@ -42,6 +51,10 @@ class Assistant(QObject):
             # A scroll bar that appears resizes the viewport alone.
             if kind != _Type.Resize or isinstance(watched, CodeEditor):
                 self._dismiss()
+            return False
+        if isinstance(event, QKeyEvent) and kind == _Type.ShortcutOverride:
+            if event.modifiers() & Qt.KeyboardModifier.ControlModifier:  # a command, such as Undo, is coming
+                self.completer.dismiss()
             return False
         if isinstance(event, QKeyEvent):
             return isinstance(watched, CodeEditor) and self._key(watched, event)

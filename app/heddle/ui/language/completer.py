@@ -70,16 +70,21 @@ class Completer(QObject):
         if self._task:
             self._task.cancel.cancel()
         self._word = word
+        self._session.hold(True)
 
         def answered(found: list[Completion]) -> None:
             if self._word == word == self._word_at(editor) and editor.hasFocus():
                 self._items = [*found, *self._extras(editor, word[1])]
                 self._narrow()
+            else:
+                self._hide()
 
         def plainly(_: object) -> None:
             if self._word == word == self._word_at(editor):
                 now = Position(*line_and_column(editor.textCursor()))
                 answered(words.plain_completions(editor.language.name, editor.buffer.lines, now))
+            else:
+                self._hide()
 
         self._task = self._session.ask(
             editor,

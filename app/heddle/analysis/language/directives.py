@@ -1,0 +1,41 @@
+"""What a file's preprocessor lines say, read from its text alone."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from heddle.analysis.language.text import real
+
+_INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">\0]+)[">]')
+_DIRECTIVE = re.compile(r"\s*#\s*(\w+)\s*(\w*)")
+
+
+def reachable(source: Path, folders: Sequence[Path], read: Callable[[Path], list[str]]) -> list[Path]:
+    """The source, then the user's files that it may include. Dead branches count too."""
+    found = [source]
+    for path in found:
+        for match in filter(None, map(_INCLUDE.match, read(path))):
+            candidates = (folder / match[1] for folder in (path.parent, *folders))
+            if (header := next(filter(os.path.isfile, candidates), None)) and real(header) not in found:
+                found.append(real(header))
+    return found
+
+
+def hidden_lines(lines: Sequence[str]) -> Iterator[int]:
+    """Those where a parser may miss a name: in a macro, or under an #if that is no include guard."""
+    conditions: list[bool] = []
+    in_macro = False
+    for number, line in enumerate(lines):
+        kind, name = found.groups() if (found := _DIRECTIVE.match(line)) else ("", "")
+        if kind.startswith("if"):
+            following = "".join(lines[number + 1 : number + 2]).split()
+            conditions.append((kind, following) != ("ifndef", ["#define", name]))
+        elif kind == "endif":
+            del conditions[-1:]
+        in_macro |= kind == "define"
+        if in_macro or any(conditions):
+            yield number
+        in_macro &= line.endswith("\\")

@@ -1,0 +1,1 @@
+// Older clangs' CUDA prelude includes this header, which CUDA 13 dropped.
