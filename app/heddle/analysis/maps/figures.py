@@ -17,7 +17,7 @@ def size_text(entry: Entry, seen: ObservedEntry | None = None) -> str:
 
 
 def cost_text(cost: Cost) -> str:
-    times = f" in {cost.count:,}" if cost.count > 1 else ""
+    times = f" ({cost.count:,} times)" if cost.count > 1 else ""
     return f"{format_bytes(cost.bytes)}{times}, {format_ms(cost.us / 1000)}" if cost.count else ""
 
 

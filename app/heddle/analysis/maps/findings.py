@@ -166,7 +166,7 @@ class _Rules:
                 )
 
     def _strided(self, case: _Case) -> Iterator[Finding]:
-        if case.entry.type & flags.NON_CONTIG and (fault := self._strided_fault()):
+        if case.entry.is_strided and (fault := self._strided_fault()):
             yield case.finding(
                 "strided-update",
                 f"The update of {case.name} is strided. {fault}",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from itertools import islice, product
 from typing import Literal, NamedTuple
@@ -11,6 +12,7 @@ from heddle.analysis.maps import flags
 Directive = Literal["target", "target data", "target enter data", "target exit data", "target update"]
 ANYWHERE = "?"  # among an entry's origins: it may point at anything
 MOST_SPANS = 4096
+_OTHER_COLONS = re.compile(r"(?<=[\w>])::(?=[A-Za-z_])| : ")  # of scopes, and of ?:
 
 
 class Dimension(NamedTuple):
@@ -84,6 +86,22 @@ class Entry:
         """A pointer with no section: the runtime only looks for what it points to."""
         passed_as_is = self.type & flags.LITERAL and not self.type & flags.PTR_AND_OBJ
         return self.bytes == 0 and not passed_as_is and not self.type & (flags.PRIVATE | flags.ATTACH)
+
+    @property
+    def is_strided(self) -> bool:
+        """By the compiler's spelling: clang 19 leaves a lone dimension's stride out of its tables."""
+        colons = [0]
+        text = _OTHER_COLONS.sub("", self.name)
+        for at, character in enumerate(text):
+            if character == "[":
+                colons.append(0)
+            elif character == "]" and colons[1:]:
+                colons.pop()
+            elif character == ":":
+                colons[-1] += 1
+                if colons[-1] == 2 and not text.startswith((":1]", ":]"), at):
+                    return True
+        return False
 
     def spans(self, offset: int | None = None, size: int | None = None) -> list[tuple[int, int]]:
         """The (offset, bytes) that it covers of `whole`. The arguments stand in for run-time values."""

@@ -26,6 +26,8 @@ def sentence(entry: Entry, directive: Directive, owner: Entry | None = None) -> 
     parts = [_action(entry, bits, directive)]
     if entry.dimensions:
         parts.append("It is not contiguous, so each piece is a copy of its own.")
+    elif entry.is_strided:
+        parts.append("The compiler has dropped the stride, so it copies elements that lie side by side.")
     if bits & flags.PTR_AND_OBJ and not bits & flags.LITERAL and directive != "target update":
         parts.append("The device's copy of the pointer is made to point at it.")
     if entry.mapper:

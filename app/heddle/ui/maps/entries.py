@@ -6,20 +6,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from html import escape
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QPalette
 from PySide6.QtWidgets import QFrame, QTreeWidget, QTreeWidgetItem, QVBoxLayout, QWidget
 
 from heddle.analysis.maps.figures import cost_text, presence_text, size_text
 from heddle.analysis.maps.findings import Finding
 from heddle.analysis.maps.model import Construct, Entry
-from heddle.analysis.maps.observation import Observed, ObservedEntry
+from heddle.analysis.maps.observation import Cost, Observed, ObservedEntry
 from heddle.analysis.maps.wording import dimensions_text, flags_text, sentence
 from heddle.ui.maps.strip import ByteStrip
 from heddle.ui.markup import LinkedText, paragraph, tinted
 from heddle.ui.runner.widgets import pack, plain_tip
+from heddle.units import format_bytes
 
-_HEADINGS = ("Entry", "Size", "Was present", "To", "From", "Flags")
+_HEADINGS = ("Entry", "Size", "Present", "To", "From", "Flags")
 _OBSERVED_COLUMNS = (2, 3, 4)
 _WIDEST_NAME = 220
 _ROW = Qt.ItemDataRole.UserRole
@@ -34,6 +35,10 @@ class Row:
     owner: Entry | None = None
     seen: ObservedEntry | None = None
     findings: tuple[Finding, ...] = ()
+
+
+def _bytes(cost: Cost) -> str:
+    return format_bytes(cost.bytes) if cost.count else ""
 
 
 class EntryTree(QTreeWidget):
@@ -74,16 +79,15 @@ class EntryTree(QTreeWidget):
         for column in range(len(_HEADINGS)):
             self.setColumnHidden(column, column in _OBSERVED_COLUMNS and not runs)
             self.resizeColumnToContents(column)
-        self.setColumnWidth(0, min(self.columnWidth(0) + 8, _WIDEST_NAME))
+            self.setColumnWidth(column, self.columnWidth(column) + 6)
+        self.setColumnWidth(0, min(self.columnWidth(0), _WIDEST_NAME))
         self.choose(next((each.entry for each in findings if each.construct is construct), 0))
 
     def _add(self, parent: QTreeWidgetItem, row: Row, runs: int) -> QTreeWidgetItem:
         entry, seen = row.entry, row.seen
         name = f"{entry.name} (combined)" if entry.combined else entry.name
         figures = (
-            [presence_text(entry, seen, runs), cost_text(seen.sent), cost_text(seen.fetched)]
-            if seen
-            else [""] * 3
+            [presence_text(entry, seen, runs), _bytes(seen.sent), _bytes(seen.fetched)] if seen else [""] * 3
         )
         cells = [
             f"{name} ⚠" if row.findings else name,
@@ -93,6 +97,9 @@ class EntryTree(QTreeWidget):
         ]
         item = QTreeWidgetItem(parent, cells)
         item.setData(0, _ROW, row)
+        item.setSizeHint(
+            1, QSize(self.fontMetrics().horizontalAdvance(cells[1]) + 6, self.fontMetrics().height() + 5)
+        )
         for column, text in enumerate(cells):
             item.setToolTip(column, plain_tip(text) if text else "")
         added: list[QTreeWidgetItem] = []
@@ -120,6 +127,8 @@ class _Words(LinkedText):
             "Type": f"{entry.type:#x}",
             "Mapper": entry.mapper,
             "Dimensions": dimensions_text(entry),
+            "To": cost_text(row.seen.sent) if row.seen else "",
+            "From": cost_text(row.seen.fetched) if row.seen else "",
             "Allocated": cost_text(row.seen.allocated) if row.seen else "",
         }
         yield paragraph(

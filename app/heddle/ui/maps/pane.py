@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QHBoxLayout, QSplitter, QStackedWidget, QTabBar, Q
 
 from heddle.analysis.maps.findings import Finding
 from heddle.analysis.maps.model import Construct
+from heddle.analysis.maps.wording import note
 from heddle.ui.editor.tabs import EditorTabs
 from heddle.ui.maps import lists
 from heddle.ui.maps.commands import is_openmp
@@ -20,6 +21,7 @@ from heddle.ui.markup import LinkedText, paragraph, tinted
 from heddle.ui.profile.table import LineTable
 from heddle.ui.runner.widgets import ShortNote, hint, named, pack, plain_tip, tool_button
 from heddle.ui.workbench import Workbench
+from heddle.units import format_ms
 
 DIRECTIVES, FINDINGS, TRANSFERS, ALLOCATIONS = range(4)
 _TITLES = ("Directives", "Findings", "Transfers", "Allocations")
@@ -71,6 +73,7 @@ class MapsPane(QWidget):
         )
         self.directives = LineTable("Directives", lists.DIRECTIVE_HEADINGS, wide=(1,))
         self.entries, self.details = EntryTree(), EntryDetails()
+        self.heading = named(ShortNote(), "The directive in all")
         self.findings = lists.FindingList(self._show_finding)
         self.transfers = LineTable("Transfers", lists.TRANSFER_HEADINGS, wide=(5,))
         self.allocations = LineTable("Allocations", lists.ALLOCATION_HEADINGS, wide=(6,))
@@ -99,9 +102,12 @@ class MapsPane(QWidget):
             self.tabs.addTab(title)
         self.directives.setSelectionMode(LineTable.SelectionMode.SingleSelection)
         tables = QSplitter(Qt.Orientation.Horizontal, childrenCollapsible=False)
-        for widget in (self.directives, self.entries, self.details):
+        middle = QWidget()
+        self.heading.setContentsMargins(4, 2, 4, 2)
+        pack(QVBoxLayout(middle), self.entries, self.heading)
+        for widget in (self.directives, middle, self.details):
             tables.addWidget(widget)
-        tables.setSizes([210, 500, 360])
+        tables.setSizes([200, 570, 330])
         self._pages = QStackedWidget()
         for page in (tables, self.findings, self.transfers, self.allocations, self.message):
             self._pages.addWidget(page)
@@ -179,6 +185,10 @@ class MapsPane(QWidget):
         maps, construct = self.session.maps, self.construct
         known = maps and construct in maps.constructs
         observed = maps.observed(construct) if maps and construct and known else None
+        time = f", {format_ms(observed.us / 1000)} in all" if observed and observed.runs else ""
+        self.heading.setText(
+            f"In {construct.function}: {note(construct, observed)}{time}" if construct else ""
+        )
         self.entries.show_construct(construct, observed, maps.findings if maps else [])
         self.details.show_row(self.entries.chosen)
 

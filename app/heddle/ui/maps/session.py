@@ -101,6 +101,8 @@ class MapsSession(QObject):
             if subject == self._subject and not isinstance(outcome, Cancelled):
                 overtaken = stamps != {path: _stamp(path) for path in stamps}
                 self._take(outcome)
+                if self.maps and not self.error:
+                    self._workbench.status.emit(self.maps.summary)
                 if overtaken:
                     self._soon.start()
             elif self.maps is None:
