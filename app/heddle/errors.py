@@ -45,6 +45,10 @@ class Cancelled(HeddleError):
         super().__init__(message)
 
 
+class ConnectionLost(HeddleError):
+    """The machine that was doing the work can no longer be reached."""
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """A sentence to append to an error about an unknown name."""
     names = list(known)

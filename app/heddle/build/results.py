@@ -7,6 +7,7 @@ from typing import Literal
 
 from heddle.build.graph import Graph, Stage
 from heddle.build.order import Order
+from heddle.devices.signatures import Kernel
 from heddle.diagnostics import Diagnostic
 
 State = Literal["waiting", "running", "ran", "cached", "failed", "skipped"]
@@ -61,3 +62,17 @@ class BuildResult:
         worked = {result.stage.id: result for result in self.stages if result.state in ("ran", "failed")}
         chain = Order(self.graph).longest_chain({name: result.seconds for name, result in worked.items()})
         return [worked[name] for name in chain if name in worked]
+
+
+@dataclass(frozen=True)
+class RemoteBuild(BuildResult):
+    """Its outputs and commands are another machine's: never read, run or write them here."""
+
+    host: str
+    number: int  # names it there
+    of: tuple[str | None, str | None]  # the target and the configuration
+    kernels: list[Kernel]
+
+    @property
+    def summary(self) -> str:
+        return f"{super().summary}, on {self.host}"

@@ -24,7 +24,7 @@ def add_selection(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--untuned", action="store_true", help="leave the tuner's stored winner aside")
     parser.add_argument("--configuration", "--config", metavar="NAME", help="debug, release or your own")
     parser.add_argument(
-        "--device", metavar="ID", help="an id from 'heddle devices', cpu, gpu or part of a name"
+        "--device", metavar="ID", help="an id from 'heddle devices', cpu, gpu, part of a name, or a host"
     )
     parser.add_argument(
         "--set",

@@ -26,7 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> Report:
     with closing(device_pool()) as pool:
-        listing = pool.listing(CancelToken())
+        listing = pool.everywhere(CancelToken())
         peaks = _measured(pool, listing.devices) if args.peaks else {}
 
     def show(console: Console) -> None:
@@ -58,5 +58,5 @@ def execute(args: argparse.Namespace) -> Report:
 def _measured(pool: DevicePool, devices: list[Device]) -> dict[str, Peaks]:
     from heddle.profiling.peaks import device_peaks
 
-    real = (each for each in devices if each.vendor != "oclgrind")
+    real = (each for each in devices if each.vendor != "oclgrind" and not each.host)
     return {each.id: device_peaks(each, pool.worker(each), CancelToken(), again=True) for each in real}

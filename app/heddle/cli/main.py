@@ -18,6 +18,7 @@ from heddle.errors import Cancelled, HeddleError, InputError, suggestion
 COMMANDS = {
     "new": "create a project",
     "devices": "list the devices",
+    "remote": "add, list, update or remove machines reached over SSH",
     "options": "show the flags of each phase",
     "build": "build a target",
     "show": "list, print and compare a build's intermediates",

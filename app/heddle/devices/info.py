@@ -11,7 +11,7 @@ from heddle.units import format_bytes
 
 
 class Device(Struct, frozen=True):
-    id: str  # "<driver>:<index>"
+    id: str  # "<driver>:<index>". On another machine, a driver's name starts with "<host>/"
     name: str
     backend: str
     type: str  # gpu, cpu, accelerator or other
@@ -37,6 +37,10 @@ class Device(Struct, frozen=True):
     @property
     def driver(self) -> str:
         return self.id.rpartition(":")[0]
+
+    @property
+    def host(self) -> str:
+        return self.id.rpartition("/")[0]
 
     @property
     def index(self) -> int:

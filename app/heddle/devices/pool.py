@@ -1,4 +1,4 @@
-"""The devices of this machine, and a warm worker for each driver."""
+"""The devices of this machine and of the user's hosts, and a warm worker for each driver."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
@@ -16,6 +16,8 @@ from heddle.cancel import CancelToken
 from heddle.devices.drivers import BUNDLED, Driver, find_drivers
 from heddle.devices.info import Device
 from heddle.devices.programs import ListDevices, ProbeFlags
+from heddle.devices.ssh.hosts import read_hosts
+from heddle.devices.ssh.remotes import Remotes, RemoteWorker
 from heddle.devices.worker import Worker, stop_all
 from heddle.errors import Cancelled, HeddleError, InputError, suggestion
 from heddle.options import DeviceTraits, load_table, probe_flags
@@ -31,10 +33,15 @@ class Listing:
 
     devices: list[Device]
     problems: list[str]
+    hosts: tuple[str, ...] = ()
 
 
 class DevicePool:
-    def __init__(self, entry_module: str, drivers: Callable[[], list[Driver]] = find_drivers) -> None:
+    def __init__(
+        self, entry_module: str, drivers: Callable[[], list[Driver]] = find_drivers, host: str = ""
+    ) -> None:
+        """An agent gives `host`, the user's name for this machine, to go before its devices' ids."""
+        self.host, self.remotes = host, Remotes()
         self._entry_module = entry_module
         self._find_drivers = drivers
         self._workers: dict[str, Worker] = {}
@@ -52,26 +59,41 @@ class DevicePool:
                 self._listing = _discover(extras, own, cancel, recall=not refresh)
             return self._listing
 
+    def everywhere(self, cancel: CancelToken, *, refresh: bool = False) -> Listing:
+        """`listing`, then what each host had at its last connection. It makes none."""
+        here = self.listing(cancel, refresh=refresh)
+        try:
+            hosts = read_hosts()
+        except InputError as error:
+            return Listing(here.devices, [*here.problems, str(error)])
+        there = [device for host in hosts.values() for device in host.inventory.devices]
+        return Listing([*here.devices, *there], here.problems, tuple(hosts))
+
+    def host_of(self, wanted: str | None) -> str | None:
+        """None for a device of this machine."""
+        return None if self.host else self.remotes.host_of(wanted)
+
     def choose(self, wanted: str | None, cancel: CancelToken) -> Device:
-        """By id, driver, type or part of the name. With none of those, the best."""
+        """By id, driver, type or part of the name, after "HOST/" for a remote one. By default, the best."""
+        if host := self.host_of(wanted):
+            if not (devices := self.remotes.host(host).inventory.devices):
+                raise HeddleError(
+                    f"{host} has no OpenCL device. To look again, run: heddle remote update {host}"
+                )
+            return _best_match(wanted, devices)
         for each in self._own_listing(cancel).devices:  # these need no worker for the extra drivers
-            if wanted in (None, each.id, each.driver, each.type):
+            if _names(wanted, each):
                 return each
         listing = self.listing(cancel)
         if not listing.devices:
             advice = "Install an OpenCL driver, such as Debian's pocl-opencl-icd."
             raise HeddleError(" ".join(["No OpenCL device was found.", *listing.problems, advice]))
-        if wanted is None:
-            return listing.devices[0]
-        exact = [each for each in listing.devices if wanted in (each.id, each.driver, each.type)]
-        partial = [each for each in listing.devices if wanted.lower() in f"{each.id} {each.name}".lower()]
-        if not (matches := exact or partial):
-            ids = [each.id for each in listing.devices]
-            raise InputError(f"There is no device '{wanted}'.{suggestion(wanted, ids)}")
-        return matches[0]
+        return _best_match(wanted, listing.devices)
 
     def worker(self, device: Device) -> Worker:
-        return self._workers[device.driver]
+        return (
+            self._workers[device.driver] if device.host == self.host else RemoteWorker(self.remotes, device)
+        )
 
     def traits(self, device: Device, cancel: CancelToken) -> DeviceTraits:
         """What the device says of itself, and the flags that its driver turned down when tried."""
@@ -91,23 +113,51 @@ class DevicePool:
         return device.traits(rejected)
 
     def close(self) -> None:
+        self.remotes.close()
         stop_all(self._workers.values())
 
     def _own_listing(self, cancel: CancelToken) -> Listing:
         """The devices of the machine's own drivers, and of the bundled PoCL if there is no other."""
         with self._lock:
             if self._own is None:
-                self.close()
-                self._workers = {each.name: Worker(each, self._entry_module) for each in self._find_drivers()}
+                stop_all(self._workers.values())
+                prefix = f"{self.host}/" if self.host else ""
+                drivers = [replace(each, name=prefix + each.name) for each in self._find_drivers()]
+                self._workers = {each.name: Worker(each, self._entry_module) for each in drivers}
+                bundled = prefix + BUNDLED
                 own = [
-                    each for name, each in self._workers.items() if name != BUNDLED and not each.driver.extra
+                    each for name, each in self._workers.items() if name != bundled and not each.driver.extra
                 ]
                 found = _discover(own, Listing([], []), cancel)
-                if BUNDLED in self._workers and not any(each.vendor == "pocl" for each in found.devices):
-                    found = _discover([self._workers[BUNDLED]], found, cancel)
+                if bundled in self._workers and not any(each.vendor == "pocl" for each in found.devices):
+                    found = _discover([self._workers[bundled]], found, cancel)
                 found.devices.sort(key=lambda device: (device.vendor == "oclgrind", device.type != "gpu"))
                 self._own = found
             return self._own
+
+
+def _within_host(wanted: str | None, device: Device) -> str:
+    if not wanted or wanted == device.host:
+        return ""
+    return wanted.removeprefix(f"{device.host}/") if device.host else wanted
+
+
+def _names(wanted: str | None, device: Device) -> bool:
+    own = (_within_host(name, device) for name in (device.id, device.driver))
+    return _within_host(wanted, device) in ("", device.type, *own)
+
+
+def _best_match(wanted: str | None, devices: list[Device]) -> Device:
+    exact = [each for each in devices if _names(wanted, each)]
+    partial = [
+        each
+        for each in devices
+        if _within_host(wanted, each).lower() in f"{_within_host(each.id, each)} {each.name}".lower()
+    ]
+    if not (matches := exact or partial):
+        ids = [each.id for each in devices]
+        raise InputError(f"There is no device '{wanted}'.{suggestion(wanted or '', ids)}")
+    return matches[0]
 
 
 def _discover(workers: list[Worker], known: Listing, cancel: CancelToken, *, recall: bool = False) -> Listing:

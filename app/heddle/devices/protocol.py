@@ -64,7 +64,7 @@ def unpack(data: bytes | msgspec.Raw, kind: type[Answer]) -> Answer:
         raise ProtocolError(f"A worker's message is damaged: {error}.") from None
 
 
-def frame(message: Call | Reply) -> bytes:
+def frame(message: msgspec.Struct) -> bytes:
     body = msgspec.msgpack.encode(message)
     _check_length(len(body))
     return _LENGTH.pack(len(body)) + body

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from heddle.errors import Cancelled, HeddleError
+from heddle.errors import Cancelled, ConnectionLost, HeddleError
 from heddle.profiling.statistics import estimate, speedup
 from heddle.running.variants import Variant
 from heddle.tuning.database import variant_key
@@ -71,7 +71,7 @@ def _race(entrants: list[Result], meter: Meter, finals: Finals, with_baseline: b
         for key in list(blocks)[:: -1 if lap % 2 else 1]:
             try:
                 blocks[key].append(meter.retime(variants[key]))
-            except Cancelled:
+            except (Cancelled, ConnectionLost):
                 raise
             except HeddleError as error:
                 del blocks[key]

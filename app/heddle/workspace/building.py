@@ -8,7 +8,7 @@ from heddle.build.executor import execute
 from heddle.build.graph import Graph
 from heddle.build.opencl.planner import plan_opencl, read_program
 from heddle.build.request import BuildRequest
-from heddle.build.results import BuildResult
+from heddle.build.results import BuildResult, RemoteBuild
 from heddle.cancel import CancelToken
 from heddle.devices.signatures import Kernel
 from heddle.errors import HeddleError
@@ -54,6 +54,10 @@ def build(
     workspace: Workspace, selection: Selection, cancel: CancelToken, listener: Listener = ignore
 ) -> BuildResult:
     """Reports the Graph, each StageResult and then the BuildResult. A failed build is a result."""
+    if workspace.host_of(selection):
+        from heddle.workspace.remote.client import Remote
+
+        return Remote(workspace, selection, cancel, listener).build()
     selection = with_winner(workspace, selection, cancel)
     graph = plan(workspace, selection, cancel, building=True)
     graph = replace(graph, notes=(*graph.notes, *winner_notes(selection)))
@@ -74,6 +78,8 @@ def kernels_of(result: BuildResult) -> list[Kernel]:
     """The kernels of a successful OpenCL build. A library has none, and nor have the other models."""
     from heddle.build.offline.program import offline_kernels
 
+    if isinstance(result, RemoteBuild):
+        return result.kernels
     if result.ok and (kernels := offline_kernels(result.graph)) is not None:
         return kernels
     is_program = result.graph.output.name.endswith(".program.json")

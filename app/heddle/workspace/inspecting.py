@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from heddle.analysis.intermediates import kinds
 from heddle.analysis.intermediates.catalog import Intermediate, list_intermediates
@@ -12,7 +13,7 @@ from heddle.analysis.intermediates.diffing import diff_listings
 from heddle.analysis.intermediates.kernels import BuiltKernel, built_kernels
 from heddle.analysis.intermediates.listing import Listing, Sources
 from heddle.analysis.intermediates.reading import make_listing
-from heddle.build.results import BuildResult
+from heddle.build.results import BuildResult, RemoteBuild
 from heddle.cancel import CancelToken
 from heddle.errors import InputError
 from heddle.toolchains import store
@@ -22,6 +23,9 @@ from heddle.workspace.configuring import build_request
 from heddle.workspace.events import Listener, ignore
 from heddle.workspace.selection import Selection
 from heddle.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from heddle.workspace.remote.files import RemoteFiles
 
 DEFAULT = "default"  # what the user calls having no configuration
 _TOOLCHAINS_WITH_DECODERS = ("llvm", "cuda", "pocl")
@@ -39,20 +43,33 @@ class Inspection:
         self._kernels: list[BuiltKernel] | None = None
         prefixes = filter(None, map(store.installed_prefix, _TOOLCHAINS_WITH_DECODERS))
         self._decoders = Decoders(result.graph, request.root, [prefix / "bin" for prefix in prefixes])
+        self._remote: RemoteFiles | None = None
+        if isinstance(result, RemoteBuild):
+            from heddle.workspace.remote import files
+
+            self._remote = files.RemoteFiles(workspace.devices.remotes, result)
 
     @property
     def fits_selection(self) -> bool:
         """Whether the build is one of the selected target and configuration."""
+        if isinstance(self.result, RemoteBuild):
+            same_host = self.result.host == self.workspace.host_of(self.selection)
+            return same_host and self.result.of == (self._request.target, self._request.configuration)
         return self.result.graph.output.is_relative_to(self._request.folder)
 
     @cached_property
     def intermediates(self) -> list[Intermediate]:
+        if self._remote:
+            return self._remote.intermediates()
         return list_intermediates(self.result, self._request.folder)
+
+    def text(self, item: Intermediate, cancel: CancelToken) -> tuple[str, str]:
+        return (self._remote or self._decoders).text(item, cancel)
 
     def listing(self, item: Intermediate, cancel: CancelToken, *, whole: bool = False) -> Listing:
         """A file that may not or cannot be decoded is `undecoded`, with a note that says why."""
         try:
-            text, tool = self._decoders.text(item, cancel)
+            text, tool = self.text(item, cancel)
         except Undecoded as why:
             return Listing(item.kind.title, notes=(why.message,), undecoded=True)
         listing = make_listing(text, item.kind, self._sources(), cancel, whole=whole)
@@ -78,6 +95,8 @@ class Inspection:
         return diff_listings(old, new, names, [other._request.folder, self._request.folder], cancel)
 
     def kernels(self, cancel: CancelToken) -> list[BuiltKernel]:
+        if self._remote:
+            return self._remote.kernels(cancel)
         if self._kernels is None:
             self._kernels = built_kernels(self.result, self.intermediates, cancel)
         return self._kernels
@@ -92,6 +111,8 @@ class Inspection:
 
     def changed(self, files: list[str]) -> set[str]:
         """Those of `files` that are no longer as the build read them."""
+        if self._remote:
+            return self._remote.changed(files)
         cache = self.workspace.cache
         records = filter(None, map(cache.last, self.result.graph.stages))
         return {

@@ -41,11 +41,12 @@ def _device(
     if suited(device := workspace.devices.choose(selection.device, cancel)):
         return device
     # Intel's processor driver comes last: it vanishes from a program that loads the system's libstdc++ first.
+    near = (each for each in workspace.devices.everywhere(cancel).devices if each.host == device.host)
     able = sorted(
-        filter(suited, workspace.devices.listing(cancel).devices),
+        filter(suited, near),
         key=lambda each: (each.type != "gpu", each.vendor == "intel"),
     )
-    if able and selection.device is None:
+    if able and (selection.device or "").rstrip("/") == device.host:
         return able[0]
     if able:
         advice = f"Choose the device {' or '.join(each.id for each in able)}."

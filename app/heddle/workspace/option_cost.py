@@ -83,6 +83,11 @@ def option_cost(
     """The project is not changed. A run with no check is checked against the reference backend."""
     if runs_executable(workspace.project, selection):
         raise InputError("This measures kernel runs. For an executable, profile two configurations.")
+    if workspace.host_of(selection):
+        from heddle.workspace.remote.client import Remote
+        from heddle.workspace.remote.messages import MeasureOption
+
+        return Remote(workspace, selection, cancel, listener).ask(OptionCost, MeasureOption, flag)
     job, _ = kernel_job(workspace, selection, built(workspace, selection, cancel, listener), cancel)
     device, request = kernel_device(workspace, selection, cancel), job.scope.request
     recipes, notes = _recipes(job, request.settings(request.target).table, flag)

@@ -66,6 +66,11 @@ def support(
     """Which device can run which step, and why not."""
     if runs_executable(workspace.project, selection):
         raise InputError("An executable chooses its own device. This table is for kernel runs.")
+    if workspace.host_of(selection):
+        from heddle.workspace.remote.client import Remote
+        from heddle.workspace.remote.messages import AskSupport
+
+        return Remote(workspace, selection, cancel, listener).ask(Support, AskSupport)
     run = _written(workspace, selection)
     with _roster(workspace, selection, cancel, None) as roster:
         backends = {each.id: each for each in [*map(roster.named, _listed(run)), *roster.everything()]}

@@ -66,9 +66,22 @@ def profile(
     name: str | None = None,
 ) -> Profile:
     """Build, measure and save a session."""
+    made = measure(workspace, selection, cancel, listener, sampling)
+    device = None
+    if not runs_executable(workspace.project, selection):
+        device = kernel_device(workspace, selection, cancel)
+    return _saved(made, name, device, sessions(workspace))
+
+
+def measure(
+    workspace: Workspace, selection: Selection, cancel: CancelToken, listener: Listener, sampling: Sampling
+) -> Profile:
+    if workspace.host_of(selection):
+        from heddle.workspace.remote.client import Remote
+
+        return Remote(workspace, selection, cancel, listener).profile(sampling)
     selection = with_winner(workspace, selection, cancel)
     request = build_request(workspace, selection)
-    device = None
     if runs_executable(workspace.project, selection):
         made = profile_program(
             lambda: programs.trace_run(workspace, selection, cancel, listener), sampling, cancel
@@ -90,7 +103,7 @@ def profile(
         options=request.settings(request.target).phases,
         sources={os.path.relpath(path, request.root): text for path, text in sources.items()},
     )
-    return _saved(Profile(session, made.trace), name, device, sessions(workspace))
+    return Profile(session, made.trace)
 
 
 def profile_file(
@@ -145,7 +158,9 @@ def _variants(
         return {name or "default": replace(selection, configuration=name) for name in names}
     if workspace.project.targets[target].effective_kind == "executable":
         raise InputError("An executable chooses its own device. Compare configurations or sessions instead.")
-    real = (each for each in workspace.devices.listing(cancel).devices if each.vendor != "oclgrind")
+    hosts = ("", workspace.host_of(selection))  # the others may be out of reach, or queue for hours
+    known = workspace.devices.everywhere(cancel).devices
+    real = (each for each in known if each.vendor != "oclgrind" and each.host in hosts)
     devices = [workspace.devices.choose(selection.device, cancel), *real]
     return {each.id: replace(selection, device=each.id) for each in devices}
 

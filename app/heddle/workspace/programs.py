@@ -36,6 +36,10 @@ def run(
     env: Mapping[str, str] | None = None,
 ) -> ProgramRun:
     """Build, run and check. `argv` replaces the run's arguments, and `env` adds to its environment."""
+    if workspace.host_of(selection):
+        from heddle.workspace.remote.client import Remote
+
+        return Remote(workspace, selection, cancel, listener).run_program(argv, env)
     launch, build = _prepared(workspace, selection, cancel, listener, argv, env)
     result = _started(launch, cancel, listener, RUN_EVENTS)
     if result.process.status == "cancelled":
@@ -129,6 +133,8 @@ def _prepared(
     argv: Sequence[str] | None,
     env: Mapping[str, str] | None,
 ) -> tuple[Launch, BuildResult]:
+    if host := workspace.host_of(selection):
+        raise InputError(f"This works only on this machine, and the selected device is on {host}.")
     _chosen(workspace, selection)  # its errors should not wait for a build
     check_overrides(workspace, selection)
     build = built(workspace, selection, cancel, listener)

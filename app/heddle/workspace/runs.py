@@ -13,7 +13,7 @@ from heddle.devices.info import Device
 from heddle.devices.programs import Link, Program
 from heddle.devices.signatures import Kernel
 from heddle.diagnostics import Diagnostic
-from heddle.errors import InputError
+from heddle.errors import HeddleError, InputError
 from heddle.project.model import Run
 from heddle.running.kernels import Job, fetch_buffer, run_kernels
 from heddle.running.launches import find_kernel
@@ -51,6 +51,10 @@ def run(
     """
     if repeats is not None and not 1 <= repeats <= MAX_REPEATS:
         raise InputError(f"The number of repeats must be from 1 to {MAX_REPEATS:,}, not {repeats}.")
+    if workspace.host_of(selection):
+        from heddle.workspace.remote.client import Remote
+
+        return Remote(workspace, selection, cancel, listener).run_kernels(repeats, sanitize, one_device)
     written = workspace.project.runs.get(complete(workspace.project, selection).run or "")
     listed = bool(written and written.lists_devices and not one_device)
     if sanitize or listed:
@@ -75,7 +79,14 @@ def kernel_device(workspace: Workspace, selection: Selection, cancel: CancelToke
     return workspace.devices.choose(selection.device, cancel)
 
 
-def _program(workspace: Workspace, selection: Selection, build: BuildResult, cancel: CancelToken) -> Program:
+def built_program(
+    workspace: Workspace, selection: Selection, build: BuildResult, cancel: CancelToken
+) -> Program:
+    if workspace.host_of(selection):
+        from heddle.workspace.remote.client import Remote
+        from heddle.workspace.remote.messages import ReadProgram
+
+        return Remote(workspace, selection, cancel, ignore).ask(Program, ReadProgram)
     request = build_request(workspace, selection)
     if not request.project.targets[request.target].is_offline_opencl:
         return read_program(build.graph.output)
@@ -94,7 +105,10 @@ def kernel_job(
     name = complete(request.project, selection).run
     if request.project.targets[request.target].effective_kind == "library":
         raise InputError(f"Target '{request.target}' is a library. Run a program that links it.")
-    program, diagnostics = _program(workspace, selection, build, cancel or CancelToken()), build.diagnostics
+    program, diagnostics = (
+        built_program(workspace, selection, build, cancel or CancelToken()),
+        build.diagnostics,
+    )
     if name is not None:
         chosen = request.project.runs[name]
     elif not program.kernels:
@@ -128,6 +142,8 @@ def propose_step(workspace: Workspace, selection: Selection, run: Run, kernel: K
 def fetch(
     workspace: Workspace, result: KernelRun, name: str, cancel: CancelToken, contents: Contents = "result"
 ) -> Array:
+    if (host := result.device.host) and not workspace.devices.remotes.connected(host):
+        raise HeddleError(f"The buffers were on {host}, and that connection has ended. Run again.")
     return fetch_buffer(result, name, contents, workspace.devices.worker(result.device), cancel)
 
 

@@ -45,6 +45,12 @@ def tune(
         measuring: AbstractContextManager[tuple[Setup, Meter]] = set_up_on_cluster(
             workspace, selection, search, cancel, listener
         )
+    elif host := workspace.host_of(selection):
+        from heddle.workspace.remote.meter import set_up_on_host
+
+        # First, since a new connection may find another device behind the same id.
+        workspace.devices.remotes.link(host, cancel, lambda text: listener(Progress(text)))
+        measuring = set_up_on_host(workspace, selection, search, cancel, listener)
     else:
         measuring = set_up(workspace, selection, search, cancel, listener)
     keys = None if search.cluster else keys_of(workspace, selection, cancel)  # before the sources can change

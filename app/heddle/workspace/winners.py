@@ -41,7 +41,13 @@ def keys_of(
 
     request = build_request(workspace, replace(selection, variant={}))
     target = request.project.targets[request.target]
-    if where is None and runs_executable(request.project, selection):
+    is_program = runs_executable(request.project, selection)
+    if where is None and is_program and (host := workspace.host_of(selection)):
+        compilers = workspace.devices.remotes.host(host).inventory.compilers
+        where = ", ".join(
+            [host, *(f"{each.family} {each.version}" for each in compilers if target.model in each.models)]
+        )
+    elif where is None and is_program:
         # An executable picks its own device, so the machine and the compiler stand for it.
         toolchain = require(target.model, cancel, wanted=target.toolchain, offload=target.offload)
         where = f"{os.uname().nodename}, {toolchain.family} {toolchain.version}"

@@ -10,11 +10,12 @@ from heddle.devices.pool import DevicePool
 from heddle.project.document import ProjectDocument
 from heddle.project.model import Project
 from heddle.toolchains.store import vendor_folders
+from heddle.workspace.selection import Selection
 
 
-def device_pool() -> DevicePool:
+def device_pool(host: str = "") -> DevicePool:
     """Close it when done. One pool serves every project that a process opens."""
-    return DevicePool("heddle.running.worker", lambda: find_drivers(vendor_folders()))
+    return DevicePool("heddle.running.worker", lambda: find_drivers(vendor_folders()), host)
 
 
 class Workspace:
@@ -30,6 +31,10 @@ class Workspace:
     @property
     def project(self) -> Project:
         return self.document.project
+
+    def host_of(self, selection: Selection) -> str | None:
+        """The machine that does the selection's work, unless it is this one. See workspace.remote."""
+        return self.devices.host_of(selection.device)
 
     @property
     def cache(self) -> Cache:

@@ -72,6 +72,10 @@ class Roster:
             return self._simulator() if name == "oclgrind" else self.named("oclgrind")
         if name in self._added:
             return self._load(name)
+        if host := self._pool.host_of(name):
+            return Absent(
+                name, f"A run's steps stay on one machine. Select a device of {host} to run them there."
+            )
         try:
             return self._of_device(self._pool.choose(name, self._cancel))
         except InputError:

@@ -1,0 +1,74 @@
+"""Runs on a host, by itself and with only the standard library. Standard input holds Heddle's code."""
+
+from __future__ import annotations
+
+import io
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+
+SAYS, FOLDER = "heddle-says ", "heddle-folder "
+_MODULES = "numpy, msgspec, pyopencl, platformdirs, pcpp, PIL, elftools, lz4, zstandard"
+_KEPT_VERSIONS = 3  # another machine of the user's may still need an older one
+
+
+def _is_ready(python: str) -> bool:
+    return subprocess.run([python, "-P", "-c", f"import {_MODULES}"], capture_output=True).returncode == 0
+
+
+def _step(doing: str, *command: str) -> None:
+    print(f"{SAYS}{doing}", flush=True)
+    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace")
+    if done.returncode:
+        lines = done.stdout.strip().splitlines()
+        reason = next(
+            (line for line in lines if "ERROR" in line or "apt install" in line), "".join(lines[-1:])
+        )
+        sys.exit(f"{doing} failed: {reason.strip()}")
+
+
+def _python(home: Path, requirements: list[str]) -> str:
+    if _is_ready(sys.executable):
+        return sys.executable
+    python = str(home / "venv/bin/python")
+    if not os.access(home / "venv/bin/pip", os.X_OK) or not os.access(python, os.X_OK):
+        _step("Making a virtual environment", sys.executable, "-m", "venv", "--clear", str(home / "venv"))
+    _step("Installing Python packages", python, "-m", "pip", "install", "--no-input", *requirements)
+    return python
+
+
+def _unpack(code: bytes, folder: Path, python: str, agent_module: str) -> None:
+    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".") as scratch:
+        fresh = Path(scratch, "fresh")
+        zipfile.ZipFile(io.BytesIO(code)).extractall(fresh / "lib")
+        start = f"PYTHONPATH={shlex.quote(str(folder / 'lib'))} exec {shlex.quote(python)} -P -m"
+        for name, module in (("agent", agent_module), ("heddle", "heddle")):
+            (fresh / name).write_text(f'#!/bin/sh\n{start} {module} "$@"\n')
+            (fresh / name).chmod(0o755)
+        if folder.exists():
+            folder.rename(Path(scratch, "old"))
+        fresh.rename(folder)
+
+
+def main() -> None:
+    version, agent_module, *requirements = sys.argv[1:]
+    code = sys.stdin.buffer.read()
+    home = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share", "heddle", "remote")
+    versions = home / "versions"
+    versions.mkdir(parents=True, exist_ok=True)
+    _unpack(code, versions / version, _python(home, requirements), agent_module)
+    for old in sorted(versions.iterdir(), key=lambda each: each.stat().st_mtime)[:-_KEPT_VERSIONS]:
+        shutil.rmtree(old, ignore_errors=True)
+    print(f"{FOLDER}{versions / version}")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except OSError as error:
+        sys.exit(f"{error.strerror}: {error.filename}")

@@ -1,0 +1,115 @@
+"""Several conversations at once over one pair of pipes. Both ends of a connection use this."""
+
+from __future__ import annotations
+
+import os
+import queue
+import select
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+
+import msgspec
+from msgspec import Struct
+
+from heddle.cancel import CancelToken
+from heddle.devices.protocol import Request, embed, frame, read_message
+from heddle.devices.ssh.hosts import Inventory
+
+GREETING = b"\nheddle-agent 1\n"  # what a login shell prints before it is passed over
+SILENCE_SECONDS = 45.0
+_PULSES = 9  # in that time
+_BACKLOG = 8
+
+
+class Envelope(Struct, array_like=True):
+    """`kind` is the name of the body's type. Channel 0 only shows that the sender is alive."""
+
+    channel: int
+    kind: str
+    body: msgspec.Raw
+    opens: bool = False
+    end: str = "\n"  # srun passes output on by lines
+
+
+class Answered(Struct):
+    value: msgspec.Raw
+
+
+class Failed(Struct):
+    message: str
+    file: str | None = None
+    line: int | None = None
+    kind: str = ""
+
+
+class Cancel(Struct):
+    pass
+
+
+class Hello(Request[Inventory]):
+    answer_type = Inventory
+
+
+class Relay(Request[msgspec.Raw]):
+    """A request for a driver's worker or, if `apart`, for one of its own."""
+
+    answer_type = msgspec.Raw
+    driver: str
+    name: str
+    body: msgspec.Raw
+    doing: str
+    timeout: float
+    apart: bool
+
+
+class Wire:
+    """A network can fail without closing anything, so each end sends a pulse and gives up on silence."""
+
+    def __init__(self, incoming: int, outgoing: int, silence_seconds: float) -> None:
+        self._incoming, self._outgoing, self._silence = incoming, outgoing, silence_seconds
+        self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        self._writer = threading.Thread(target=self._write, daemon=True)
+        self._writer.start()
+
+    def send(self, channel: int, message: object, *, opens: bool = False) -> None:
+        self.send_encoded(channel, type(message).__name__, embed(message), opens=opens)
+
+    def send_encoded(self, channel: int, kind: str, body: msgspec.Raw, *, opens: bool = False) -> None:
+        self._outbox.put(frame(Envelope(channel, kind, body, opens)))
+
+    def keep_pace(self, cancel: CancelToken) -> None:
+        """Wait while much is unsent, so that a slow network does not fill the memory."""
+        while self._outbox.qsize() > _BACKLOG and self._writer.is_alive() and not cancel.cancelled:
+            time.sleep(0.002)
+
+    def envelopes(self) -> Iterator[Envelope]:
+        """Ends in EOFError, TimeoutError or ProtocolError."""
+        poller = select.poll()
+        poller.register(self._incoming, select.POLLIN)
+
+        def read(count: int) -> bytes:
+            if not poller.poll(self._silence * 1000):
+                raise TimeoutError
+            return os.read(self._incoming, count)
+
+        while True:
+            if (envelope := read_message(read, Envelope)).channel:
+                yield envelope
+
+    def close(self) -> None:
+        """The outgoing pipe closes after what has been sent."""
+        self._outbox.put(None)
+
+    def _write(self) -> None:
+        with suppress(OSError), os.fdopen(self._outgoing, "wb") as pipe:
+            while (data := self._next()) is not None:
+                pipe.write(data)
+                pipe.flush()
+
+    def _next(self) -> bytes | None:
+        try:
+            return self._outbox.get(timeout=self._silence / _PULSES)
+        except queue.Empty:
+            return frame(Envelope(0, "", embed(None)))

@@ -1,0 +1,176 @@
+"""What Heddle asks of an agent, and what the agent reports."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from msgspec import Struct
+
+from heddle.build.graph import Side
+from heddle.build.results import State
+from heddle.devices.protocol import Request
+from heddle.devices.signatures import Kernel
+from heddle.diagnostics import Diagnostic
+from heddle.profiling.sampling import Sampling
+from heddle.project.model import Define
+from heddle.tuning.results import Result, Search
+from heddle.workspace.selection import Selection
+
+Parameters = dict[str, Define]
+
+
+class Manifest(Struct, frozen=True):
+    """A project as it is now, by its paths on the user's machine. `files` map to their digests."""
+
+    copy: str  # names the project's copy on the host
+    root: str
+    file: str
+    text: bytes
+    files: dict[str, str]
+    gone: list[str]
+    folders: list[str]
+
+
+class Wanted(Struct):
+    paths: list[str]
+
+
+class Part(Struct):
+    """The next piece of the wanted files, compressed. An empty one ends a file."""
+
+    data: bytes
+    executable: bool = False
+
+
+class Job(Request[Any]):
+    """Work on a project. The agent first asks for the files that its copy lacks."""
+
+    manifest: Manifest
+    selection: Selection
+
+
+class Build(Job):
+    pass
+
+
+class ReadProgram(Job):
+    pass
+
+
+class RunKernels(Job):
+    repeats: int | None
+    sanitize: bool
+    one_device: bool
+
+
+class RunProgram(Job):
+    argv: list[str] | None
+    env: dict[str, str]
+
+
+class MeasureProfile(Job):
+    sampling: Sampling
+
+
+class AskSupport(Job):
+    pass
+
+
+class MeasureOption(Job):
+    flag: str
+
+
+class OpenMeter(Job):
+    """Answered with MeterReady, and then once for each Measure and Retime that follows."""
+
+    search: Search
+
+
+class MeterReady(Struct):
+    """`parameters` and `points` are only for work-group sizes, which depend on the device."""
+
+    name: str
+    device: str
+    notes: list[str]
+    lookahead: tuple[int, int]  # for a plain and for an adaptive strategy
+    untuned: dict[str, int] = {}
+    parameters: dict[str, list[int]] = {}
+    points: list[tuple[int, ...]] = []
+
+
+class Measure(Struct):
+    """Expect `expected`, then choose among `candidates` and measure: one round trip for each variant."""
+
+    expected: list[Parameters]
+    candidates: list[Parameters]
+    best_ms: float | None
+    choose: bool
+
+
+class Measured(Struct):
+    index: int
+    result: Result
+
+
+class Settle(Struct):
+    pass
+
+
+class Retime(Struct):
+    variant: Parameters
+
+
+class Inspect(Request[Any]):
+    """About the files of a build that the agent still remembers."""
+
+    build: int
+
+
+class ListFiles(Inspect):
+    pass
+
+
+class ReadFile(Inspect):
+    name: str
+
+
+class ListKernels(Inspect):
+    pass
+
+
+class ListChanged(Inspect):
+    files: list[str]
+
+
+class PlannedStage(Struct):
+    id: str
+    tool: str
+    title: str
+    side: Side
+    command: tuple[str, ...]
+    inputs: list[str]
+    outputs: list[str]
+    fingerprint: dict[str, str]
+    group: str
+
+
+class Planned(Struct):
+    stages: list[PlannedStage]
+    output: str
+    notes: tuple[Diagnostic, ...]
+
+
+class Staged(Struct):
+    id: str
+    state: State
+    seconds: float
+    log: str
+    diagnostics: tuple[Diagnostic, ...]
+    reason: str
+
+
+class Finished(Struct):
+    number: int
+    stages: list[Staged]
+    seconds: float
+    kernels: list[Kernel]

@@ -1,0 +1,93 @@
+"""On a host: the copy of one project."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import threading
+import time
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from heddle.build.hashes import FileHashes
+from heddle.devices.pool import DevicePool
+from heddle.project.model import FILE_NAME
+from heddle.storage import atomic_writer, cache_dir, write_atomic
+from heddle.workspace.bundle import mirrored_path
+from heddle.workspace.remote.messages import Manifest, Part, Wanted
+from heddle.workspace.workspace import Workspace
+
+_KEPT_SECONDS = 30 * 86400
+
+
+def _home() -> Path:
+    return Path(os.path.realpath(cache_dir() / "copies"))
+
+
+def drop_unused_copies() -> None:
+    for folder in _home().glob("*"):
+        with suppress(OSError):
+            if time.time() - folder.stat().st_mtime > _KEPT_SECONDS:
+                shutil.rmtree(folder)
+
+
+class Mirror:
+    def __init__(self, manifest: Manifest, pool: DevicePool) -> None:
+        self._folder, self._pool = mirrored_path(_home(), f"/{manifest.copy}"), pool
+        self._root = self.path(manifest.root)
+        self._file = manifest.file
+        # What a build makes exists only here, so it keeps its real path.
+        self._ours = re.compile(rf"(?!{re.escape(str(self._root))}/\.heddle\b){re.escape(str(self._folder))}")
+        self._hashes, self._turn = FileHashes(), threading.Lock()
+        self._workspace: Workspace | None = None
+
+    def path(self, on_client: str) -> Path:
+        return mirrored_path(self._folder, on_client)
+
+    def update(
+        self, manifest: Manifest, send: Callable[[Wanted], None], receive: Callable[[], Part]
+    ) -> Workspace:
+        with self._turn:
+            for path in map(self.path, manifest.gone):
+                if path.is_file():
+                    path.unlink()
+            for folder in (self._root, *map(self.path, manifest.folders)):
+                folder.mkdir(parents=True, exist_ok=True)
+            os.utime(self._folder)
+            stale = [
+                name
+                for name, known in manifest.files.items()
+                if self._hashes.of(str(self.path(name))) != known
+            ]
+            if stale:
+                send(Wanted(stale))
+            for path in map(self.path, stale):
+                with atomic_writer(path, durable=False) as stream:
+                    while (part := receive()).data:
+                        stream.write(zlib.decompress(part.data))
+                    os.fchmod(stream.fileno(), 0o700 if part.executable else 0o600)
+            self._file = manifest.file
+            if self._workspace is None or self._workspace.document.text.encode() != manifest.text:
+                write_atomic(self._root / FILE_NAME, manifest.text, durable=False)
+                self._workspace = Workspace.open(self._root / FILE_NAME, self._pool)
+            return self._workspace
+
+    def as_on_client(self, encoded: msgspec.Raw) -> msgspec.Raw:
+        """The message, with each path into the copy changed to the user's own."""
+        if os.fsencode(self._folder) not in bytes(encoded):
+            return encoded
+        return msgspec.Raw(msgspec.msgpack.encode(self._mapped(msgspec.msgpack.decode(encoded))))
+
+    def _mapped(self, value: object) -> object:
+        if isinstance(value, str):
+            return self._ours.sub("", value.replace(f"{self._root}/{FILE_NAME}", self._file))
+        if isinstance(value, list):
+            return [self._mapped(each) for each in value]
+        if isinstance(value, dict):
+            return {self._mapped(key): self._mapped(each) for key, each in value.items()}
+        return value

@@ -1,0 +1,230 @@
+"""On a host: what each request does. It is the call that a local device would get."""
+
+from __future__ import annotations
+
+import queue
+import random
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from heddle.build.graph import Graph
+from heddle.build.results import BuildResult, StageResult
+from heddle.cancel import CancelToken
+from heddle.devices.pool import DevicePool
+from heddle.devices.protocol import Request, embed, unpack
+from heddle.devices.ssh.hosts import Compiler, Inventory
+from heddle.devices.ssh.wire import Answered, Envelope, Failed, Hello, Relay, Wire
+from heddle.errors import Cancelled, HeddleError, InputError
+from heddle.toolchains.finding import survey
+from heddle.toolchains.toolchain import MissingToolchain
+from heddle.tuning.search import Meter
+from heddle.workspace import building, runs
+from heddle.workspace.events import Event, ignore
+from heddle.workspace.remote import messages as asked
+from heddle.workspace.remote.builds import planned, staged
+from heddle.workspace.remote.mirror import Mirror
+from heddle.workspace.selection import Selection
+from heddle.workspace.workspace import Workspace
+
+_REMEMBERED_BUILDS = 16
+
+
+@dataclass
+class Shared:
+    """What outlives a request."""
+
+    host: str
+    pool: DevicePool
+    mirrors: dict[str, Mirror] = field(default_factory=dict)
+    builds: dict[int, tuple[Mirror, Workspace, Selection, BuildResult]] = field(default_factory=dict)
+
+
+class Errand:
+    """One request, from its arrival to its answer."""
+
+    def __init__(self, shared: Shared, wire: Wire, channel: int) -> None:
+        self._shared, self._wire, self._channel = shared, wire, channel
+        self.cancel = CancelToken()
+        self.inbox: queue.SimpleQueue[Envelope] = queue.SimpleQueue()
+        self._mirror: Mirror | None = None
+
+    def serve(self, opening: Envelope) -> None:
+        try:
+            kinds: list[Any] = [Hello, Relay, *asked.Job.__subclasses__(), *asked.Inspect.__subclasses__()]
+            self._send(Answered(embed(self._do(_opened(opening, kinds)))))
+        except Exception as error:
+            self._send(self._failed(error))
+
+    def _do(self, request: object) -> object:
+        if isinstance(request, asked.Job):
+            return self._job(request)
+        if isinstance(request, asked.Inspect):
+            return self._inspect(request)
+        if isinstance(request, Relay):
+            return self._relay(request)
+        listing = self._shared.pool.listing(self.cancel)
+        compilers = [
+            Compiler(each.family, each.version, [*each.models]) for each in survey(self.cancel).toolchains
+        ]
+        return Inventory(listing.devices, listing.problems, compilers)
+
+    def _job(self, job: asked.Job) -> object:
+        mirror = self._mirror = self._shared.mirrors.setdefault(
+            job.manifest.copy, Mirror(job.manifest, self._shared.pool)
+        )
+        workspace = mirror.update(job.manifest, self._send, lambda: self._receive(asked.Part))
+        selection, cancel = job.selection, self.cancel
+
+        def report(event: Event) -> None:
+            self._wire.keep_pace(cancel)
+            if isinstance(event, BuildResult):
+                self._send(self._finished(mirror, workspace, selection, event))
+            elif isinstance(event, StageResult):
+                self._send(staged(event))
+            else:
+                self._send(planned(event) if isinstance(event, Graph) else event)
+
+        common = workspace, selection, cancel, report
+        match job:
+            case asked.Build():
+                building.build(*common)
+            case asked.ReadProgram():
+                return runs.built_program(
+                    workspace, selection, building.built(workspace, selection, cancel, ignore), cancel
+                )
+            case asked.RunKernels():
+                return runs.run(
+                    *common, repeats=job.repeats, sanitize=job.sanitize, one_device=job.one_device
+                )
+            case asked.RunProgram():
+                from heddle.workspace import programs
+                from heddle.workspace.remote.traces import PackedRun
+
+                return PackedRun.of(programs.run(*common, argv=job.argv, env=job.env))
+            case asked.MeasureProfile():
+                from heddle.workspace.profiles import measure
+                from heddle.workspace.remote.traces import PackedProfile
+
+                return PackedProfile.of(measure(*common, job.sampling))
+            case asked.AskSupport():
+                from heddle.workspace.placement import support
+
+                return support(*common)
+            case asked.MeasureOption():
+                from heddle.workspace.option_cost import option_cost
+
+                return option_cost(workspace, selection, job.flag, cancel, report)
+            case asked.OpenMeter():
+                from heddle.workspace.tuning_setup import set_up
+
+                with set_up(workspace, selection, job.search, cancel, report) as (setup, meter):
+                    lookahead = meter.lookahead(adaptive=False), meter.lookahead(adaptive=True)
+                    sizes: Any = (
+                        (setup.untuned, setup.space.parameters, [*setup.space]) if setup.by_launch else ()
+                    )
+                    self._send(
+                        Answered(
+                            embed(
+                                asked.MeterReady(setup.name, setup.device, [*setup.notes], lookahead, *sizes)
+                            )
+                        )
+                    )
+                    self._serve_meter(meter)
+        return None
+
+    def _serve_meter(self, meter: Meter) -> None:
+        """Until the client leaves the channel."""
+        while True:
+            order = self._receive(asked.Measure, asked.Retime, asked.Settle)
+            try:
+                if isinstance(order, asked.Measure):
+                    for variant in order.expected:
+                        meter.expect(variant)
+                    index = meter.choose(order.candidates) if order.choose else 0
+                    result = meter.measure(order.candidates[index], order.best_ms)
+                    self._send(Answered(embed(asked.Measured(index, result))))
+                elif isinstance(order, asked.Retime):
+                    self._send(Answered(embed(meter.retime(order.variant))))
+                else:
+                    meter.settle()
+            except HeddleError as error:
+                self.cancel.check()
+                self._send(self._failed(error))
+
+    def _finished(
+        self, mirror: Mirror, workspace: Workspace, selection: Selection, result: BuildResult
+    ) -> asked.Finished:
+        # Random, so that a build of an earlier connection is not taken for one of this.
+        builds, number = self._shared.builds, random.getrandbits(62)
+        builds[number] = mirror, workspace, selection, result
+        for old in list(builds)[:-_REMEMBERED_BUILDS]:
+            builds.pop(old, None)
+        return asked.Finished(
+            number, [*map(staged, result.stages)], result.seconds, building.kernels_of(result)
+        )
+
+    def _inspect(self, request: asked.Inspect) -> object:
+        from heddle.analysis.intermediates.decoders import Undecoded
+        from heddle.workspace.inspecting import Inspection
+        from heddle.workspace.remote.files import Decoded, ListedFile
+
+        if request.build not in self._shared.builds:
+            raise HeddleError(f"{self._shared.host} no longer has this build. Build again.")
+        self._mirror, workspace, selection, result = self._shared.builds[request.build]
+        inspection = Inspection(workspace, selection, result)
+        if isinstance(request, asked.ListChanged):
+            return [*inspection.changed([str(self._mirror.path(each)) for each in request.files])]
+        if isinstance(request, asked.ListKernels):
+            return inspection.kernels(self.cancel)
+        files = {each.name: each for each in inspection.intermediates}
+        if not isinstance(request, asked.ReadFile):
+            return [
+                ListedFile(n, str(each.path), each.kind.title, each.stage.id, each.bytes)
+                for n, each in files.items()
+            ]
+        try:
+            return Decoded(*inspection.text(files[request.name], self.cancel))
+        except Undecoded as why:
+            return Decoded(why.message, None)
+
+    def _relay(self, relay: Relay) -> object:
+        kind = next(each for each in Request.__subclasses__() if each.__name__ == relay.name)
+        worker = self._shared.pool.worker(self._shared.pool.choose(relay.driver, self.cancel))
+        worker = worker.sibling() if relay.apart else worker
+        try:
+            return worker.call(
+                unpack(relay.body, kind), self.cancel, doing=relay.doing, timeout=relay.timeout
+            )
+        finally:
+            if relay.apart:
+                worker.stop()
+
+    def _send(self, message: object) -> None:
+        body: msgspec.Raw = self._mirror.as_on_client(embed(message)) if self._mirror else embed(message)
+        self._wire.send_encoded(self._channel, type(message).__name__, body)
+
+    def _receive(self, *kinds: type[Any]) -> Any:
+        while True:
+            self.cancel.check()
+            try:
+                return _opened(self.inbox.get(timeout=0.05), [*kinds])
+            except queue.Empty:
+                continue
+
+    def _failed(self, cause: Exception) -> Failed:
+        error = cause if isinstance(cause, HeddleError) else HeddleError.unexpected(cause)
+        host, message = self._shared.host, error.message
+        if isinstance(error, MissingToolchain):
+            launcher = Path(__file__).parents[4] / "heddle"
+            message = f"On {host}: {message.replace('Run: heddle ', f'Run: ssh {host} {launcher} ')}"
+        elif error is not cause:
+            message = f"On {host}: {message}"
+        kind = "stopped" if isinstance(error, Cancelled) else "input" if isinstance(error, InputError) else ""
+        return Failed(message, error.file, error.line, kind)
+
+
+def _opened(envelope: Envelope, kinds: list[type[Any]]) -> Any:
+    return unpack(envelope.body, {each.__name__: each for each in kinds}[envelope.kind])
