@@ -53,6 +53,16 @@ class Workbench(QObject):
         return next((each for each in devices if each.id == self.selection.device), None)
 
     @property
+    def host(self) -> str:
+        """The machine of the selected device, or "" for this one."""
+        return self._host_in(self.selection.device)
+
+    def first_device(self, host: str) -> str | None:
+        """A host with no OpenCL device is selected by its name alone."""
+        devices = self.listing.devices if self.listing else []
+        return next((each.id for each in devices if each.host == host), f"{host}/" if host else None)
+
+    @property
     def busy(self) -> bool:
         return self._job is not None
 
@@ -92,7 +102,7 @@ class Workbench(QObject):
             self.devices_changed.emit()
 
         self.tasks.start(
-            lambda cancel: self.devices.listing(cancel, refresh=refresh), found, self.failed.emit
+            lambda cancel: self.devices.everywhere(cancel, refresh=refresh), found, self.failed.emit
         )
 
     def start(
@@ -153,10 +163,13 @@ class Workbench(QObject):
         self.tasks.close()
         self.devices.close()
 
+    def _host_in(self, device: str | None) -> str:
+        name = (device or "").rpartition("/")[0]
+        return name if self.listing is None or name in self.listing.hosts else ""
+
     def _valid(self, selection: Selection) -> Selection:
-        ids = [each.id for each in self.listing.devices] if self.listing else []
-        if ids and selection.device not in ids:
-            selection = replace(selection, device=ids[0])
+        if self.listing and selection.device not in [each.id for each in self.listing.devices]:
+            selection = replace(selection, device=self.first_device(self._host_in(selection.device)))
         if self.workspace is None or not self.workspace.project.targets:
             return Selection(device=selection.device)
         project = self.workspace.project

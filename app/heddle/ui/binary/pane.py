@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QHBoxLayout, QLineEdit, QSplitter, QVBoxLayout, QWidget
 
 from heddle.analysis.binaries import Image, Inspection, extract_images, inspect_binary
-from heddle.build.results import BuildResult
+from heddle.build.results import BuildResult, RemoteBuild
 from heddle.errors import HeddleError
 from heddle.ui.binary.tables import Table
 from heddle.ui.runner.widgets import Note, ShortNote, file_dialog, hint, named, pack, plain_tip, tool_button
@@ -30,7 +30,7 @@ class BinaryPane(QWidget):
     def __init__(self, workbench: Workbench, last: BuildResult | None) -> None:
         super().__init__()
         self._workbench = workbench
-        self._output = last.graph.output if last and last.ok else None
+        self._output = _output_of(last) if last else None
         self._opened: Path | None = None  # while set, builds do not replace what is shown
         self._reading: Task | None = None
         self.inspection: Inspection | None = None
@@ -121,7 +121,7 @@ class BinaryPane(QWidget):
 
     def _reported(self, event: object) -> None:
         if isinstance(event, BuildResult):
-            self._take_output(event.graph.output if event.ok else None)
+            self._take_output(_output_of(event))
 
     def _take_output(self, output: Path | None) -> None:
         self._output = output
@@ -207,3 +207,7 @@ def _with_rows(found: Inspection) -> tuple[Inspection, list[tuple[str, ...]]]:
         )
         for image in found.images
     ]
+
+
+def _output_of(build: BuildResult) -> Path | None:
+    return build.graph.output if build.ok and not isinstance(build, RemoteBuild) else None

@@ -77,6 +77,10 @@ class BoundPipelinePane(PipelinePane):
         if selection.target is None:
             self._explain("The project has no target. Choose Build > New Target.")
             return
+        target = workspace.project.targets[selection.target]
+        if workbench.host and (target.model != "opencl" or target.offload):
+            self._explain(f"Choose Build to see how the compilers of {workbench.host} build this target.")
+            return
 
         def work(cancel: CancelToken) -> Graph:
             from heddle.workspace.building import plan

@@ -42,7 +42,8 @@ class ToolchainGate(QObject):
         workbench = self._window.workbench
         targets = workbench.workspace.project.targets if workbench.workspace else {}
         target = self._asked = targets.get(workbench.selection.target or "")
-        if target is None or (target.model == "opencl" and not target.offload):
+        if target is None or workbench.host or (target.model == "opencl" and not target.offload):
+            self._asked = None  # a host has its own toolchains
             self._show(None)
             return
 

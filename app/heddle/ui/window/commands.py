@@ -157,6 +157,7 @@ _TOOLS = (
     Command("palette", "&Command Palette…", "Tools/find", dialogs.show_palette, "Ctrl+Shift+P Ctrl+K"),
     Command("file.go", "&Go to File…", "Tools/find", dialogs.go_to_file, "Ctrl+P", with_project),
     Command("toolchains", "&Toolchains…", "Tools/devices", lambda w: w.toolchains.open_dialog()),
+    Command("hosts", "Remote &Hosts…", "Tools/devices", dialogs.show_hosts),
 )
 
 BEFORE_PANES = (*_FILE, *_EDIT, *_VIEW, *EDITING, *_BUILD, *_TOOLS)

@@ -222,3 +222,9 @@ def about(window: MainWindow) -> None:
     box.setTextFormat(Qt.TextFormat.PlainText)
     box.setIconPixmap(window.windowIcon().pixmap(64))
     _ask(window, box, lambda: None)
+
+
+def show_hosts(window: MainWindow) -> None:
+    from heddle.ui.hosts.dialog import open_hosts_dialog
+
+    open_hosts_dialog(window.workbench, window)

@@ -50,7 +50,17 @@ class Selectors(QWidget):
             named = {None: "default"} | {name: name for name in configurations(workspace, selection.target)}
         _fill(self.configuration, named, selection.configuration, "None")
         devices = {each.id: f"{each.id}  {each.name}" for each in listing.devices} if listing else {}
-        if workspace and selection.target and runs_executable(workspace.project, selection):
+        is_program = workspace and selection.target and runs_executable(workspace.project, selection)
+        if is_program and listing and listing.hosts:
+            # The selected device stays, for when a target with kernels is chosen again.
+            machines = {
+                selection.device
+                if host == workbench.host
+                else workbench.first_device(host): f"On {host or 'this machine'}"
+                for host in ("", *listing.hosts)
+            }
+            _fill(self.device, machines, selection.device, "None")
+        elif is_program:
             _fill(self.device, {}, None, "Chosen by the program")
         else:
             _fill(self.device, devices, selection.device, "None found" if listing else "Looking…")

@@ -1,0 +1,1 @@
+"""The dialog for the machines that are reached over SSH."""
