@@ -17,6 +17,7 @@ from typing import Literal
 
 from heddle.cancel import CancelToken
 from heddle.errors import Cancelled, HeddleError, InputError, os_reason
+from heddle.system import calls
 from heddle.textfile import decode
 
 Status = Literal["ok", "failed", "crashed", "timeout", "cancelled", "not started"]
@@ -136,7 +137,7 @@ def run(
         try:
             stopped = _watch(process, out, err, cancel, None if timeout is None else started + timeout)
         finally:
-            _kill_group(process)
+            calls.kill_group(process.pid)
     status, message = _verdict(name, stopped, process.returncode, timeout)
     code = None if stopped else process.returncode
     truncated = bool(out.dropped or err.dropped)
@@ -199,16 +200,11 @@ def _watch(
                 with suppress(subprocess.TimeoutExpired):
                     process.wait(_POLL_SECONDS)
         # A child that it left behind may hold the pipes open, so do not wait for their end.
-        _kill_group(process)
+        calls.kill_group(process.pid)
         drain_until = time.monotonic() + _DRAIN_SECONDS
         while selector.get_map() and read(0) and time.monotonic() < drain_until:
             pass
     return stopped
-
-
-def _kill_group(process: subprocess.Popen[bytes]) -> None:
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.pid, signal.SIGKILL)
 
 
 def _verdict(name: str, stopped: Status | None, code: int, timeout: float | None) -> tuple[Status, str]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import heapq
-import os
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -18,6 +17,7 @@ from heddle.build.order import Order
 from heddle.build.results import BuildResult, StageResult
 from heddle.cancel import CancelToken
 from heddle.errors import Cancelled, InputError
+from heddle.system import calls
 
 Report = Callable[[StageResult], None]
 
@@ -40,17 +40,13 @@ def execute(
     build.mark_waiting("")
     try:
         with outputs.locked(written, cancel, lambda: build.mark_waiting("another build uses its folder")):
-            build.run(jobs or _processors())
+            build.run(jobs or calls.processors())
     except BaseException:
         build.skip_unfinished("the build was stopped")
         raise
     finally:
         cache.trim()
     return BuildResult(graph, list(build.results.values()), time.perf_counter() - started)
-
-
-def _processors() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class _Build:

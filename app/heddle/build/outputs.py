@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fcntl
 import hashlib
 import os
 import shutil
@@ -17,6 +16,7 @@ from heddle.build.hashes import FileHashes, walk
 from heddle.build.records import Member
 from heddle.cancel import CancelToken
 from heddle.errors import HeddleError, os_reason
+from heddle.system import calls
 
 _MAX_LOCKS = 200  # each takes a file descriptor
 
@@ -112,8 +112,5 @@ def locked(outputs: Iterable[Path], cancel: CancelToken, on_wait: Callable[[], N
 
 def _try_lock(descriptor: int) -> bool:
     with suppress(OSError):  # a file system without locks can still build
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return False
+        return calls.try_lock(descriptor)
     return True

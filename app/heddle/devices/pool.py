@@ -22,6 +22,7 @@ from heddle.devices.worker import Worker, stop_all
 from heddle.errors import Cancelled, HeddleError, InputError, suggestion
 from heddle.options import DeviceTraits, load_table, probe_flags
 from heddle.storage import cache_dir, digest, write_atomic
+from heddle.system import calls
 
 _LIST_SECONDS = 60
 _PROBE_SECONDS = 120
@@ -200,10 +201,10 @@ def _devices_of(worker: Worker, cancel: CancelToken, *, recall: bool) -> list[De
 
 def _answer_file(driver: Driver) -> Path | None:
     try:
-        boot = Path("/proc/sys/kernel/random/boot_id").read_bytes()
+        boot = calls.boot_id()
         installed = Path(driver.library).stat().st_ctime_ns
     except OSError:
         return None
     tuning = sorted(each for each in os.environ.items() if each[0].startswith(("POCL_", "CL_CONFIG_")))
-    state = (driver, installed, boot, os.sched_getaffinity(0), tuning, Device.__struct_fields__)
+    state = (driver, installed, boot, calls.processors(), tuning, Device.__struct_fields__)
     return cache_dir() / "probes" / f"{digest(repr(state).encode())}.json"

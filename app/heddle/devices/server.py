@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import ctypes
 import os
-import resource
-import select
 import shutil
 import threading
 from collections.abc import Callable, Iterator, Mapping
@@ -15,6 +13,7 @@ from typing import Any
 
 from heddle.devices.protocol import Call, Failure, Phase, Reply, embed, frame, read_message, unpack
 from heddle.errors import HeddleError, InputError
+from heddle.system import calls
 
 MAX_PRINTED_BYTES = 2**20
 
@@ -33,7 +32,7 @@ class Server:
         nowhere = os.open(os.devnull, os.O_RDWR)
         os.dup2(nowhere, 0)
         os.dup2(nowhere, 1)
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        calls.forbid_core_dumps()
         threading.Thread(target=self._leave_with_parent, daemon=True).start()
 
     def serve(self, handlers: Handlers) -> None:
@@ -60,9 +59,7 @@ class Server:
 
     def _leave_with_parent(self) -> None:
         """A hung kernel keeps the main thread from ever seeing the pipe close."""
-        poller = select.poll()
-        poller.register(self._requests, select.POLLHUP)
-        poller.poll()
+        calls.wait_until(self._requests, "closed")
         self._leave()
 
     def _leave(self) -> None:

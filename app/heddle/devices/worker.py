@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import select
 import shutil
 import signal
 import subprocess
@@ -31,8 +30,9 @@ from heddle.devices.protocol import (
     unpack,
 )
 from heddle.errors import HeddleError, InputError, os_reason
+from heddle.system import calls
 
-_POLL_MS = 20
+_POLL_SECONDS = 0.02
 _SIGNAL_HINTS = {
     signal.SIGSEGV: "a bad memory access",
     signal.SIGBUS: "a bad memory access",
@@ -110,8 +110,7 @@ class Worker:
         """End the process without waiting for it. `stop`, or the next call, clears up."""
         if self._process and self._process.returncode is None:
             self._killed = True
-            with suppress(ProcessLookupError):
-                os.killpg(self._process.pid, signal.SIGKILL)
+            calls.kill_group(self._process.pid)
 
     def stop(self) -> None:
         self.kill()
@@ -130,21 +129,19 @@ class Worker:
         assert self._process.stdin and self._process.stdout
         requests, replies = self._process.stdin.fileno(), self._process.stdout.fileno()
 
-        def wait_for(descriptor: int, event: int) -> None:
-            poller = select.poll()
-            poller.register(descriptor, event)
-            while not poller.poll(_POLL_MS):
+        def wait_for(descriptor: int, state: calls.PipeState) -> None:
+            while not calls.wait_until(descriptor, state, _POLL_SECONDS):
                 cancel.check()
                 if time.monotonic() > deadline:
                     raise TimeoutError
 
         def read(count: int) -> bytes:
-            wait_for(replies, select.POLLIN)
+            wait_for(replies, "readable")
             return os.read(replies, count)
 
         unsent = memoryview(message)
         while unsent:
-            wait_for(requests, select.POLLOUT)
+            wait_for(requests, "writable")
             unsent = unsent[os.write(requests, unsent) :]
         return read_message(read, Reply)
 

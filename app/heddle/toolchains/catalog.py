@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import tomllib
 from functools import cache
 from pathlib import Path
@@ -12,6 +11,7 @@ from msgspec import Struct
 
 from heddle.errors import InputError, suggestion
 from heddle.storage import resource
+from heddle.system.libraries import install_command
 from heddle.toolchains import store
 
 
@@ -56,7 +56,7 @@ class Entry(Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def system_command(self) -> str:
-        return f"{'sudo ' if os.geteuid() else ''}apt-get install {' '.join(self.system)}"
+        return install_command(self.system)
 
 
 def _rough(mib: int) -> str:

@@ -6,7 +6,6 @@ and appears by one rename. Whatever stops it, the final place is whole or absent
 
 from __future__ import annotations
 
-import fcntl
 import importlib.util
 import os
 import platform
@@ -24,6 +23,7 @@ import heddle
 from heddle import processes
 from heddle.cancel import CancelToken
 from heddle.errors import HeddleError, InputError, os_reason
+from heddle.system import calls
 from heddle.toolchains import store
 from heddle.toolchains.catalog import Entry
 from heddle.toolchains.fetch import Order, Report
@@ -121,10 +121,8 @@ def _workplace(name: str) -> Iterator[Path]:
     try:
         root.mkdir(parents=True, exist_ok=True)
         with (root / f".{name}.lock").open("w") as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise HeddleError(f"Another Heddle is installing or removing '{name}' now.") from None
+            if not calls.try_lock(lock.fileno()):
+                raise HeddleError(f"Another Heddle is installing or removing '{name}' now.")
             for left_by_a_kill in root.glob(f".{name}.partial-*"):
                 shutil.rmtree(left_by_a_kill, ignore_errors=True)
             work = Path(tempfile.mkdtemp(prefix=f".{name}.partial-", dir=root))

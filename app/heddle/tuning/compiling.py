@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
@@ -19,6 +18,7 @@ from heddle.running.kernels import Job
 from heddle.running.names import Scope
 from heddle.running.trials import Prime
 from heddle.running.variants import Variant
+from heddle.system import calls
 from heddle.tuning.results import Result
 
 Resolver = Callable[[Variant], tuple[Scope, Recipe]]
@@ -28,7 +28,7 @@ _MOST_WORKERS = 32
 
 class CompilePool:
     def __init__(self, device: Device, like: Worker, resolve: Resolver, jobs: int | None) -> None:
-        cores = len(os.sched_getaffinity(0))
+        cores = calls.processors()
         self.size = jobs or min(cores if device.type == "cpu" else max(cores - 1, 1), _MOST_WORKERS)
         self._device, self._resolve, self._cancel = device, resolve, CancelToken()
         self._workers = [like.sibling() for _ in range(self.size)]

@@ -13,9 +13,10 @@ from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING
 
-from heddle import __version__, system
+from heddle import __version__
 from heddle.errors import HeddleError
 from heddle.storage import state_dir
+from heddle.system.libraries import qt_library_problem
 
 if TYPE_CHECKING:
     from heddle.ui.window.main_window import MainWindow
@@ -39,7 +40,7 @@ def launch(path: Path | None) -> int:
 
 def start(path: Path | None) -> MainWindow:
     """Everything but the event loop."""
-    if problem := system.qt_library_problem():
+    if problem := qt_library_problem():
         raise HeddleError(problem)
     gc.disable()  # imports make many objects and no garbage
     try:

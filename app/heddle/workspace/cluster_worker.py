@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import fcntl
 import os
 import tempfile
 import threading
@@ -21,6 +20,7 @@ from heddle.cancel import CancelToken
 from heddle.errors import HeddleError
 from heddle.running.variants import Variant
 from heddle.storage import digest, write_atomic
+from heddle.system import calls
 from heddle.tuning.results import Result, Search
 from heddle.tuning.tuner import Setup
 from heddle.workspace.building import toolchain_for
@@ -118,7 +118,7 @@ class _Session:
         """Several Dask workers of one machine may share a device. The lock ends with its process."""
         descriptor = os.open(self._lock_path, os.O_CREAT | os.O_RDONLY | os.O_NOFOLLOW, 0o600)
         try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            calls.lock(descriptor)
             self.cancel.check()
             yield
         finally:

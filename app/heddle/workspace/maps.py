@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import tempfile
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -21,6 +20,7 @@ from heddle.build.offload.flags import sort_flags
 from heddle.build.request import BuildRequest
 from heddle.cancel import CancelToken
 from heddle.errors import HeddleError, InputError, suggestion
+from heddle.system import calls
 from heddle.toolchains.finding import Toolchain, require, survey
 from heddle.units import counted, format_bytes
 from heddle.workspace.configuring import build_request, check_overrides
@@ -157,7 +157,7 @@ def _tables(request: BuildRequest, toolchain: Toolchain, cancel: CancelToken, as
     def read(source: Path) -> Tables:
         return tables_of(compile_command(request, source, toolchain), source, request.root, cancel)
 
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8), "maps") as pool:
+    with ThreadPoolExecutor(min(calls.processors(), 8), "maps") as pool:
         return Tables.merged(list(pool.map(read, sources)))
 
 

@@ -26,6 +26,7 @@ from heddle.build.opencl.planner import plan_opencl
 from heddle.cancel import CancelToken
 from heddle.devices.info import Device
 from heddle.errors import Cancelled, HeddleError, InputError
+from heddle.system import calls
 from heddle.toolchains.toolchain import MissingToolchain
 from heddle.workspace.building import toolchain_for
 from heddle.workspace.configuring import build_request
@@ -112,7 +113,7 @@ class TargetIncludes:
             asked += commands
             walked += () if commands else self._own_units(str(source), owner)
         self.units = [*walked, *(unit for unit, _ in asked)]
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, 8), "includes") as pool:
+        with ThreadPoolExecutor(min(calls.processors(), 8), "includes") as pool:
             told = list(pool.map(lambda pair: self._ask(*pair), asked))
         walked += [self._as_walked(unit) for (unit, _), part in zip(asked, told, strict=True) if part is None]
         parts = [part for part in told if part]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -16,6 +15,7 @@ from heddle.project.model import Run
 from heddle.project.outline import Keys as KeyPath
 from heddle.running import variants
 from heddle.running.variants import Variant
+from heddle.system import calls
 from heddle.workspace.configuring import build_request
 from heddle.workspace.selection import Selection, complete, runs_executable
 from heddle.workspace.workspace import Workspace
@@ -50,7 +50,7 @@ def keys_of(
     elif where is None and is_program:
         # An executable picks its own device, so the machine and the compiler stand for it.
         toolchain = require(target.model, cancel, wanted=target.toolchain, offload=target.offload)
-        where = f"{os.uname().nodename}, {toolchain.family} {toolchain.version}"
+        where = f"{calls.machine_name()}, {toolchain.family} {toolchain.version}"
     elif where is None:
         where = workspace.devices.choose(selection.device, cancel).identity
     return tuning_keys(

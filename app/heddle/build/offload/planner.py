@@ -23,6 +23,7 @@ from heddle.build.request import BuildRequest
 from heddle.cancel import CancelToken
 from heddle.diagnostics import Diagnostic
 from heddle.errors import HeddleError
+from heddle.system import calls
 from heddle.toolchains.toolchain import Toolchain
 
 _SHELL_CHARACTERS = re.compile(r"[$`;|&<>\"'\n]")
@@ -130,7 +131,7 @@ class _Planner:
             raise HeddleError(
                 "Build to see the pipeline: until then Heddle runs none of this target's flags."
             )
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, 8), "jobs") as pool:
+        with ThreadPoolExecutor(min(calls.processors(), 8), "jobs") as pool:
             asked = pool.map(
                 lambda unit, old: old or driver.ask(unit.call, unit.variants, cancel), units, known
             )

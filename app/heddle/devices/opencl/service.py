@@ -14,7 +14,7 @@ from heddle.devices.opencl.layouts import LayoutProbe
 from heddle.devices.programs import BuildProgram, Built, Compile, Link, ListDevices, ProbeFlags, Spirv
 from heddle.devices.server import Handlers
 from heddle.errors import HeddleError
-from heddle.system import linker_problem
+from heddle.system.libraries import linker_problem
 
 _EMPTY_KERNEL = "__kernel void probe(__global int *out) { out[0] = 1; }\n"
 

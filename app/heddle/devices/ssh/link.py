@@ -5,9 +5,7 @@ from __future__ import annotations
 import itertools
 import os
 import queue
-import select
 import shlex
-import signal
 import subprocess
 import threading
 import time
@@ -22,6 +20,7 @@ from heddle.devices.ssh.command import last_words, ssh_command, why_unreachable
 from heddle.devices.ssh.hosts import Host
 from heddle.devices.ssh.wire import GREETING, Answered, Cancel, Envelope, Failed, Wire
 from heddle.errors import Cancelled, ConnectionLost, HeddleError, InputError
+from heddle.system import calls
 
 Handlers = Mapping[type, Callable[[Any], object]]
 
@@ -81,13 +80,12 @@ class Link:
         self._end_ssh(_PARTING_SECONDS)
 
     def _await_greeting(self, host: Host, cancel: CancelToken, say: Callable[[str], None]) -> None:
-        seen, told, poller = b"", "", select.poll()
-        poller.register(self._incoming, select.POLLIN)
+        seen, told = b"", ""
         while seen != GREETING:
             cancel.check()
             if (words := self._said) != told and (told := words):  # such as "job 12 queued and waiting"
                 say(f"{host.name}: {last_words(told)}")
-            if poller.poll(_POLL_SECONDS * 1000):
+            if calls.wait_until(self._incoming.fileno(), "readable", _POLL_SECONDS):
                 if not (byte := self._incoming.read(1)):
                     raise self._why_no_agent(host)
                 seen = (seen + byte)[-len(GREETING) :]
@@ -133,8 +131,7 @@ class Link:
         with suppress(subprocess.TimeoutExpired):
             self._ssh.wait(patience)
         if self._ssh.returncode is None:
-            with suppress(ProcessLookupError):
-                os.killpg(self._ssh.pid, signal.SIGKILL)  # with the ssh of any jump host
+            calls.kill_group(self._ssh.pid)  # with the ssh of any jump host
         self._ssh.wait()
         self._listener.join(_PARTING_SECONDS)
 

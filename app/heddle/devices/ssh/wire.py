@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import queue
-import select
 import threading
 import time
 from collections.abc import Iterator
@@ -16,6 +15,7 @@ from msgspec import Struct
 from heddle.cancel import CancelToken
 from heddle.devices.protocol import Request, embed, frame, read_message
 from heddle.devices.ssh.hosts import Inventory
+from heddle.system import calls
 
 GREETING = b"\nheddle-agent 1\n"  # what a login shell prints before it is passed over
 SILENCE_SECONDS = 45.0
@@ -86,11 +86,9 @@ class Wire:
 
     def envelopes(self) -> Iterator[Envelope]:
         """Ends in EOFError, TimeoutError or ProtocolError."""
-        poller = select.poll()
-        poller.register(self._incoming, select.POLLIN)
 
         def read(count: int) -> bytes:
-            if not poller.poll(self._silence * 1000):
+            if not calls.wait_until(self._incoming, "readable", self._silence):
                 raise TimeoutError
             return os.read(self._incoming, count)
 

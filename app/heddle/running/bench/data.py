@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import os
 from collections import ChainMap
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -23,6 +22,7 @@ from heddle.running.datafiles.fitting import Array
 from heddle.running.plan import BufferSpec, DataProblem, Problem, Store
 from heddle.running.results import Check
 from heddle.storage import digest
+from heddle.system import calls
 from heddle.units import format_bytes
 
 
@@ -139,7 +139,7 @@ class Data:
 def _require_memory(problem: Problem) -> None:
     """The host holds each buffer's initial contents and result, and each expected result."""
     needed = sum(spec.bytes * (2 + (spec.name in problem.expect)) for spec in problem.buffers)
-    if needed > (present := os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")):
+    if needed > (present := calls.memory_bytes()):
         raise HeddleError(
             f"The run needs {format_bytes(needed)} of host memory; there is {format_bytes(present)}."
         )

@@ -7,7 +7,6 @@ be taken has no living owner.
 
 from __future__ import annotations
 
-import fcntl
 import json
 import os
 import uuid
@@ -20,6 +19,7 @@ from typing import BinaryIO
 
 from heddle import storage, textfile
 from heddle.errors import HeddleError, InputError, os_reason
+from heddle.system import calls
 from heddle.textfile import TextFormat
 from heddle.ui.editor.buffer import restored
 
@@ -65,13 +65,13 @@ def _write_copy(copy: Path, unsaved: Unsaved) -> None:
 def _try_lock(path: Path) -> BinaryIO | None:
     stream = path.open("ab")
     try:
-        fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError as error:
+        if calls.try_lock(stream.fileno()):
+            return stream
+    except OSError:
         stream.close()
-        if not isinstance(error, BlockingIOError):
-            raise
-        return None
-    return stream
+        raise
+    stream.close()
+    return None
 
 
 class RecoveryStore:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from heddle import system
+from heddle.system import libraries
 
 
 @pytest.fixture
@@ -16,43 +16,43 @@ def no_display(monkeypatch):
 
 
 def test_a_machine_that_runs_the_tests_has_no_problem():
-    assert system.qt_library_problem() is None
-    assert system.linker_problem() is None
+    assert libraries.qt_library_problem() is None
+    assert libraries.linker_problem() is None
 
 
 def test_only_a_platform_with_a_screen_needs_a_display(no_display):
-    assert "no display" in system.qt_library_problem()
+    assert "no display" in libraries.qt_library_problem()
     no_display.setenv("QT_QPA_PLATFORM", "xcb")
-    assert "DISPLAY is unset" in system.qt_library_problem()
+    assert "DISPLAY is unset" in libraries.qt_library_problem()
     no_display.setenv("QT_QPA_PLATFORM", "xcb;offscreen")
-    assert system.qt_library_problem() is None
+    assert libraries.qt_library_problem() is None
 
 
 @pytest.mark.parametrize(("variable", "platform"), [("DISPLAY", "xcb"), ("WAYLAND_DISPLAY", "wayland")])
 def test_a_display_that_is_not_there_is_named(no_display, tmp_path, variable, platform):
-    no_display.setitem(system._PLATFORMS, platform, {})
+    no_display.setitem(libraries._PLATFORMS, platform, {})
     no_display.setenv("XDG_RUNTIME_DIR", str(tmp_path))
     no_display.setenv(variable, "nonsense")
-    assert f"'nonsense' cannot be opened; check {variable}" in system.qt_library_problem()
+    assert f"'nonsense' cannot be opened; check {variable}" in libraries.qt_library_problem()
 
 
 def test_a_missing_library_matters_only_to_its_platform(no_display):
-    no_display.setitem(system._PLATFORMS, "xcb", {"libabsent.so.0": "libabsent0"})
+    no_display.setitem(libraries._PLATFORMS, "xcb", {"libabsent.so.0": "libabsent0"})
     no_display.setenv("DISPLAY", "nonsense")
-    assert system.qt_library_problem().endswith("apt-get install libabsent0")
-    assert "libabsent0" in system.missing_packages()
+    assert libraries.qt_library_problem().endswith("apt-get install libabsent0")
+    assert "libabsent0" in libraries.missing_packages()
     no_display.setenv("QT_QPA_PLATFORM", "offscreen")
-    assert system.qt_library_problem() is None
+    assert libraries.qt_library_problem() is None
 
 
 def test_the_linker_needs_ld_and_the_libraries_that_pocl_links(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
-    assert system.linker_problem().endswith("apt-get install binutils")
-    monkeypatch.setattr(system, "_ROOT", tmp_path)
-    assert system.linker_problem().endswith("apt-get install binutils gcc libc6-dev")
+    assert libraries.linker_problem().endswith("apt-get install binutils")
+    monkeypatch.setattr(libraries, "_ROOT", tmp_path)
+    assert libraries.linker_problem().endswith("apt-get install binutils gcc libc6-dev")
 
 
 def test_it_works_before_any_dependency_is_installed():
-    code = "from heddle.system import missing_packages; missing_packages()"
-    env = {**os.environ, "PYTHONPATH": str(Path(system.__file__).parents[1])}
+    code = "from heddle.system.libraries import missing_packages; missing_packages()"
+    env = {**os.environ, "PYTHONPATH": str(Path(libraries.__file__).parents[2])}
     assert subprocess.run([sys.executable, "-S", "-c", code], env=env).returncode == 0

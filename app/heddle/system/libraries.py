@@ -47,6 +47,7 @@ _PLATFORMS = {
     },
 }
 _FONT_FOLDERS = ("/usr/share/fonts", "/usr/local/share/fonts", "~/.local/share/fonts", "~/.fonts")
+_FONT_PACKAGE = "fonts-dejavu-core"
 _ROOT = Path("/")
 _WITHOUT_WINDOW = "Commands such as 'heddle build' and 'heddle run' need no display."
 
@@ -68,17 +69,30 @@ def qt_library_problem() -> str | None:
 
 def linker_problem() -> str | None:
     """Why PoCL cannot link a kernel, if so. It runs `ld -lgcc -lc` at a kernel's first launch."""
-    missing = _missing_for_linker() if sys.platform == "linux" else {}
+    missing = missing_for_linker() if sys.platform == "linux" else {}
     return _advice("Running a kernel on PoCL", missing) if missing else None
 
 
 def missing_packages() -> list[str]:
     """The Debian or Ubuntu packages that the window and the bundled PoCL still need."""
+    return [*missing_for_window().values(), *missing_for_linker().values()]
+
+
+def window_packages() -> list[str]:
+    """Every Debian or Ubuntu package that the window may load, present or not."""
+    return [*(_QT | _PLATFORMS["xcb"] | _PLATFORMS["wayland"]).values(), _FONT_PACKAGE]
+
+
+def missing_for_window() -> dict[str, str]:
+    """What the window lacks here, and the package that holds it."""
     libraries = _QT | _PLATFORMS["xcb"]
     if os.environ.get("WAYLAND_DISPLAY"):
         libraries |= _PLATFORMS["wayland"]
-    fonts = [] if _has_font() else ["fonts-dejavu-core"]
-    return [*_unloadable(libraries).values(), *fonts, *_missing_for_linker().values()]
+    return _unloadable(libraries) | ({} if _has_font() else {"a font": _FONT_PACKAGE})
+
+
+def install_command(packages: Iterable[str]) -> str:
+    return f"{'sudo ' if os.geteuid() else ''}apt-get install {' '.join(packages)}"
 
 
 def _qt_platforms() -> list[str]:
@@ -123,7 +137,7 @@ def _unloadable(libraries: dict[str, str]) -> dict[str, str]:
     return missing
 
 
-def _missing_for_linker() -> dict[str, str]:
+def missing_for_linker() -> dict[str, str]:
     missing = {}
     if not shutil.which("ld"):
         missing["ld"] = "binutils"
@@ -144,5 +158,5 @@ def _has_font() -> bool:
 
 
 def _advice(who: str, missing: dict[str, str]) -> str:
-    command = f"{'sudo ' if os.geteuid() else ''}apt-get install {' '.join(missing.values())}"
+    command = install_command(missing.values())
     return f"{who} needs {', '.join(missing)}, which this system lacks. On Debian or Ubuntu, run: {command}"

@@ -1,0 +1,64 @@
+"""Locks, pipes, process groups and facts about the machine: the calls that a port would replace."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import resource
+import select
+import signal
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+PipeState = Literal["readable", "writable", "closed"]
+_EVENTS = {"readable": select.POLLIN, "writable": select.POLLOUT, "closed": select.POLLHUP}
+
+
+def lock(descriptor: int) -> None:
+    """Wait for an open file or folder. The lock ends with the descriptor, so also with a crash."""
+    fcntl.flock(descriptor, fcntl.LOCK_EX)
+
+
+def try_lock(descriptor: int) -> bool:
+    """As `lock`, but False if another holds it. Raises OSError on a file system without locks."""
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def wait_until(descriptor: int, state: PipeState, seconds: float | None = None) -> bool:
+    """False if the time ran out. A pipe whose other end has closed ends every wait."""
+    poller = select.poll()
+    poller.register(descriptor, _EVENTS[state])
+    return bool(poller.poll(None if seconds is None else seconds * 1000))
+
+
+def kill_group(leader: int) -> None:
+    """End a process that was started in a session of its own, and all that it started."""
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(leader, signal.SIGKILL)
+
+
+def forbid_core_dumps() -> None:
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+
+def processors() -> int:
+    """How many this process may use, which under a batch system is fewer than the machine has."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def memory_bytes() -> int:
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+
+
+def machine_name() -> str:
+    return os.uname().nodename
+
+
+def boot_id() -> bytes:
+    """Changes at every start of the machine. Raises OSError where the system has none."""
+    return Path("/proc/sys/kernel/random/boot_id").read_bytes()
