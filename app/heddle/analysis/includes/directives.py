@@ -17,10 +17,10 @@ _STRING = r'"(?:[^"\\\n]++|\\.)*+"'
 _LETTER = r"'(?:\\.[^'\n]*+|[^'\\\n])'"
 _RAW = r'"(?<=R")(?P<fence>[^\s()\\]{0,16})\(.*?\)(?P=fence)"'
 _BODY = rf"(?:[^\n/\\\"']++|\\\n?|{_BLOCK}|{_LINE}|{_STRING}|{_LETTER}|[/\"'])*+"
+_HASH = rf"(?:[ \t\f\v]++|{_BLOCK})*+#"
 # Comments and literals are matched only so that nothing inside them is.
-_TOKEN = re.compile(
-    rf"\n(?:[ \t\f\v]++|{_BLOCK})*+#(?P<body>{_BODY})|{_BLOCK}|{_LINE}|{_RAW}|{_STRING}|{_LETTER}", re.DOTALL
-)
+_CODE = rf"(?:[^\n/\"']++|\n(?!{_HASH})|{_BLOCK}|{_LINE}|(?<!R){_STRING}|{_LETTER}|[/'])*+"
+_TOKEN = re.compile(rf'{_CODE}(?:\n{_HASH}(?P<body>{_BODY})|{_RAW}|{_STRING}|"|\Z)', re.DOTALL)
 _COMMENT = re.compile(rf"(^\s*include\s*<[^>]*>|{_STRING}|{_LETTER})|{_BLOCK}|{_LINE}", re.DOTALL)
 _WORD = re.compile(r"\s*([\w$]*)(.*)", re.DOTALL)
 HEADER_NAME = re.compile(r'"[^"]+"|<[^>]+>')
@@ -46,6 +46,19 @@ class Scanned:
     identity: str = ""  # the same through every link, for #pragma once
     shifts: tuple[int | None, ...] = ()  # what each #line adds to a compiler's line numbers, if it is plain
     asks_for_sycl_side: bool = False
+
+    @property
+    def guard(self) -> str:
+        """The macro that, once defined, makes the file do nothing. #pragma once defines its identity."""
+        first, last = self.directives[:1], len(self.directives) - 1
+        if (
+            first
+            and first[0].kind == "ifndef"
+            and first[0].skip == last
+            and self.directives[last].kind == "endif"
+        ):
+            return first[0].name
+        return self.identity
 
 
 def scan_file(path: str) -> Scanned:

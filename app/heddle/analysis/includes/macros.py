@@ -15,6 +15,7 @@ _DEFINED = re.compile(r"\bdefined\b\s*(?:\(\s*([\w$]+)\s*\)|([\w$]+))")
 _HAS_INCLUDE = re.compile(r'\b__has_include(_next)?\s*\(\s*("[^"]+"|<[^>]+>)\s*\)')
 _QUESTION = re.compile(r"\b__(?:has|is)_\w+\s*\([^()]*\)")
 _DIGIT_SEPARATOR = re.compile(r"(?<=[0-9a-fA-F])'(?=[0-9a-fA-F]{2})")
+_VERDICTS_KEPT = 4
 _BUILT_IN = ("__has_include", "__has_include_next")
 
 
@@ -39,7 +40,24 @@ def is_defined(name: str, lookup: Lookup) -> bool:
 
 def holds(condition: str, lookup: Lookup, exists: Callable[[str, bool], bool]) -> bool:
     """`exists` answers __has_include and, given True, __has_include_next."""
+    known = _verdicts(condition)
+    for names, values, verdict in known:
+        if tuple(map(lookup, names)) == values:
+            return verdict
+    asked: dict[str, str | None] = {}
+    verdict = _work_out(condition, lambda name: asked.setdefault(name, lookup(name)), exists)
+    if not any("__has_include" in text for text in (condition, *filter(None, asked.values()))):
+        known[:] = [(tuple(asked), tuple(asked.values()), verdict), *known[: _VERDICTS_KEPT - 1]]
+    return verdict
 
+
+@lru_cache(2**16)
+def _verdicts(condition: str) -> list[tuple[tuple[str, ...], tuple[str | None, ...], bool]]:
+    """Each with the macros that it rests on, and their definitions."""
+    return []
+
+
+def _work_out(condition: str, lookup: Lookup, exists: Callable[[str, bool], bool]) -> bool:
     def answered(text: str) -> str:
         if "defined" in text:
             text = _DEFINED.sub(lambda each: " 1 " if is_defined(each[1] or each[2], lookup) else " 0 ", text)
@@ -86,12 +104,18 @@ def _pcpp() -> Any:
 
 
 @lru_cache(2**16)
+def _parsed(name: str, definition: str) -> Any:
+    preprocessor = _pcpp()
+    preprocessor.define(name + definition)
+    return preprocessor.macros[name]
+
+
+@lru_cache(2**16)
 def _expand(text: str, definitions: tuple[tuple[str, str], ...]) -> str:
     preprocessor = _pcpp()
-    preprocessor.macros, preprocessor.linemacrodepth = {}, 0
     try:
-        for name, definition in definitions:
-            preprocessor.define(name + definition)
+        preprocessor.macros = {name: _parsed(name, definition) for name, definition in definitions}
+        preprocessor.linemacrodepth = 0
         return "".join(str(token.value) for token in preprocessor.expand_macros(preprocessor.tokenize(text)))
     except Exception as error:  # pcpp has no error type, and malformed text trips it in many ways
         raise Unreadable from error

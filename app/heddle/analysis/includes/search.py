@@ -35,18 +35,31 @@ def values_of(flags: Iterable[str], *names: str) -> list[str]:
     return [flag.removeprefix(name) for flag in flags for name in names if flag.startswith(name)]
 
 
+def _names_in(folder: str) -> frozenset[str] | None:
+    """Most places are searched in vain, and one listing saves asking for each name."""
+    try:
+        return frozenset(map(str.casefold, os.listdir(folder)))  # noqa: PTH208
+    except (OSError, ValueError):
+        return None
+
+
 class Paths:
     """One name for each file. A linked file keeps its own, since its neighbours are found from there."""
 
     def __init__(self, cwd: str) -> None:
         self._cwd = cwd
         self.folder = lru_cache(None)(self._folder)
+        self.existing = lru_cache(None)(self._existing)
+        self._names = lru_cache(None)(_names_in)
 
     def file(self, path: str) -> str:
         folder, name = os.path.split(path)
         return f"{self.folder(folder).rstrip('/')}/{name}"
 
-    def existing(self, folder: str, name: str) -> str:
+    def _existing(self, folder: str, name: str) -> str:
+        first, listed = name.partition("/")[0], self._names(folder)
+        if first not in ("", ".", "..") and listed is not None and first.casefold() not in listed:
+            return ""
         path = name if name.startswith("/") else f"{folder}/{name}"
         return self.file(path) if os.path.isfile(path) else ""  # noqa: PTH113 (Path.is_file raises on long names)
 
@@ -100,13 +113,14 @@ class Guesser:
         self.root = root
         self._by_name: dict[str, list[str]] = {}
         for path in files:
-            self._by_name.setdefault(path.rpartition("/")[2], []).append(path)
+            parts = path.removeprefix(f"{root.rpartition('/')[0]}/").split("/")
+            for start in range(len(parts)):
+                self._by_name.setdefault("/".join(parts[start:]), []).append(path)
 
     def guess(self, spelling: str, includer: str) -> tuple[str, str]:
         """The header, or else why there is none."""
         name = os.path.normpath(spelling[1:-1])
-        namesakes = self._by_name.get(name.rpartition("/")[2], ())
-        fitting = [path for path in namesakes if path.endswith(f"/{name}") and path != includer]
+        fitting = [path for path in self._by_name.get(name, ()) if path != includer]
         if spelling[0] == "<" and "/" not in name:  # <string.h> is hardly util/string.h
             fitting = [path for path in fitting if self._is_include_folder(folder_of(path))]
         if len(fitting) < 2:

@@ -6,6 +6,7 @@ file once however many sources include it.
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -46,6 +47,8 @@ class Walker:
         self.found: dict[tuple[str, int, str], Include] = {}
         self.system: set[str] = set()
         self._effects: dict[str, list[_Effect]] = {}
+        self._guards: dict[str, str] = {}
+        self._guard_at: dict[str, dict[int, str]] = defaultdict(dict)  # by file and directive
         self._macros: dict[str, str | None] = {}
         self._effect: _Effect | None = None
         self._entered: dict[str, int] = {}
@@ -86,9 +89,12 @@ class Walker:
     def _enter_system(self, path: str, depth: int) -> None:
         """The C++ library is far larger than most projects, so a header's effect is replayed if it fits."""
         outer, known, value_of = self._effect, self._effects.setdefault(path, []), self._macros.get
-        effect = next(
-            (each for each in known if [*map(value_of, each.asked)] == [*each.asked.values()]), None
-        )
+        effect = None
+        for index, each in enumerate(known):
+            if [*map(value_of, each.asked)] == [*each.asked.values()]:
+                effect = each
+                known.insert(0, known.pop(index))
+                break
         if effect:
             self._macros.update(effect.changed)
             self._changes += bool(effect.changed)
@@ -105,15 +111,20 @@ class Walker:
 
     def _run(self, path: str, depth: int) -> None:
         scanned = self._read(path)
-        if self._lookup(scanned.identity) is not None:  # #pragma once defines the path, which no macro can be
+        lookup = self._lookup if self._effect else self._macros.get
+        if lookup(scanned.identity) is not None:  # #pragma once defines the path, which no macro can be
             return
         directives, index = scanned.directives, 0
-        count = len(directives)
+        count, guard_at = len(directives), self._guard_at[path]
         while index < count:
             directive = directives[index]
             kind = directive.kind
             if kind in INCLUDES:
-                self._include(path, directive, depth)
+                # Most includes meet a header's guard, so that is tried before anything else.
+                if (guard := guard_at.get(index)) is None or lookup(guard) is None:
+                    header = self._include(path, directive, depth)
+                    if header and directive.name:
+                        guard_at[index] = self._guards[header]
             elif kind == "define":
                 self._set(directive.name, directive.text)
             elif kind in OPENERS:
@@ -130,8 +141,9 @@ class Walker:
 
     def _is_taken(self, path: str, directive: Directive) -> bool:
         kind = directive.kind
+        lookup = self._lookup if self._effect else self._macros.get
         if kind.endswith("def"):
-            return macros.is_defined(directive.name, self._lookup) != kind.endswith("ndef")
+            return macros.is_defined(directive.name, lookup) != kind.endswith("ndef")
         if kind in ("else", "endif"):
             return True
 
@@ -139,7 +151,7 @@ class Walker:
             return bool(self._resolve(path, 0, spelling, following).header)
 
         try:
-            return macros.holds(directive.text, self._lookup, exists)
+            return macros.holds(directive.text, lookup, exists)
         except macros.Unreadable:
             if path not in self.system:
                 self._notes.append(
@@ -147,16 +159,19 @@ class Walker:
                 )
             return False
 
-    def _include(self, path: str, directive: Directive, depth: int) -> None:
+    def _include(self, path: str, directive: Directive, depth: int) -> str:
         spelling = directive.name or self._computed(directive.text)
         key = path, directive.line, spelling
         if (include := self.found.get(key)) is None:
             include = self._resolve(path, directive.line, spelling, directive.kind == "include_next")
             self.found[key] = include
-            if include.header and self._setup.ownership.is_system(include.header):
-                self.system.add(include.header)
+            if include.header and include.header not in self._guards:
+                self._guards[include.header] = self._read(include.header).guard
+                if self._setup.ownership.is_system(include.header):
+                    self.system.add(include.header)
         if include.header:
             self._enter(include.header, depth + 1)
+        return include.header
 
     def _computed(self, text: str) -> str:
         try:
