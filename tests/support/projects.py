@@ -31,7 +31,8 @@ def heddle(*arguments, env=None, cwd=None):
 
 def heddle_json(*arguments, **options):
     """The exit status and the document, which must be strict JSON."""
-    done = heddle(*arguments, "--json", **options)
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    done = heddle(*arguments[:end], "--json", *arguments[end:], **options)
     assert "Traceback" not in done.stderr
 
     def refuse(constant):
