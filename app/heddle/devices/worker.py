@@ -72,7 +72,7 @@ class Worker:
     @contextmanager
     def reserved(self, cancel: CancelToken) -> Iterator[None]:
         """Keep other threads' calls out of a sequence of calls."""
-        while not self._turn.acquire(timeout=_POLL_MS / 1000):
+        while not self._turn.acquire(timeout=_POLL_SECONDS):
             cancel.check()
         try:
             yield
