@@ -18,15 +18,6 @@ class HeddleError(Exception):
         self.file = None if file is None else str(file)
         self.line = line
 
-    @staticmethod
-    def unexpected(error: Exception) -> HeddleError:
-        """What the user sees of an exception that nothing else handled."""
-        if isinstance(error, OSError):
-            return HeddleError(f"{os_reason(error).capitalize()}.", file=error.filename)
-        if isinstance(error, MemoryError):
-            return HeddleError("There is not enough memory.")
-        return HeddleError(f"Heddle met an unexpected error ({type(error).__name__}: {error}).")
-
     def __str__(self) -> str:
         if self.file is None:
             return self.message

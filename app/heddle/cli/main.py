@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NoReturn
 
 import heddle
+from heddle import logfile
 from heddle.cli.report import Report
 from heddle.errors import Cancelled, HeddleError, InputError, suggestion
 
@@ -36,6 +37,7 @@ COMMANDS = {
     "compdb": "import or export compile_commands.json",
     "toolchain": "list, install, add or remove compilers",
     "includes": "show which folders and files include which",
+    "doctor": "test the drivers and tools, and say how to mend each gap",
     "inspect": "list and extract the images of a fat binary",
 }
 _INTERRUPTED = 130
@@ -62,7 +64,9 @@ def main(argv: list[str] | None = None) -> int:
     except Exception as error:
         if os.environ.get("HEDDLE_DEBUG"):
             raise
-        report = Report.of(HeddleError.unexpected(error))
+        report = Report.of(logfile.explain(error))
+    if report.error and arguments and arguments[0] in COMMANDS:  # not its arguments, which may hold secrets
+        logfile.record(f"heddle {arguments[0]}: {report.error}")
     try:
         report.print(as_json=as_json)
     except BrokenPipeError:  # as in `heddle devices | head -1`

@@ -91,14 +91,8 @@ def _fields(row: Row) -> dict[str, object]:
         "problem": row.problem,
         "notes": row.notes,
         "download_bytes": entry.download_mib * 2**20 if entry and entry.fetchable else None,
-        "command": entry and _command(entry),
+        "command": entry and entry.command,
     }
-
-
-def _command(entry: Entry) -> str:
-    if not entry.fetchable:
-        return entry.system_command
-    return f"heddle toolchain install {entry.name}{' --accept-license' if entry.terms else ''}"
 
 
 def _show(console: Console, found: Overview) -> None:

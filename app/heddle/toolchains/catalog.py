@@ -55,6 +55,12 @@ class Entry(Struct, frozen=True, forbid_unknown_fields=True):
         return f"{download} to download, {disk} on disk" if self.fetchable else ""
 
     @property
+    def command(self) -> str:
+        if not self.fetchable:
+            return self.system_command
+        return f"heddle toolchain install {self.name}{' --accept-license' if self.terms else ''}"
+
+    @property
     def system_command(self) -> str:
         return install_command(self.system)
 

@@ -3,25 +3,21 @@
 from __future__ import annotations
 
 import gc
-import logging
 import signal
 import sys
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING
 
-from heddle import __version__
+from heddle import __version__, logfile
 from heddle.errors import HeddleError
-from heddle.storage import state_dir
 from heddle.system.libraries import qt_library_problem
 
 if TYPE_CHECKING:
     from heddle.ui.window.main_window import MainWindow
 
-_LARGEST_LOG = 2**20
 # Qt gives up the interpreter at many calls; at the usual 5 ms, a busy thread makes each of them wait.
 _SWITCH_SECONDS = 0.0005
 
@@ -58,33 +54,22 @@ def start(path: Path | None) -> MainWindow:
     QApplication.setWindowIcon(application_icon())
     sys.setswitchinterval(_SWITCH_SECONDS)
     window = MainWindow()
-    catch_exceptions(lambda text: window.workbench.tasks.post(lambda: window.notices.say(text)))
+    catch_exceptions(lambda error: window.workbench.tasks.post(lambda: window.notices.report(error)))
+    logfile.record(f"Heddle {__version__} opened its window")
     window.begin(path)
     gc.freeze()
     gc.enable()
     return window
 
 
-def catch_exceptions(show: Callable[[str], None]) -> None:
+def catch_exceptions(show: Callable[[HeddleError], None]) -> None:
     """A fault in Heddle becomes a sentence for the user and a traceback in the log."""
-    log, file = logging.getLogger("heddle"), state_dir() / "heddle.log"
-    log.propagate = False
-    log.addHandler(logging.NullHandler())
-    with suppress(OSError):
-        file.parent.mkdir(parents=True, exist_ok=True)
-        if file.exists() and file.stat().st_size > _LARGEST_LOG:
-            file.replace(file.with_suffix(".old"))
-        file.touch()
-        handler = logging.FileHandler(file, encoding="utf-8", errors="backslashreplace", delay=True)
-        handler.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
-        log.addHandler(handler)
 
     def hook(_kind: type[BaseException], error: BaseException | None, _trace: TracebackType | None) -> None:
         if isinstance(error, HeddleError):
-            show(str(error))
+            show(error)
         elif isinstance(error, Exception):
-            log.error("Unhandled exception", exc_info=error)
-            show(f"{HeddleError.unexpected(error)} The details are in {file}.")
+            show(logfile.explain(error))
 
     sys.excepthook = hook
     threading.excepthook = lambda caught: hook(caught.exc_type, caught.exc_value, caught.exc_traceback)

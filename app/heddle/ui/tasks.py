@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -11,6 +10,7 @@ from typing import TypeVar
 
 from PySide6.QtCore import QObject, Qt, Signal
 
+from heddle import logfile
 from heddle.cancel import CancelToken
 from heddle.errors import HeddleError
 
@@ -24,6 +24,7 @@ class Task:
 
 
 class Tasks(QObject):
+    faulted = Signal(object)  # a logfile.Fault, once the task's owner has been told
     _posted = Signal(object)
 
     def __init__(self, parent: QObject | None = None) -> None:
@@ -50,8 +51,7 @@ class Tasks(QObject):
             except HeddleError as error:
                 outcome = partial(failed, error)
             except Exception as error:
-                logging.getLogger("heddle").exception("A background task failed")
-                outcome = partial(failed, HeddleError.unexpected(error))
+                outcome = partial(self._fault, failed, logfile.explain(error))
             self.post(partial(self._finish, task, outcome))
 
         self._threads[task] = threading.Thread(target=run, daemon=True)
@@ -73,6 +73,11 @@ class Tasks(QObject):
     def _deliver(self, call: Callable[[], object]) -> None:
         if not self._closed:
             call()
+
+    def _fault(self, failed: Callable[[HeddleError], None], error: HeddleError) -> None:
+        failed(error)
+        if isinstance(error, logfile.Fault):
+            self.faulted.emit(error)
 
     def _finish(self, task: Task, outcome: Callable[[], None]) -> None:
         del self._threads[task]

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from heddle import logfile
 from heddle.cancel import CancelToken
 from heddle.errors import HeddleError
 
@@ -59,7 +59,6 @@ class Latest(QObject):
         except (HeddleError, OSError) as error:
             self.failed.emit(str(error))
         except Exception as error:
-            logging.getLogger("heddle").exception("A background task failed")
-            self.failed.emit(str(HeddleError.unexpected(error)))
+            self.failed.emit(str(logfile.explain(error)))
         else:
             self.finished.emit(value)

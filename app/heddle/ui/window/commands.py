@@ -174,5 +174,7 @@ AFTER_PANES = (
         icon="stop",
         button="Stop",
     ),
+    Command("doctor", "&Doctor…", "Help/trouble", dialogs.show_doctor),
+    Command("log", "Show &Log", "Help/trouble", dialogs.show_log),
     Command("about", "&About Heddle", "Help/about", dialogs.about),
 )

@@ -13,10 +13,11 @@ from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QDialog, QFileDialog, QMessageBox
 
 from heddle import __version__
-from heddle.errors import InputError
+from heddle.errors import HeddleError, InputError
+from heddle.logfile import log_path
 from heddle.project.document import ProjectDocument
 from heddle.project.outline import Keys
-from heddle.storage import state_dir, write_atomic
+from heddle.storage import write_atomic
 from heddle.ui.editor import questions
 
 if TYPE_CHECKING:
@@ -213,10 +214,22 @@ def show_settings(window: MainWindow) -> None:
     SettingsDialog(window).open()
 
 
+def show_doctor(window: MainWindow) -> None:
+    from heddle.ui.doctor import DoctorDialog
+
+    DoctorDialog(window).open()
+
+
+def show_log(window: MainWindow) -> None:
+    if not log_path().is_file():
+        raise HeddleError("Nothing has been logged.", file=log_path())
+    window.editor.open_file(log_path(), log_path().read_bytes().count(b"\n"), read_only=True)
+
+
 def about(window: MainWindow) -> None:
     text = (
         f"Heddle {__version__}\n\nAn IDE for code that runs on a host and on devices.\n\n"
-        f"Qt {qVersion()}\nSettings: {window.settings.file}\nLog: {state_dir() / 'heddle.log'}"
+        f"Qt {qVersion()}\nSettings: {window.settings.file}\nLog: {log_path()}"
     )
     box = QMessageBox(QMessageBox.Icon.NoIcon, "About Heddle", text, QMessageBox.StandardButton.Close, window)
     box.setTextFormat(Qt.TextFormat.PlainText)

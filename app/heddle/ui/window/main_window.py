@@ -173,6 +173,8 @@ class MainWindow(QMainWindow):
         editor.edited.connect(workbench.source_edited)
         self.language.extra_completions.append(snippet_completions)
         editor.failed.connect(self.notices.say)
+        self.workbench.tasks.faulted.connect(self.notices.report)
+        self.notices.log_wanted.connect(self.commands["log"].trigger)
         editor.status_changed.connect(self.status.place.setText)
         self.notices.location_activated.connect(self.show_file)
         self.diagnostics.changed.connect(self._count_problems)

@@ -9,6 +9,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from heddle.errors import HeddleError
+from heddle.logfile import Fault
 from heddle.ui.editor.bars import NoticeBar
 
 _LONGEST = 500
@@ -17,6 +18,7 @@ Choices = dict[str, Callable[[], object]]
 
 class Notices(QWidget):
     location_activated = Signal(Path, int)
+    log_wanted = Signal()
 
     def __init__(self) -> None:
         super().__init__()
@@ -49,6 +51,8 @@ class Notices(QWidget):
             self.project.offer(_shortened(_worded(error)), self._way_to(error))
 
     def _way_to(self, error: HeddleError) -> Choices:
+        if isinstance(error, Fault):
+            return {"Open Log": self.log_wanted.emit}
         file, line = error.file, error.line
         return {"Go to Line": lambda: self.location_activated.emit(Path(file), line)} if file and line else {}
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import msgspec
 
+from heddle import logfile
 from heddle.build.graph import Graph
 from heddle.build.results import BuildResult, StageResult
 from heddle.cancel import CancelToken
@@ -215,7 +216,7 @@ class Errand:
                 continue
 
     def _failed(self, cause: Exception) -> Failed:
-        error = cause if isinstance(cause, HeddleError) else HeddleError.unexpected(cause)
+        error = cause if isinstance(cause, HeddleError) else logfile.explain(cause)
         host, message = self._shared.host, error.message
         if isinstance(error, MissingToolchain):
             launcher = Path(__file__).parents[4] / "heddle"

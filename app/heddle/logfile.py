@@ -1,0 +1,63 @@
+"""The log that the window and the commands share, and the faults that point to it."""
+
+from __future__ import annotations
+
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from heddle import __version__
+from heddle.errors import HeddleError, os_reason
+from heddle.storage import state_dir
+
+MAX_BYTES = 2**20  # then it becomes heddle.old, so the two stay near twice this
+_MAX_ENTRY = 2**15
+
+
+class Fault(HeddleError):
+    """An exception that nothing handled, whose traceback is in the log."""
+
+
+def log_path() -> Path:
+    return state_dir() / "heddle.log"
+
+
+def versions() -> str:
+    import platform
+
+    return f"Heddle {__version__}, Python {platform.python_version()}, {platform.platform()}"
+
+
+def record(text: str) -> bool:
+    """False if the log cannot be written, which never stops the work."""
+    if len(text) > _MAX_ENTRY:
+        text = f"{text[: _MAX_ENTRY // 2]}\n…\n{text[-_MAX_ENTRY // 2 :]}"
+    entry = f"{time.strftime('%Y-%m-%d %H:%M:%S')} [{os.getpid()}] {text.rstrip()}\n"
+    path = log_path()
+    with suppress(OSError):
+        if path.stat().st_size > MAX_BYTES:
+            path.replace(path.with_suffix(".old"))
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        # One appending write for each entry, so that several processes can share the file.
+        with open(path, "ab", buffering=0, opener=lambda name, flags: os.open(name, flags, 0o600)) as stream:
+            stream.write(entry.encode(errors="backslashreplace"))
+    except OSError:
+        return False
+    return True
+
+
+def explain(error: Exception) -> HeddleError:
+    """Log an exception that nothing else handled, and say what the user sees of it."""
+    import traceback
+
+    logged = record(f"Unexpected error in {versions()}\n{''.join(traceback.format_exception(error))}")
+    if isinstance(error, OSError):
+        return HeddleError(f"{os_reason(error).capitalize()}.", file=error.filename)
+    if isinstance(error, MemoryError):
+        return HeddleError("There is not enough memory.")
+    message = f"Heddle met an unexpected error ({f'{type(error).__name__}: {error}'[:300]})."
+    if not logged:
+        return HeddleError(f"{message} The log, {log_path()}, could not be written.")
+    return Fault(f"{message} The details are in {log_path()}.")

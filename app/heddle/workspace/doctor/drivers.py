@@ -1,0 +1,64 @@
+"""A checked kernel on every device."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+from heddle.cancel import CancelToken
+from heddle.devices.drivers import BUNDLED
+from heddle.devices.info import Device
+from heddle.errors import Cancelled, HeddleError
+from heddle.project.templates import create_project
+from heddle.system import libraries
+from heddle.workspace import runs
+from heddle.workspace.doctor.finding import Finding
+from heddle.workspace.selection import Selection
+from heddle.workspace.workspace import Workspace, device_pool
+
+_AREA = "Drivers"
+_INSTALL_POCL = "heddle toolchain install pocl"
+_RENEW = "Reinstall or update this driver, or remove its .icd file from the OpenCL vendors folder."
+
+
+def examine_drivers(cancel: CancelToken) -> Iterator[Finding]:
+    # Workers of its own: the window's hold the buffers of its last run.
+    with closing(device_pool()) as pool, tempfile.TemporaryDirectory(prefix="heddle-doctor-") as folder:
+        listing = pool.listing(cancel, refresh=True)
+        for problem in listing.problems:
+            driver, _, reason = problem.partition(": ")
+            yield _broken(driver, driver, reason)
+        if not listing.devices:
+            fix = "Install your GPU's OpenCL driver, or PoCL for the processor."
+            yield Finding(_AREA, "OpenCL", "problem", "No device was found.", fix, _INSTALL_POCL, "pocl")
+        workspace = Workspace.open(create_project(Path(folder, "saxpy"), example="saxpy"), pool)
+        for device in listing.devices:
+            about = f"{device.name}, driver {device.driver_version}."
+            if failure := _self_test(workspace, device, cancel):
+                yield _broken(device.id, device.driver, f"The self-test failed on {about} {failure}")
+            else:
+                yield Finding(_AREA, device.id, "ok", f"The self-test passed on {about}")
+            pool.worker(device).stop()
+
+
+def _self_test(workspace: Workspace, device: Device, cancel: CancelToken) -> str | None:
+    selection = Selection(device=device.id, overrides={"n": "4096"}, variant={})
+    try:
+        return runs.run(workspace, selection, cancel, repeats=1).failure
+    except Cancelled:
+        raise
+    except HeddleError as error:
+        return error.message
+
+
+def _broken(name: str, driver: str, detail: str) -> Finding:
+    if driver.startswith("pocl") and (missing := libraries.missing_for_linker()):
+        return Finding(_AREA, name, "problem", detail, command=libraries.install_command(missing.values()))
+    if driver == BUNDLED:
+        fix = "A newer PoCL knows newer processors."
+        return Finding(_AREA, name, "problem", detail, fix, _INSTALL_POCL, "pocl")
+    if driver.endswith("-heddle"):
+        return Finding(_AREA, name, "problem", detail, "Remove its toolchain and install it again.")
+    return Finding(_AREA, name, "problem", detail, _RENEW)

@@ -1,0 +1,26 @@
+"""One line of the doctor's report."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from msgspec import Struct
+
+State = Literal["ok", "missing", "problem"]
+STATE_TITLES: dict[State, str] = {"ok": "OK", "missing": "Missing", "problem": "Problem"}
+
+
+class Finding(Struct, frozen=True):
+    """Heddle works without what is "missing". `fix` is advice, and `command` is one for a shell."""
+
+    area: str
+    name: str
+    state: State
+    detail: str
+    fix: str | None = None
+    command: str | None = None
+    install: str | None = None  # the toolchain that `command` installs
+
+    @property
+    def remedy(self) -> str:
+        return " ".join(filter(None, [self.fix, self.command and f"Run: {self.command}"]))
