@@ -1,4 +1,4 @@
-"""Run a checked kernel on every device, look for compilers, tools and libraries, and say how to mend each gap."""
+"""Run a checked kernel on every device, look for tools and libraries, and say how to mend each gap."""
 
 from __future__ import annotations
 

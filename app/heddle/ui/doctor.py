@@ -29,7 +29,7 @@ from heddle.workspace.doctor.finding import STATE_TITLES, Finding
 if TYPE_CHECKING:
     from heddle.ui.window.main_window import MainWindow
 
-_ROLES = {"ok": "success", "missing": "warning", "problem": "error"}
+_ROLES = {"ok": "success", "unused": "muted", "missing": "warning", "problem": "error"}
 _COLUMN_GAP = 16
 
 

@@ -6,8 +6,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-State = Literal["ok", "missing", "problem"]
-STATE_TITLES: dict[State, str] = {"ok": "OK", "missing": "Missing", "problem": "Problem"}
+State = Literal["ok", "unused", "missing", "problem"]
+STATE_TITLES: dict[State, str] = {"ok": "OK", "unused": "Unused", "missing": "Missing", "problem": "Problem"}
 
 
 class Finding(Struct, frozen=True):

@@ -14,14 +14,13 @@ from heddle.cancel import CancelToken
 from heddle.errors import Cancelled, HeddleError
 from heddle.running.backends.oclgrind import find_oclgrind
 from heddle.system import libraries
-from heddle.toolchains.finding import MissingToolchain
-from heddle.toolchains.toolchain import MODEL_TITLES
+from heddle.toolchains.toolchain import MODEL_TITLES, MissingToolchain
 from heddle.workspace import toolchains
 from heddle.workspace.doctor.finding import Finding
 from heddle.workspace.language import SERVER_VARIABLE, find_server
 
 _VERSION_SECONDS = 30
-_REPLACE = "Reinstall it, or remove it if you have no use for it."
+_REPLACE = "Reinstall it."
 
 
 def examine_toolchains(cancel: CancelToken) -> Iterator[Finding]:
@@ -32,7 +31,11 @@ def examine_toolchains(cancel: CancelToken) -> Iterator[Finding]:
             command = f"heddle toolchain remove {row.name}" if row.removable else None
             yield Finding(area, row.name, "problem", f"{row.path}: {row.problem}", fix, command)
         elif row.installed:
-            models = ", ".join(MODEL_TITLES[model] for model in row.models)
+            models = (
+                ", ".join(MODEL_TITLES[model] for model in row.models)
+                if not row.entry or row.entry.family
+                else ""
+            )
             parts = (
                 f"{row.title} {row.version}".strip(),
                 models and f"for {models}",
@@ -44,7 +47,7 @@ def examine_toolchains(cancel: CancelToken) -> Iterator[Finding]:
             yield Finding(area, row.name, "missing", entry.summary, fix, entry.command, entry.name)
     for refusal in found.refused:
         if not refusal.name:  # it was only met on the way, and nothing depends on it
-            yield Finding(area, refusal.path.name, "missing", f"{refusal.path}: {refusal.reason}", _REPLACE)
+            yield Finding(area, refusal.path.name, "unused", f"{refusal.path}: {refusal.reason}")
 
 
 def examine_helpers(cancel: CancelToken) -> Iterator[Finding]:
