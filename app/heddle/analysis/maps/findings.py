@@ -154,16 +154,23 @@ class _Rules:
         entry, construct = case.entry, case.construct
         if entry.combined or entry.mapper or (self._is_library and self._may_be_mapped(case)):
             return
+        alike: dict[tuple[str, int], list[str]] = {}  # the IR does not tell two structs of one type apart
         for member in entry.pointer_members:
-            is_followed = (member.name.rstrip("0123456789"), member.offset) in construct.site.followed
-            if is_followed and not self._coverage.is_attached(construct, member):
-                yield case.finding(
-                    "unmapped-member",
-                    f"The region follows {member.path}, but only the pointer is mapped, "
-                    "not what it points to. "
-                    "The host's CPU hides this; a GPU faults.",
-                    f"Add map({member.path}[0:COUNT]), or declare a mapper that does.",
-                )
+            key = (member.name.rstrip("0123456789"), member.offset)
+            if key in construct.site.followed and not self._coverage.is_attached(construct, member):
+                alike.setdefault(key, []).append(member.path)
+        for (name, _), paths in alike.items():
+            pointer = " or ".join(paths)
+            fix = f"Add map({paths[0]}[0:COUNT]), or declare a mapper that does."
+            if name.startswith(("_M_", "__")):
+                pointer = f"a pointer inside {entry.name}"
+                fix = "Map a section of a plain pointer to its contents, such as data() gives, and use that."
+            yield case.finding(
+                "unmapped-member",
+                f"The region follows {pointer}, but only the pointer is mapped, not what it points to. "
+                "The host's CPU hides this; a GPU faults.",
+                fix,
+            )
 
     def _strided(self, case: _Case) -> Iterator[Finding]:
         if case.entry.is_strided and (fault := self._strided_fault()):

@@ -12,6 +12,7 @@ _METADATA = re.compile(r"\n(!\d+) = ")
 _FIELD = re.compile(r'(\w+): ("[^"]*"|[^,()]+)')
 _PUNCTUATION = re.compile(r'"[^"]*"|[,()\[\]{}<>]')
 _NESTED = re.compile(r'["(\[\]{}<>]')
+_SIMPLE_ARRAY_FIRST = re.compile(r"\[\d+ x \w+\][\w ,%.]*")  # most of a directive's instructions
 _ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|\\)")
 _SEQUENCE = re.compile(r"([\[<])(\d+) x (.+)[\]>]")
 _SCALARS = {"ptr": 8, "double": 8, "float": 4, "half": 2, "bfloat": 2, "x86_fp80": 16, "fp128": 16}
@@ -21,6 +22,8 @@ def operands(text: str) -> list[str]:
     """Split at the commas outside brackets, up to the bracket that closes the list."""
     if not _NESTED.search(text):
         return text.partition(")")[0].split(", ")
+    if _SIMPLE_ARRAY_FIRST.fullmatch(text):
+        return text.split(", ")
     parts, depth, start = [], 0, 0
     for found in _PUNCTUATION.finditer(text):
         mark = found[0]
@@ -54,6 +57,7 @@ class Module:
             found[0]: body.partition("\n}")[0] for body in bodies if (found := _SYMBOL.search(body))
         }
         self._layouts: dict[str, tuple[int, int, list[tuple[int, str]]]] = {}
+        self._arrays: dict[str, list[str]] = {}
         self._mentions: dict[str, set[str]] = {}
 
     @cached_property
@@ -75,6 +79,11 @@ class Module:
 
     def array(self, name: str) -> list[str]:
         """The elements of a constant array, without their types."""
+        if name not in self._arrays:
+            self._arrays[name] = self._elements(name)
+        return self._arrays[name]
+
+    def _elements(self, name: str) -> list[str]:
         count, items = re.split(r" x \w+\] ", self.globals[name].split("[", 1)[1], maxsplit=1)
         if items.startswith("zeroinitializer"):
             return ["0"] * min(int(count), 2**16)
