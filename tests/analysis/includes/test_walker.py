@@ -35,6 +35,10 @@ NO = '#include "no.h"\n'
         f'#if __has_include("yes.h") && !__has_include(<absent.h>)\n{YES}#else\n{NO}#endif\n',
         f"#include <limits.h>\n#if INT_MAX > 40000 && defined(__cplusplus)\n{YES}#else\n{NO}#endif\n",
         f'#if 1 /* two\nlines */ && 0\n{NO}#endif\n /* c */ # /* c */ include \\\n "yes.h" // c\n',
+        "#define PICK(a, b, c, N, ...) N\n#define ONE(a) 0\n#define THREE(a, op, b) (a op b)\n"
+        "#define GO(...) PICK(__VA_ARGS__, THREE, TWO, ONE)(__VA_ARGS__)\n"
+        f"#if GO(2, >=, 1) && !GO(2)\n{YES}#else\n{NO}#endif\n",
+        f"#define A A\n#define B 0\n#define HAS defined(B)\n#if !A && HAS\n{YES}#else\n{NO}#endif\n",
         "#define S(x) #x\n#define NAME(x) S(x.h)\n#include NAME(yes)\n",
         f'\ufeff#if 0\r\n{NO}#endif\r\n#include "yes.h"\r\n',
     ],

@@ -1,4 +1,4 @@
-"""Expanding macros and working out conditions. pcpp does both, slowly, so each answer is kept."""
+"""Working out conditions. pcpp does the arithmetic, slowly, so each answer is kept."""
 
 from __future__ import annotations
 
@@ -7,20 +7,14 @@ from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
 from typing import Any
 
-Lookup = Callable[[str], str | None]
-"""A macro's name to what follows that name in its definition."""
+from heddle.analysis.includes.expansion import Lookup, Unreadable, expand
 
-_NAME = re.compile(r"(?<![\w$])[A-Za-z_$][\w$]*")
 _DEFINED = re.compile(r"\bdefined\b\s*(?:\(\s*([\w$]+)\s*\)|([\w$]+))")
 _HAS_INCLUDE = re.compile(r'\b__has_include(_next)?\s*\(\s*("[^"]+"|<[^>]+>)\s*\)')
 _QUESTION = re.compile(r"\b__(?:has|is)_\w+\s*\([^()]*\)")
 _DIGIT_SEPARATOR = re.compile(r"(?<=[0-9a-fA-F])'(?=[0-9a-fA-F]{2})")
 _VERDICTS_KEPT = 4
 _BUILT_IN = ("__has_include", "__has_include_next")
-
-
-class Unreadable(Exception):
-    """Not an expression, or not a use of macros, that can be worked out."""
 
 
 def defined_by(flags: Iterable[str]) -> dict[str, str | None]:
@@ -68,30 +62,6 @@ def _work_out(condition: str, lookup: Lookup, exists: Callable[[str, bool], bool
     return _evaluate(answered(expand(answered(condition), lookup)))
 
 
-def expand(text: str, lookup: Lookup) -> str:
-    used: dict[str, str] = {}
-    pending = [text]
-    while pending:
-        for name in _names(pending.pop()):
-            if name not in used and (definition := lookup(name)) is not None:
-                used[name] = definition
-                pending.append(definition)
-        if not pending and used:
-            expanded = _expand(text, tuple(used.items()))
-            # Pasting makes names that no definition spells.
-            if any("##" in each for each in used.values()):
-                pasted = [name for name in _names(expanded) if name not in used and lookup(name) is not None]
-                pending += pasted
-            if not pending:
-                return expanded
-    return text
-
-
-@lru_cache(2**16)
-def _names(text: str) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(_NAME.findall(text)))
-
-
 @cache
 def _pcpp() -> Any:
     import pcpp
@@ -104,24 +74,6 @@ def _pcpp() -> Any:
 
 
 @lru_cache(2**16)
-def _parsed(name: str, definition: str) -> Any:
-    preprocessor = _pcpp()
-    preprocessor.define(name + definition)
-    return preprocessor.macros[name]
-
-
-@lru_cache(2**16)
-def _expand(text: str, definitions: tuple[tuple[str, str], ...]) -> str:
-    preprocessor = _pcpp()
-    try:
-        preprocessor.macros = {name: _parsed(name, definition) for name, definition in definitions}
-        preprocessor.linemacrodepth = 0
-        return "".join(str(token.value) for token in preprocessor.expand_macros(preprocessor.tokenize(text)))
-    except Exception as error:  # pcpp has no error type, and malformed text trips it in many ways
-        raise Unreadable from error
-
-
-@lru_cache(2**16)
 def _evaluate(text: str) -> bool:
     if text.strip() in ("0", "1"):
         return text.strip() == "1"
@@ -130,5 +82,5 @@ def _evaluate(text: str) -> bool:
     text = re.sub(r"\btrue\b", "1", _QUESTION.sub("0", _DIGIT_SEPARATOR.sub("", text)))
     try:
         return bool(preprocessor.evalexpr(preprocessor.tokenize(text))[0])
-    except Exception as error:  # as above
+    except Exception as error:  # pcpp has no error type, and malformed text trips it in many ways
         raise Unreadable from error

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 
 from heddle.analysis.includes import macros
 from heddle.analysis.includes.directives import BRANCHES, HEADER_NAME, INCLUDES, OPENERS, Directive, Scanned
+from heddle.analysis.includes.expansion import Unreadable, expand
 from heddle.analysis.includes.model import Include
 from heddle.analysis.includes.search import NOT_FOUND, Guesser, Ownership, SearchPath
 from heddle.build.graph import Side
@@ -152,7 +153,7 @@ class Walker:
 
         try:
             return macros.holds(directive.text, lookup, exists)
-        except macros.Unreadable:
+        except Unreadable:
             if path not in self.system:
                 self._notes.append(
                     f"{path}:{directive.line}: This condition cannot be worked out, so it counts as false."
@@ -175,8 +176,8 @@ class Walker:
 
     def _computed(self, text: str) -> str:
         try:
-            named = HEADER_NAME.match(macros.expand(text, self._lookup).strip())
-        except macros.Unreadable:
+            named = HEADER_NAME.match(expand(text, self._lookup).strip())
+        except Unreadable:
             return text
         return named[0] if named else text
 
