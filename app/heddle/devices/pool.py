@@ -96,12 +96,14 @@ class DevicePool:
             self._workers[device.driver] if device.host == self.host else RemoteWorker(self.remotes, device)
         )
 
-    def traits(self, device: Device, cancel: CancelToken) -> DeviceTraits:
+    def traits(self, device: Device, cancel: CancelToken, *, connect: bool = True) -> DeviceTraits:
         """What the device says of itself, and the flags that its driver turned down when tried."""
         flags = probe_flags(load_table("opencl"), device.traits({}))
         path = cache_dir() / "probes" / f"{digest(repr((device.identity, flags)).encode())}.json"
         with suppress(OSError, msgspec.DecodeError):
             return device.traits(msgspec.json.decode(path.read_bytes(), type=dict[str, str]))
+        if device.host and not (connect or self.remotes.connected(device.host)):
+            return device.traits({})
         # A worker of its own, so that a first build does not queue behind the probe.
         prober = self.worker(device).sibling()
         try:

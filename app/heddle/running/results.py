@@ -149,4 +149,5 @@ class KernelRun(Struct, frozen=True):
             return f"{word}: the sanitizer found {found}"
         used = list(dict.fromkeys(step.device for step in self.steps))
         where = self.device.name if used == [self.device.id] else " and ".join(used)
+        where += f" ({self.device.host})" if self.device.host and used == [self.device.id] else ""
         return ", ".join([f"{word}: {format_ms(self.total_ms)} on {where}", *self.rates])

@@ -27,7 +27,8 @@ def unconnected(box, pool):
 
 @pytest.fixture
 def workspace(tmp_path, open_workspace):
-    run = 'values.first = 0\nbuffers.x = { type = "int", shape = [8], init = "first" }\nexpect.x.value = "x + 1"'
+    run = 'values.first = 0\nbuffers.x = { type = "int", shape = [8], init = "first" }\n'
+    run += 'expect.x.value = "x + 1"'
     return open_workspace(kernel_project(tmp_path, SOURCE, run))
 
 

@@ -71,6 +71,7 @@ class HostsDialog(QDialog):
 
     def present(self) -> None:
         if not self._job:
+            self.message.say("")
             self._list(None)
         self.show()
         self.raise_()

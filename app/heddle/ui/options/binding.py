@@ -120,4 +120,6 @@ class BoundOptionsPanel(OptionsPanel):
             workbench.status.emit(f"Options are marked without asking the driver. {error}")
 
         self.set_device(device.name, device.traits({}))
-        workbench.tasks.start(lambda cancel: workbench.devices.traits(device, cancel), probed, failed)
+        workbench.tasks.start(
+            lambda cancel: workbench.devices.traits(device, cancel, connect=False), probed, failed
+        )
