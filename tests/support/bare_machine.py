@@ -17,5 +17,5 @@ def bare_machine(folder, monkeypatch):
     for name in ("OCL_ICD_FILENAMES", "HEDDLE_CLANGD"):
         monkeypatch.delenv(name, raising=False)
     for family in FAMILIES.values():
-        monkeypatch.setattr(family, "USUAL_FOLDERS", (), raising=False)
+        monkeypatch.setattr(family, "USUAL_FOLDERS", ())
     return vendors, programs

@@ -31,17 +31,7 @@ def examine_toolchains(cancel: CancelToken) -> Iterator[Finding]:
             command = f"heddle toolchain remove {row.name}" if row.removable else None
             yield Finding(area, row.name, "problem", f"{row.path}: {row.problem}", fix, command)
         elif row.installed:
-            models = (
-                ", ".join(MODEL_TITLES[model] for model in row.models)
-                if not row.entry or row.entry.family
-                else ""
-            )
-            parts = (
-                f"{row.title} {row.version}".strip(),
-                models and f"for {models}",
-                row.path and f"at {row.path}",
-            )
-            yield Finding(area, row.name, "ok", " ".join(str(part) for part in parts if part))
+            yield Finding(area, row.name, "ok", _described(row))
         elif entry := row.entry:
             fix = f"Read its licence first: {entry.terms.url}." if entry.terms else None
             yield Finding(area, row.name, "missing", entry.summary, fix, entry.command, entry.name)
@@ -80,6 +70,12 @@ def examine_system(_cancel: CancelToken) -> Iterator[Finding]:
         yield Finding(area, "Linker", "missing", detail, command=libraries.install_command(missing.values()))
     else:
         yield Finding(area, "Linker", "ok", "ld, libgcc and libc are there for PoCL.")
+
+
+def _described(row: toolchains.Row) -> str:
+    compiles = row.models and (row.entry is None or row.entry.family)
+    models = f" for {', '.join(MODEL_TITLES[model] for model in row.models)}" if compiles else ""
+    return f"{row.title} {row.version}".strip() + models + (f" at {row.path}" if row.path else "")
 
 
 def _clangd(cancel: CancelToken) -> Finding:
