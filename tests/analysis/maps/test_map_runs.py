@@ -143,6 +143,11 @@ def test_pointers_mapped_in_another_source_are_no_finding(tmp_path, pool):
     assert (len({each.file for each in maps.constructs}), maps.findings) == (3, [])
 
 
+def test_a_build_gives_lines_without_debug_options(counted, pool):
+    trace = observed(counted, pool, argv=["count"]).run.trace
+    assert ([row.location.line for row in trace.only("transfer").rows()], trace.notes) == ([27, 30], [])
+
+
 def test_the_command_takes_a_lone_source(counted, tmp_path):
     done = heddle("maps", counted)
     assert done.returncode == 0 and "counted_openmp.c:27: target enter data in main: to 1 KiB" in done.stdout

@@ -76,10 +76,12 @@ class EntryTree(QTreeWidget):
             self._items.append(self._add(above, Row(construct, entry, None, seen, own), runs))
         self.setRootIsDecorated(any(item.childCount() for item in self._items))
         self.expandAll()
+        header = self.header()
         for column in range(len(_HEADINGS)):
             self.setColumnHidden(column, column in _OBSERVED_COLUMNS and not runs)
-            self.resizeColumnToContents(column)
-            self.setColumnWidth(column, self.columnWidth(column) + 6)
+            self.setColumnWidth(
+                column, max(self.sizeHintForColumn(column), header.sectionSizeHint(column)) + 6
+            )
         self.setColumnWidth(0, min(self.columnWidth(0), _WIDEST_NAME))
         self.choose(next((each.entry for each in findings if each.construct is construct), 0))
 

@@ -107,7 +107,7 @@ class MapsPane(QWidget):
         pack(QVBoxLayout(middle), self.entries, self.heading)
         for widget in (self.directives, middle, self.details):
             tables.addWidget(widget)
-        tables.setSizes([200, 570, 330])
+        tables.setSizes([190, 550, 360])
         self._pages = QStackedWidget()
         for page in (tables, self.findings, self.transfers, self.allocations, self.message):
             self._pages.addWidget(page)
