@@ -55,6 +55,10 @@ class Change:
     def __str__(self) -> str:
         return f"{format_ms(self.new.ms)}, was {format_ms(self.last.ms)} ({self._judgement()})"
 
+    def told_in(self, summary: str) -> str:
+        """The new run's summary, with the last time beside its own."""
+        return str(self).join(summary.rsplit(format_ms(self.new.ms), 1))
+
     def _judgement(self) -> str:
         fast, slow = sorted((self.last, self.new), key=lambda timing: timing.ms)
         overlap = fast.spread and slow.spread and fast.spread[1] >= slow.spread[0]

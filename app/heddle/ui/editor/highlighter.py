@@ -40,7 +40,8 @@ class Highlighter(QObject):
         self._lexer: LineLexer | None = None
         self._states: list[State] = []  # at the start of each line, as far as is known
         self._wanted = 0
-        self._coloured: tuple[int, int, str] | None = None  # the view that needs no more work
+        self._coloured: tuple[int, int, str] | None = None  # the view that was coloured last
+        self._edited: int | None = None  # the first position edited since then
         self._timer = QTimer(self, singleShot=True, interval=0)
         self._timer.timeout.connect(self._catch_up)
         buffer.changed.connect(self._forget_after)
@@ -50,7 +51,7 @@ class Highlighter(QObject):
     def set_language(self, language: Language) -> None:
         self._lexer = None
         self._timer.stop()
-        self._invalidate()
+        self._coloured = None
         if language.lexer:
             from heddle.ui.editor.syntax import line_lexer
 
@@ -74,15 +75,20 @@ class Highlighter(QObject):
     def colour(self, block: QTextBlock, count: int) -> bool:
         """False when the colours are a guess."""
         first, theme_name = block.blockNumber(), theme.current().name
-        if self._coloured == (first, count, theme_name):
-            return True
+        view, end = (first, count, theme_name), first + count
+        if self._coloured == view:
+            if self._edited is None:
+                return True
+            edited = self._buffer.document.findBlock(self._edited)
+            if first < edited.blockNumber() < end:  # the lines above it are as they were
+                block, first = edited, edited.blockNumber()
         known = self._advance(first)
-        self._coloured = (first, count, theme_name) if known else None
+        self._coloured, self._edited = view if known else None, None
         if not known:
             self._wanted = first
             self._timer.start()
         state = self._states[first if known else 0] if self._lexer else None
-        for text in self._buffer.lines[first : first + count]:
+        for text in self._buffer.lines[first:end]:
             spans: Sequence[Span] = ()
             if self._lexer and state:
                 spans, state = self._lexer.lex(text, state)
@@ -130,8 +136,8 @@ class Highlighter(QObject):
         else:
             self._timer.start()
 
-    def _invalidate(self) -> None:
-        self._coloured = None
+    def _invalidate(self, position: int, _removed: int, _added: int) -> None:
+        self._edited = position if self._edited is None else min(position, self._edited)
 
     def _forget_after(self, line: int) -> None:
         del self._states[line + 1 :]

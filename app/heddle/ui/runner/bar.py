@@ -94,9 +94,7 @@ class RunBar(QWidget):
             return "✗ No result", "error"
         if session.outdated:
             return f"Before your changes: {outcome.summary}", "muted"
-        summary = outcome.summary
-        if session.change:  # first, since a long device name would push it out of sight
-            summary = f"{session.change}  ·  {summary}"
+        summary = session.summary_of(outcome)
         if isinstance(outcome, ProgramRun) and outcome.doubtful:
             return f"⚠ {summary}", "warning"
         sign, role = _VERDICTS[outcome.verdict]

@@ -95,6 +95,9 @@ class RunSession(QObject):
         last = self._outcome
         return last is not None and (self._rebuilt or self._edited or last.settings != self._settings())
 
+    def summary_of(self, outcome: KernelRun | ProgramRun) -> str:
+        return self.change.told_in(outcome.summary) if self.change else outcome.summary
+
     def run(self, *, sanitize: bool = False) -> None:
         def work(
             workspace: Workspace, selection: Selection, cancel: CancelToken, report: Listener
@@ -113,7 +116,7 @@ class RunSession(QObject):
         def ended(value: KernelRun | ProgramRun | HeddleError) -> None:
             self._record(Outcome(selection, settings, value))
             if not isinstance(value, HeddleError):
-                self.workbench.status.emit(value.summary + (f". Time: {self.change}" if self.change else ""))
+                self.workbench.status.emit(self.summary_of(value))
 
         feed = Feed()
         if self.workbench.start("Running", work, ended, ended):
