@@ -39,6 +39,7 @@ NO = '#include "no.h"\n'
         "#define GO(...) PICK(__VA_ARGS__, THREE, TWO, ONE)(__VA_ARGS__)\n"
         f"#if GO(2, >=, 1) && !GO(2)\n{YES}#else\n{NO}#endif\n",
         f"#define A A\n#define B 0\n#define HAS defined(B)\n#if !A && HAS\n{YES}#else\n{NO}#endif\n",
+        f"#if 920ULL >= 800 and not (0b11 != 3LL) and -1 > 0xFull and 010 == 8\n{YES}#else\n{NO}#endif\n",
         "#define S(x) #x\n#define NAME(x) S(x.h)\n#include NAME(yes)\n",
         f'\ufeff#if 0\r\n{NO}#endif\r\n#include "yes.h"\r\n',
     ],

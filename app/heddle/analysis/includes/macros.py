@@ -13,6 +13,8 @@ _DEFINED = re.compile(r"\bdefined\b\s*(?:\(\s*([\w$]+)\s*\)|([\w$]+))")
 _HAS_INCLUDE = re.compile(r'\b__has_include(_next)?\s*\(\s*("[^"]+"|<[^>]+>)\s*\)')
 _QUESTION = re.compile(r"\b__(?:has|is)_\w+\s*\([^()]*\)")
 _DIGIT_SEPARATOR = re.compile(r"(?<=[0-9a-fA-F])'(?=[0-9a-fA-F]{2})")
+_WORDS = {"true": "1", "and": "&&", "or": "||", "not": "!"}
+_SPELLING = re.compile(rf"\b(?:(0[xX][\da-fA-F]+|0[bB][01]+|\d+)([uUlL]*)|{'|'.join(_WORDS)})\b")
 _VERDICTS_KEPT = 4
 _BUILT_IN = ("__has_include", "__has_include_next")
 
@@ -79,8 +81,15 @@ def _evaluate(text: str) -> bool:
         return text.strip() == "1"
     preprocessor = _pcpp()
     preprocessor.macros = {}
-    text = re.sub(r"\btrue\b", "1", _QUESTION.sub("0", _DIGIT_SEPARATOR.sub("", text)))
+    text = _SPELLING.sub(_plainly, _QUESTION.sub("0", _DIGIT_SEPARATOR.sub("", text)))
     try:
         return bool(preprocessor.evalexpr(preprocessor.tokenize(text))[0])
     except Exception as error:  # pcpp has no error type, and malformed text trips it in many ways
         raise Unreadable from error
+
+
+def _plainly(found: re.Match[str]) -> str:
+    """pcpp reads neither binary numbers, the suffix LL nor the operators that C++ spells as words."""
+    if (digits := found[1]) is None:
+        return _WORDS[found[0]]
+    return (hex(int(digits, 2)) if digits[1:2] in ("b", "B") else digits) + "U" * ("u" in found[2].lower())
