@@ -92,13 +92,18 @@ def keystrokes(window, path):
     plain.show()
     worst = 0.0
     for number, (name, text) in enumerate(keystroke.SCENARIOS.items()):
-        theirs, _ = paced_key_times(plain, 2500 + 100 * number, text[:60])
-        ours, pause = paced_key_times(editor, 2500 + 100 * number, text[:60])
+        theirs, ours = [], []
+        for turn in range(keystroke.ROUNDS):  # as in bench_keystroke; clangd is parsing the last turn's edits
+            for times, widget in ((theirs, plain), (ours, editor)):
+                times += keystroke.key_times(widget, 2500 + 100 * number + 10 * turn, text)
         worst = max(worst, ratio := max(sum(ours) / sum(theirs), median(ours) / median(theirs)))
-        print(
-            f"{name}: median {median(ours):.2f} ms, plain {median(theirs):.2f} ms, {ratio:.1f}x; "
-            f"longest pause between keys {pause:.0f} ms"
-        )
+        print(f"{name}: median {median(ours):.2f} ms, plain {median(theirs):.2f} ms, {ratio:.1f}x")
+    text = keystroke.SCENARIOS["typing a statement"][:40]
+    (theirs, _), (ours, pause) = (paced_key_times(widget, 2000, text) for widget in (plain, editor))
+    print(
+        f"at a typist's pace: median {median(ours):.2f} ms, plain {median(theirs):.2f} ms, "
+        f"{median(ours) / median(theirs):.1f}x; longest pause between keys {pause:.0f} ms"
+    )
     print(f"worst keystroke ratio {worst:.1f}x, target {keystroke.TARGET}x")
     return worst <= keystroke.TARGET
 
