@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, closing
+from dataclasses import replace
 from pathlib import Path
 
 from heddle.cancel import CancelToken
@@ -42,6 +43,8 @@ def tune(
     if search.cluster:
         from heddle.workspace.cluster import set_up_on_cluster
 
+        if workspace.host_of(selection):  # the cluster's workers know a device by its own name
+            selection = replace(selection, device=(selection.device or "").partition("/")[2] or None)
         measuring: AbstractContextManager[tuple[Setup, Meter]] = set_up_on_cluster(
             workspace, selection, search, cancel, listener
         )
