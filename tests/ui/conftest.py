@@ -1,6 +1,21 @@
+import gc
+
 import pytest
 from PySide6.QtCore import QEvent, QTimer
 from PySide6.QtWidgets import QApplication, QMessageBox
+
+from heddle.ui.collector import collect_on_ui_thread
+
+
+@pytest.fixture(scope="module", autouse=True)
+def collector(qapp):
+    """As in the product. Other tests get Python's own collection back, with no Qt garbage left for it."""
+    timer = collect_on_ui_thread(qapp)
+    yield
+    timer.stop()
+    timer.deleteLater()
+    gc.collect()
+    gc.enable()
 
 
 @pytest.fixture

@@ -43,6 +43,7 @@ def start(path: Path | None) -> MainWindow:
         from PySide6.QtWidgets import QApplication
     except ImportError as error:
         raise HeddleError(f"The window needs PySide6-Essentials, which did not load: {error}.") from None
+    from heddle.ui.collector import collect_on_ui_thread
     from heddle.ui.icons import application_icon
     from heddle.ui.window.main_window import MainWindow
 
@@ -58,7 +59,7 @@ def start(path: Path | None) -> MainWindow:
     logfile.record(f"Heddle {__version__} opened its window")
     window.begin(path)
     gc.freeze()
-    gc.enable()
+    collect_on_ui_thread(window)
     return window
 
 

@@ -45,7 +45,6 @@ class BufferPlot(QWidget):
         self.plot.setToolTip("Scroll to zoom, drag to move, double-click to see all")
         self.plot.setMouseEnabled(x=True, y=False)
         self.plot.hideButtons()
-        # Kept and refilled: discarded items could be collected, and so destroyed, in another thread.
         self._items = [self.plot.plot(symbolSize=5, symbolPen=None, symbol=None) for _ in _COLOURS]
         self._legend = [ShortNote(role=role) for role in _COLOURS]
         self._timer = QTimer(self, singleShot=True, interval=30)
