@@ -114,6 +114,10 @@ class EditorTabs(QWidget):
         page = self.splits.current_page()
         return page is None or page.save()
 
+    def save_as_utf8(self) -> bool:
+        page = self.splits.current_page()
+        return page is None or page.save_as_utf8()
+
     def save_as(self) -> bool:
         if (page := self.splits.current_page()) is None:
             return False
@@ -317,8 +321,9 @@ class EditorTabs(QWidget):
                 return False
         for page in pages:
             page.drop_recovery_copy()
-            for tab in (*self.splits.twins_of(page), page):
-                self.splits.discard(tab)
+            for twin in self.splits.twins_of(page):
+                self.splits.discard(twin)
+            self.splits.discard(page)
         self._store.flush()
         self.splits.prune()
         self._pages_changed()
