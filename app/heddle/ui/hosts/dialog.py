@@ -49,7 +49,7 @@ class HostsDialog(QDialog):
         self.set_up_button = _button("", self._set_up)
         self.disconnect_button = _button("&Disconnect", self._disconnect)
         self.remove_button = _button("&Remove", self._remove)
-        self.cancel_button = _button("&Cancel", lambda: self._job and self._job.cancel.cancel())
+        self.cancel_button = _button("&Cancel", self._cancel)
         self.set_up_button.setDefault(True)
         self._lay_out()
         self.tree.currentItemChanged.connect(self._chosen)
@@ -155,6 +155,10 @@ class HostsDialog(QDialog):
 
         pool = self._workbench.devices
         self._start(host.name, lambda cancel: hosts.summary_of(hosts.set_up(pool, host, cancel, say)))
+
+    def _cancel(self) -> None:
+        if self._job:
+            self._job.cancel.cancel()
 
     def _disconnect(self) -> None:
         def work(name: str, _: CancelToken) -> str:
