@@ -83,17 +83,17 @@ def opened(args: argparse.Namespace) -> Iterator[Workspace]:
 
 
 @contextmanager
-def progress(args: argparse.Namespace) -> Iterator[Listener]:
+def progress(args: argparse.Namespace, *, echo: bool = True) -> Iterator[Listener]:
     """A line on a terminal that says what is going on, until an executable's own output takes its place."""
     if args.json or not sys.stderr.isatty():
-        yield ignore if args.json else _echo
+        yield _echo if echo and not args.json else ignore
         return
     from rich.text import Text
 
     with terminal(stderr=True).status("Starting") as line:
 
         def listen(event: Event) -> None:
-            if isinstance(event, Output):
+            if isinstance(event, Output) and echo:
                 line.stop()
                 _echo(event)
             elif isinstance(event, Progress):

@@ -72,7 +72,7 @@ def _measure(args: argparse.Namespace, sampling: Sampling) -> tuple[Profile, Pro
         return store.load(args.baseline) if args.baseline else None  # first, or it could name the new session
 
     cancel = CancelToken()
-    with progress(args) as listener:
+    with progress(args, echo=False) as listener:
         if is_executable(args.path):
             store, path = profiles.sessions(None), Path(args.path).absolute()
             old = baseline(store)
@@ -102,7 +102,7 @@ def _survey(args: argparse.Namespace, sampling: Sampling) -> Report:
         raise InputError(
             "--across takes a project, and no baseline or export. Use 'heddle sessions' on its sessions."
         )
-    with opened(args) as workspace, progress(args) as listener:
+    with opened(args) as workspace, progress(args, echo=False) as listener:
         survey = profiles.profile_across(
             workspace, selection_from(args), args.across, CancelToken(), listener, sampling=sampling
         )
