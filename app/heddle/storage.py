@@ -4,18 +4,24 @@ from __future__ import annotations
 
 import hashlib
 import os
+import re
 import stat
+import time
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 import platformdirs
 
 from heddle.errors import HeddleError, os_reason
+from heddle.system import calls
 
 _PACKAGE = Path(__file__).parent
+_TEMPORARY_END = re.compile(r"[0-9a-f]{8}\.tmp")
+_ABANDONED_SECONDS = 600
+_TURN_SECONDS = 5
 
 
 def resource(*parts: str) -> Path:
@@ -50,22 +56,61 @@ def atomic_writer(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
 
     Caches pass `durable=False`: they can be rebuilt, so they do not wait for the disk.
     """
+    with _replacement(path, durable) as stream:
+        yield stream
+        _finish(stream, durable)
+
+
+def write_atomic(path: Path, data: bytes, *, durable: bool = True) -> None:
+    with atomic_writer(path, durable=durable) as stream:
+        stream.write(data)
+
+
+def write_together(files: Mapping[Path, bytes]) -> None:
+    """No file is replaced until all are on the disk: a full one has no room to put old contents back."""
+    with ExitStack() as replacements:
+        for path, data in files.items():
+            stream = replacements.enter_context(_replacement(path, durable=True))
+            stream.write(data)
+            _finish(stream, durable=True)
+
+
+@contextmanager
+def taking_turns(path: Path) -> Iterator[None]:
+    """For reading, changing and writing a file that another window may be changing too.
+
+    The lock is on the file's folder. Where it cannot be had, or not soon, the work goes on without it.
+    """
+    with ExitStack() as stack:
+        with suppress(OSError):
+            folder = Path(os.path.realpath(path)).parent
+            folder.mkdir(parents=True, exist_ok=True)
+            descriptor = os.open(folder, os.O_RDONLY)
+            stack.callback(os.close, descriptor)
+            deadline = time.monotonic() + _TURN_SECONDS
+            while not calls.try_lock(descriptor) and time.monotonic() < deadline:
+                time.sleep(0.002)
+        yield
+
+
+@contextmanager
+def _replacement(path: Path, durable: bool) -> Iterator[BinaryIO]:
     target = Path(os.path.realpath(path))
-    temporary = target.with_name(f".{target.name[:100]}.{uuid.uuid4().hex[:8]}.tmp")
+    start = f".{target.name[:60]}."  # of up to four bytes each, in a name of 255
+    temporary = target.with_name(f"{start}{uuid.uuid4().hex[:8]}.tmp")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         before = target.stat() if target.exists() else None
         if before and not os.access(target, os.W_OK):
             raise PermissionError(13, "The file is read-only")
+        if durable:
+            _remove_abandoned(target.parent, start)
         with temporary.open("xb") as stream:
             if before:
                 with suppress(PermissionError):
                     os.fchown(stream.fileno(), before.st_uid, before.st_gid)
                 os.fchmod(stream.fileno(), stat.S_IMODE(before.st_mode))
             yield stream
-            stream.flush()
-            if durable:
-                os.fsync(stream.fileno())
         temporary.replace(target)
     except OSError as error:
         raise HeddleError(f"Could not write the file: {os_reason(error)}.", file=path) from error
@@ -74,6 +119,17 @@ def atomic_writer(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
             temporary.unlink()
 
 
-def write_atomic(path: Path, data: bytes, *, durable: bool = True) -> None:
-    with atomic_writer(path, durable=durable) as stream:
-        stream.write(data)
+def _finish(stream: BinaryIO, durable: bool) -> None:
+    stream.flush()
+    if durable:
+        os.fsync(stream.fileno())
+    stream.close()
+
+
+def _remove_abandoned(folder: Path, start: str) -> None:
+    """What a save that was killed left beside the user's file."""
+    with suppress(OSError):
+        for name in os.listdir(folder):  # noqa: PTH208 (a Path for every neighbour is slow)
+            ours = name.startswith(start) and _TEMPORARY_END.fullmatch(name, len(start))
+            if ours and time.time() - (folder / name).stat().st_mtime > _ABANDONED_SECONDS:
+                (folder / name).unlink()

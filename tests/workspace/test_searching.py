@@ -87,20 +87,12 @@ def test_only_the_matches_change_and_undo_is_exact(tmp_path):
     assert on_disk() == files("f(1)")
 
 
-@pytest.mark.parametrize("fault", ["has changed", "cannot be saved", "disk is full"])
-def test_one_failure_leaves_every_file_as_it_was(tmp_path, monkeypatch, fault):
+@pytest.mark.parametrize("fault", ["has changed", "cannot be saved"])
+def test_one_failure_leaves_every_file_as_it_was(tmp_path, fault):
     write_files(tmp_path, {"a.cl": "old", "b.cl": b"\xe9 old" if "saved" in fault else "old"})
     found = find(tmp_path, Query("old", replacement="λ"))
-    write = replacing.write_atomic
-
-    def fill_the_disk(path, data):
-        if path.name == "b.cl":
-            raise HeddleError("The disk is full.")
-        write(path, data)
-
     if fault == "has changed":
         write_files(tmp_path, {"b.cl": "an old"})
-    monkeypatch.setattr(replacing, "write_atomic", fill_the_disk)
     with pytest.raises(HeddleError, match=fault):
         replacing.replace_on_disk(found.matches)
     assert (tmp_path / "a.cl").read_text() == "old"

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from heddle import processes
 from heddle.build.depfiles import parse_depfile, shadows, user_folders
+from heddle.build.encodings import unreadable_files
 from heddle.build.graph import Outcome, Side, Stage
 from heddle.build.hashes import stamp
 from heddle.build.logs import parse_log
@@ -63,6 +64,8 @@ class RunCommand:
         if result.status == "cancelled":
             raise Cancelled
         diagnostics = parse_log(result.stdout, self.root, _text_of)
+        if unreadable := unreadable_files(diagnostics, self.root):  # gcc only warns, and writes nonsense
+            return Outcome(False, result.stdout, tuple(unreadable), self._read(stage, succeeded=False))
         if not result.ok and not any(each.severity == "error" for each in diagnostics):
             said = [line.strip()[:300] for line in result.stdout.strip().splitlines()[-1:]]
             diagnostics.append(Diagnostic("error", " ".join([result.message, *said])))

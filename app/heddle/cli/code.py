@@ -19,7 +19,7 @@ from heddle.cli.report import Report, print_diagnostics
 from heddle.devices.info import Device
 from heddle.errors import HeddleError, InputError
 from heddle.project.model import FILE_NAME
-from heddle.storage import write_atomic
+from heddle.storage import write_together
 from heddle.units import counted
 from heddle.workspace.language import Code, find_server
 from heddle.workspace.selection import Selection
@@ -93,20 +93,12 @@ def _places(found: list[Place]) -> Report:
 
 
 def _save(edits: dict[Path, list[Edit]], notes: Iterable[str] = ()) -> Report:
-    """Every file is read and encoded before any is written, and a failed write puts the others back."""
-    old, new = {path: textfile.read_bytes(path) for path in edits if edits[path]}, {}
-    for path, data in old.items():
-        text, form = textfile.decode(data)
+    """Every file changes, or none does."""
+    new = {}
+    for path in filter(edits.get, edits):
+        text, form = textfile.read_text(path)
         new[path] = textfile.encode("\n".join(applied(text.split("\n"), edits[path])), form)
-    written = []
-    try:
-        for path, data in new.items():
-            write_atomic(path, data)
-            written.append(path)
-    except HeddleError:
-        for path in written:
-            write_atomic(path, old[path])
-        raise
+    write_together(new)
     rows = [{"file": path, "edits": len(edits[path])} for path in new]
     said = [f"{path}: {counted(len(edits[path]), 'edit')}" for path in new]
     return _said({"changed": rows, "notes": list(notes)}, [*said, *notes], "Nothing to change.")

@@ -92,6 +92,10 @@ class ProjectDocument:
 
     def edit(self, changes: Mapping[Keys, object]) -> None:
         """Set each key path to a plain value or a model Struct; None deletes. All happen, or none."""
+        with storage.taking_turns(self.file):
+            self._edit(changes)
+
+    def _edit(self, changes: Mapping[Keys, object]) -> None:
         from heddle.project.rewriting import rewrite
 
         text, form = self._read()

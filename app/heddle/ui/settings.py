@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct, structs
 
 from heddle.errors import HeddleError, os_reason
-from heddle.storage import config_dir, write_atomic
+from heddle.storage import config_dir, taking_turns, write_atomic
 from heddle.ui.editor.style import EditorStyle
 
 FORMAT = 1
@@ -80,29 +80,43 @@ class SettingsStore:
         self.file = config_dir() / "settings.json"
         self.problem = ""  # for the window to say
         self._writable = True
+        self._unsaved: dict[str, Any] = {}
         self.values = self._read() or Settings()
 
     def update(self, **changes: Any) -> None:
-        self.values = structs.replace(self._read() or self.values, **changes)
-        if self._writable:
-            try:
-                write_atomic(self.file, msgspec.json.format(msgspec.json.encode(self.values)), durable=False)
-            except HeddleError as error:
-                self.problem = f"Settings are not being saved. {error}"
+        with taking_turns(self.file):
+            self._write(changes)
 
     def visit(self, path: Path) -> Visit:
         return next((each for each in self.values.recent if each.path == str(path)), Visit(str(path)))
 
     def remember(self, visit: Visit) -> None:
-        with suppress(UnicodeEncodeError):  # JSON cannot hold a name that is not UTF-8
+        with (
+            suppress(UnicodeEncodeError),
+            taking_turns(self.file),
+        ):  # JSON cannot hold a name that is not UTF-8
             msgspec.json.encode(visit)
-            self.update(recent=[visit, *self._recent_without(visit.path)][:MOST_RECENT])
+            self._write({"recent": [visit, *self._recent_without(visit.path)][:MOST_RECENT]})
 
     def forget(self, path: Path) -> None:
-        self.update(recent=self._recent_without(str(path)))
+        with taking_turns(self.file):
+            self._write({"recent": self._recent_without(str(path))})
 
     def _recent_without(self, path: str) -> list[Visit]:
-        return [each for each in (self._read() or self.values).recent if each.path != path]
+        return [each for each in self._latest().recent if each.path != path]
+
+    def _latest(self) -> Settings:
+        return structs.replace(self._read() or self.values, **self._unsaved)
+
+    def _write(self, changes: dict[str, Any]) -> None:
+        self._unsaved |= changes
+        self.values = self._latest()
+        if self._writable:
+            try:
+                write_atomic(self.file, msgspec.json.format(msgspec.json.encode(self.values)), durable=False)
+                self._unsaved = {}
+            except HeddleError as error:
+                self.problem = f"Settings are not being saved. {error}"
 
     def _read(self) -> Settings | None:
         if not self._writable:

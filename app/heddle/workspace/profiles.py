@@ -53,7 +53,7 @@ class Survey:
 
 def sessions(workspace: Workspace | None) -> SessionStore:
     """Without a project, the sessions of executables that were picked from disk."""
-    return SessionStore((workspace.document.results_dir if workspace else state_dir()) / "sessions")
+    return SessionStore(workspace.results_path("sessions") if workspace else state_dir() / "sessions")
 
 
 def profile(

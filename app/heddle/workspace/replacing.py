@@ -9,8 +9,8 @@ from itertools import groupby
 from pathlib import Path
 
 from heddle import textfile
-from heddle.errors import HeddleError, InputError
-from heddle.storage import write_atomic
+from heddle.errors import InputError
+from heddle.storage import write_together
 from heddle.workspace.searching import Match
 
 
@@ -64,15 +64,7 @@ def apply(rewrites: Sequence[Rewrite]) -> None:
     for each in rewrites:
         if textfile.read_bytes(each.path) != each.before:
             raise InputError("The file has changed meanwhile, so no file was written.", file=each.path)
-    written: list[Rewrite] = []
-    try:
-        for each in rewrites:
-            write_atomic(each.path, each.after)
-            written.append(each)
-    except (HeddleError, KeyboardInterrupt):
-        for each in written:
-            write_atomic(each.path, each.before)
-        raise
+    write_together({each.path: each.after for each in rewrites})
 
 
 def replace_on_disk(matches: Iterable[Match]) -> list[Rewrite]:

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 
 def database_path(workspace: Workspace) -> Path:
-    return workspace.document.results_dir / "tuning.sqlite"
+    return workspace.results_path("tuning.sqlite")
 
 
 def selected_run(workspace: Workspace, selection: Selection) -> Run | None:

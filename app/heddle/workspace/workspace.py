@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from pathlib import Path
 
 from heddle.build.cache import Cache
 from heddle.devices.drivers import find_drivers
 from heddle.devices.pool import DevicePool
+from heddle.errors import HeddleError
 from heddle.project.document import ProjectDocument
 from heddle.project.model import Project
+from heddle.storage import write_together
 from heddle.toolchains.store import vendor_folders
 from heddle.workspace.selection import Selection
 
@@ -35,6 +38,17 @@ class Workspace:
     def host_of(self, selection: Selection) -> str | None:
         """The machine that does the selection's work, unless it is this one. See workspace.remote."""
         return self.devices.host_of(selection.device)
+
+    def results_path(self, name: str) -> Path:
+        """A read-only project's results go elsewhere, and start as a copy of those that it has."""
+        path, own = self.document.results_dir / name, self.document.root / ".heddle" / name
+        with suppress(OSError, HeddleError):
+            if not (self.document.lone_source or path.exists()) and own.exists():
+                files = own.iterdir() if own.is_dir() else [own]
+                write_together(
+                    {path.parent / each.relative_to(own.parent): each.read_bytes() for each in files}
+                )
+        return path
 
     @property
     def cache(self) -> Cache:

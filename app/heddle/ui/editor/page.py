@@ -76,6 +76,12 @@ class Page(QWidget):
         target.form = self.file.form if self.file else TextFormat()
         return self._write(target)
 
+    def save_as_utf8(self) -> bool:
+        if self.file and self.file.form.encoding != "utf-8" and not self.editor.isReadOnly():
+            self.file.form = TextFormat(newline=self.file.form.newline)
+            self._mark_unlike_disk()
+        return self.save()
+
     def _may_overwrite(self) -> bool:
         text = f"{self.title} has changed on disk since it was read. Saving will replace those changes."
         return questions.confirm(self, "File changed on disk", text, "Overwrite")

@@ -44,6 +44,7 @@ _FILE = (
     Command("recent.clear", "Clear the List", "File/Recent Projects", lambda w: w.projects.clear_recent()),
     _on_editor("save_current", "&Save", "File/save", "Ctrl+S"),
     _on_editor("save_as", "Save &As…", "File/save", ""),
+    _on_editor("save_as_utf8", "Save as &UTF-8", "File/save", ""),
     _on_editor("save_all", "Save A&ll", "File/save", "Ctrl+Shift+S"),
     Command(
         "project.keep", "Save as P&roject", "File/save", lambda w: w.projects.save_lone(), enabled=_is_lone
