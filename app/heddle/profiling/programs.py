@@ -44,7 +44,9 @@ def profile_program(trace_once: Callable[[], ProgramRun], sampling: Sampling, ca
         device=" and ".join(typical.devices) or trace.lanes[0],
         values={"argv": typical.command[1:]} if typical.command[1:] else {},
         blocks=blocks,
-        breakdown=Breakdown(milliseconds(trace, "kernel"), milliseconds(trace, "transfer")),
+        breakdown=Breakdown(
+            milliseconds(trace, "kernel") + milliseconds(trace, "fill"), milliseconds(trace, "transfer")
+        ),
         verdict=typical.verdict,
         failure=typical.failure,
         stdout=typical.process.stdout[-_KEPT_OUTPUT:],

@@ -44,6 +44,7 @@ def start(path: Path | None) -> MainWindow:
     except ImportError as error:
         raise HeddleError(f"The window needs PySide6-Essentials, which did not load: {error}.") from None
     from heddle.ui.collector import collect_on_ui_thread
+    from heddle.ui.focus_ring import FocusRings
     from heddle.ui.icons import application_icon
     from heddle.ui.window.main_window import MainWindow
 
@@ -55,6 +56,7 @@ def start(path: Path | None) -> MainWindow:
     QApplication.setWindowIcon(application_icon())
     sys.setswitchinterval(_SWITCH_SECONDS)
     window = MainWindow()
+    FocusRings(window)
     catch_exceptions(lambda error: window.workbench.tasks.post(lambda: window.notices.report(error)))
     logfile.record(f"Heddle {__version__} opened its window")
     window.begin(path)

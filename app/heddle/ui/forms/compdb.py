@@ -7,7 +7,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QDialog, QFileDialog, QHBoxLayout, QLineEdit, QPushButton, QWidget
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QDialog,
+    QFileDialog,
+    QHBoxLayout,
+    QLabel,
+    QLineEdit,
+    QPushButton,
+    QWidget,
+)
 
 from heddle.errors import HeddleError
 from heddle.ui.forms.dialog import FormDialog
@@ -30,10 +39,13 @@ class ImportDialog(FormDialog):
         self.file_edit = QLineEdit(placeholderText=f"{FILE_NAME}, or the build folder that has it")
         self.into_edit = QLineEdit(placeholderText="The top of the source tree")
         self.replace_box = QCheckBox("&Replace targets of the same name")
+        advice = "CMake writes the database when it is run with -DCMAKE_EXPORT_COMPILE_COMMANDS=ON."
+        self.form.addRow(QLabel(advice, textInteractionFlags=Qt.TextInteractionFlag.TextSelectableByMouse))
         self._add_path("&Database", self.file_edit, QFileDialog.FileMode.ExistingFile)
         self._add_path("&Project folder", self.into_edit, QFileDialog.FileMode.Directory)
         self.form.addRow("", self.replace_box)
         self.ok_button.setText("Import")
+        self.file_edit.setFocus()
         self.resize(620, self.sizeHint().height())
 
     def accept(self) -> None:
@@ -62,6 +74,7 @@ class ImportDialog(FormDialog):
         self.setEnabled(True)
         self.error_label.setText(f"Error: {error}")
         self.error_label.show()
+        self.file_edit.setFocus()
 
     def _add_path(self, label: str, edit: QLineEdit, mode: QFileDialog.FileMode) -> None:
         def browse() -> None:

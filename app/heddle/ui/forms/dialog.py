@@ -40,6 +40,8 @@ class FormDialog(QDialog):
 
     def add_row(self, label: str, field: QWidget) -> None:
         field.setAccessibleName(label.replace("&", ""))
+        if proxy := field.focusProxy():
+            field.setFocusPolicy(proxy.focusPolicy())  # or the label's Alt key would do nothing
         self.form.addRow(f"{label}:", field)
 
     def save(self) -> None:

@@ -61,7 +61,7 @@ class _Text(QPlainTextEdit):
 
 class HelpText(_Text):
     def __init__(self) -> None:
-        super().__init__("Option help", lines=5)
+        super().__init__("Option help", lines=4)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.viewport().setAutoFillBackground(False)
 

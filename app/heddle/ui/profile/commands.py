@@ -97,7 +97,7 @@ COMMANDS = (
     ),
     Command(
         "profile.limit",
-        "Profiling Time &Limit",
+        "Profiling Time &Limit…",
         "Run/profile",
         lambda w: shown_pane(w).ask_for_limit(),
         enabled=with_project,

@@ -21,6 +21,7 @@ from heddle.units import format_ms
 from heddle.workspace.profiles import Survey
 
 _EMPTY = "Profile, change the kernel or its options, and profile again. Then compare the two sessions here."
+_TOO_FEW = "Each session needs two runs or more. Raise the time limit above, and profile both again."
 
 
 def _change(speedup: Speedup) -> str:
@@ -33,6 +34,7 @@ class _Verdict(LinkedText):
         self._compare_two = compare_two
         self.outcome: Comparison | str = _EMPTY
         self.survey: Survey | None = None
+        self.pair: tuple[Session, Session] | None = None
 
     def compose(self) -> Iterator[str]:
         if self.survey:
@@ -41,6 +43,13 @@ class _Verdict(LinkedText):
             yield paragraph(tinted(found, "muted"))
             return
         yield paragraph(f"<big><b>{_change(found.speedup)}</b></big>")
+        if found.speedup.change == "unknown":
+            yield paragraph(tinted(_TOO_FEW, "muted"))
+        if self.pair and self.pair[0].kind == "program":
+            times = [each.breakdown for each in self.pair]
+            kernels = ("Kernels", *(format_ms(each.kernel_ms) for each in times))
+            transfers = ("Transfers", *(format_ms(each.transfer_ms) for each in times))
+            yield table(("In a typical run", "Old", "New"), [kernels, transfers])
         if len(found.steps) > 1:
             yield table(
                 ("Step", "Change"), [(escape(name), _change(each)) for name, each in found.steps.items()]
@@ -135,9 +144,9 @@ class ComparisonPage(QSplitter):
             except InputError as error:
                 return error.message
 
-        self._comparing.start(work, self._show)
+        self._comparing.start(work, lambda outcome: self._show(outcome, (old, new)))
 
-    def _show(self, outcome: Comparison | str) -> None:
-        self.verdict.outcome = outcome
+    def _show(self, outcome: Comparison | str, pair: tuple[Session, Session] | None = None) -> None:
+        self.verdict.outcome, self.verdict.pair = outcome, pair
         self.verdict.rewrite()
         self.diff.show_diff(None if isinstance(outcome, str) else outcome.diff)

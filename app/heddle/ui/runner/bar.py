@@ -34,6 +34,7 @@ class RunBar(QWidget):
         self._chooser.setMinimumContentsLength(14)
         self._chooser.activated.connect(lambda: self._workbench.select(run=self._chooser.currentText()))
         self._go = QPushButton()
+        self.setFocusProxy(self._go)
         self._go.clicked.connect(lambda: self._workbench.stop() if session.progress else run())
         tip = "Look for out-of-bounds accesses, races, divergent barriers and uninitialised reads"
         self._sanitize = named(QPushButton("Sanitize"), "Sanitize", tip)
@@ -62,6 +63,7 @@ class RunBar(QWidget):
         action.toggled.connect(box.setChecked)
         action.enabledChanged.connect(box.setEnabled)
         self._row.insertWidget(1, box)
+        self.setTabOrder(self._go, box)
 
     def follow(self) -> None:
         session, workbench = self._session, self._workbench

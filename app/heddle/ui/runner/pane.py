@@ -152,3 +152,4 @@ class RunnerPane(QWidget):
             )
         idle = self.form if self.session.current else self._advice
         self._setup.setCurrentWidget(self._picker if self._picking else idle)
+        self.setFocusProxy(self._picker if self._picking else self.form if self.session.current else self.bar)

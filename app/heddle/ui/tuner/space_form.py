@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QPushButton, QScrollArea, QVBoxLayout, QWidget
 
 from heddle.cancel import CancelToken
@@ -87,6 +87,7 @@ class SpaceForm(QWidget):
             columns.addLayout(column, 1)
         scroller = named(QScrollArea(widgetResizable=True), "Search space")
         scroller.setFrameShape(QFrame.Shape.NoFrame)
+        scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         scroller.setWidget(self._sheet)
         top = QHBoxLayout()
         pack(top, self.size_note, self.add_run, margin=6, spacing=6)

@@ -19,6 +19,7 @@ _STARTS = {
     "file.open": "Open a Source File…",
     "project.open": "Open a Project…",
     "project.new": "New Project…",
+    "compdb.import": "Import a CMake Build…",
 }
 
 
@@ -94,7 +95,7 @@ class WelcomePage(QWidget):
         ):
             lists.addWidget(_label(title, scale=1.2), 0, place)
             lists.addWidget(cards, 1, place)
-            lists.setColumnStretch(place, 1)
+            lists.setColumnStretch(place, 1 + place)  # an example's description is longer than a path
         body = QWidget(maximumWidth=980, maximumHeight=640)
         column = QVBoxLayout(body)
         column.setSpacing(18)

@@ -102,8 +102,10 @@ class _RowWidget(QWidget):
 
 
 class Sheet(QScrollArea):
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, after: QWidget) -> None:
+        """Tab goes from `after` to the first field."""
         super().__init__(widgetResizable=True)
+        self._after = after
         self.setAccessibleName(name)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -135,7 +137,7 @@ class Sheet(QScrollArea):
         order = [each for each in self._controls() if not isinstance(each, Note)]
         if order != self._order:
             self._order = order
-            for first, second in pairwise(order):
+            for first, second in pairwise([self._after, *order]):
                 self.setTabOrder(first, second)
 
     def commit(self) -> QWidget | None:

@@ -40,7 +40,7 @@ class RunForm(QTabWidget):
         self._shown: tuple[object, str | None] = (None, None)
         self._kernels: Mapping[str, Kernel] | None = None
         self._awaited: dict[Keys, str] = {}
-        self._sheets = {title: Sheet(title) for title in _PAGES}
+        self._sheets = {title: Sheet(title, self.tabBar()) for title in _PAGES}
         self._visited = {"Steps"}  # the other pages get their widgets when first opened
         for title, sheet in self._sheets.items():
             self.addTab(sheet, title)

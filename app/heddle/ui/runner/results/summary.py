@@ -115,10 +115,10 @@ class Summary(LinkedText):
         )
         if not check.ok:
             heading += paragraph(escape(check.worst_errors))
-        if picture:
+        if picture and check.wrong < check.compared:  # else it is one red block
             source = f"data:image/png;base64,{b64encode(picture.png).decode()}"
-            heading += paragraph(f"<img src='{source}' alt='Where the errors lie'>")
             heading += paragraph(tinted(picture.caption, "muted"))
+            heading += paragraph(f"<img src='{source}' alt='Where the errors lie'>")
         rows = []
         for wrong in check.first_wrong:
             index = ", ".join(map(str, wrong.index))
