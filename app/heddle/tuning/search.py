@@ -77,7 +77,8 @@ class Searcher:
             while len(pending) < ahead and (most is None or len(self.results) + len(pending) < most):
                 if (following := own.popleft() if own else strategy.ask()) is None:
                     break
-                key = variant_key(variant := space.variant(following))
+                variant: Variant = space.variant(following)
+                key = variant_key(variant)
                 self._asked[key] = len(self._asked)
                 pending.append((following, variant, stored.get(key)))
                 if key not in stored:

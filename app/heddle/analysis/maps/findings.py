@@ -178,7 +178,7 @@ class _Rules:
                 "strided-update",
                 f"The update of {case.name} is strided. {fault}",
                 "Update a contiguous section that spans it, or pack the elements into an array of their own.",
-                case.seen and case.seen.sent + case.seen.fetched,
+                case.seen.sent + case.seen.fetched if case.seen else None,
             )
 
     def _implicit(self, case: _Case) -> Iterator[Finding]:
@@ -191,7 +191,7 @@ class _Rules:
                 "implicit-tofrom",
                 f"No clause names {case.name}, so all {format_bytes(size)} of it go to the device and back.",
                 f"Say which way it is needed, as in map(to: {case.name}) or map(from: {case.name}).",
-                seen and seen.sent + seen.fetched,
+                seen.sent + seen.fetched if seen else None,
             )
 
     def _resent(self, case: _Case) -> Iterator[Finding]:

@@ -24,7 +24,8 @@ def operands(text: str) -> list[str]:
         return text.partition(")")[0].split(", ")
     if _SIMPLE_ARRAY_FIRST.fullmatch(text):
         return text.split(", ")
-    parts, depth, start = [], 0, 0
+    parts: list[str] = []
+    depth = start = 0
     for found in _PUNCTUATION.finditer(text):
         mark = found[0]
         if mark in "([{<":

@@ -33,8 +33,8 @@ def examine_toolchains(cancel: CancelToken) -> Iterator[Finding]:
         elif row.installed:
             yield Finding(area, row.name, "ok", _described(row))
         elif entry := row.entry:
-            fix = f"Read its licence first: {entry.terms.url}." if entry.terms else None
-            yield Finding(area, row.name, "missing", entry.summary, fix, entry.command, entry.name)
+            terms = f"Read its licence first: {entry.terms.url}." if entry.terms else None
+            yield Finding(area, row.name, "missing", entry.summary, terms, entry.command, entry.name)
     for refusal in found.refused:
         if not refusal.name:  # it was only met on the way, and nothing depends on it
             yield Finding(area, refusal.path.name, "unused", f"{refusal.path}: {refusal.reason}")
