@@ -34,11 +34,12 @@ def findings(session: Session, trace: Trace, device: Device | None = None) -> li
 
 def _balance(session: Session, summed: list[Total]) -> Iterator[Finding]:
     times = session.breakdown
-    if times.transfer_ms > times.kernel_ms:
+    copying_ms = times.transfer_ms - sum(each.total_us for each in summed if each.kind == "fill") / 1000
+    if copying_ms > times.kernel_ms:
         moved = format_bytes(sum(each.bytes for each in summed if each.kind == "transfer"))
         yield Finding(
             "transfers",
-            f"Transfers outweigh kernels: {format_ms(times.transfer_ms)} for {moved} against "
+            f"Transfers outweigh kernels: {format_ms(copying_ms)} for {moved} against "
             f"{format_ms(times.kernel_ms)}. Keep data on the device between kernels.",
         )
     if times.queue_ms and times.queue_ms > times.kernel_ms:

@@ -45,7 +45,7 @@ def profile_program(trace_once: Callable[[], ProgramRun], sampling: Sampling, ca
         values={"argv": typical.command[1:]} if typical.command[1:] else {},
         blocks=blocks,
         breakdown=Breakdown(
-            milliseconds(trace, "kernel") + milliseconds(trace, "fill"), milliseconds(trace, "transfer")
+            milliseconds(trace, "kernel"), milliseconds(trace, "transfer") + milliseconds(trace, "fill")
         ),
         verdict=typical.verdict,
         failure=typical.failure,
