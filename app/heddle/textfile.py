@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -67,7 +68,8 @@ def read_bytes(path: Path, limit: int = MAX_TEXT_BYTES) -> bytes:
         if path.exists() and not path.is_file():
             raise InputError("This is not a regular file.", file=path)
         if (size := path.stat().st_size) > limit:
-            raise InputError(f"The file has {size // 2**20} MB; the limit is {limit // 2**20} MB.", file=path)
+            found = math.ceil(size / 2**20 * 10) / 10  # up, so that it never reads as the limit itself
+            raise InputError(f"The file has {found} MiB; the limit is {limit // 2**20} MiB.", file=path)
         return path.read_bytes()
     except OSError as error:
         raise InputError(f"Could not read the file: {os_reason(error)}.", file=path) from error

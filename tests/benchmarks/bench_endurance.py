@@ -19,11 +19,11 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from support.usage import usage
 
 MEMORY_RATIO = 1.1
-PASSING_THREADS = 2  # clangd starts and ends its own
+CLANGD_RATIO = 3  # it gives memory back only once a minute, and starts and ends threads of its own
 
 
 def allowed(name, first):
-    return first * MEMORY_RATIO if "MiB" in name else first + PASSING_THREADS * (name == "workers threads")
+    return first * (CLANGD_RATIO if "clangd" in name else MEMORY_RATIO if "MiB" in name else 1)
 
 
 def settle(window, milliseconds=5):

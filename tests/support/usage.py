@@ -6,15 +6,17 @@ from pathlib import Path
 
 
 def descendants(pid):
-    """Those that have ended and were never waited for count too."""
-    parents = {}
+    """With their names. Those that have ended and were never waited for count too."""
+    parents, names = {}, {}
     for path in Path("/proc").glob("[0-9]*/stat"):
         with suppress(OSError):
-            parents[int(path.parent.name)] = int(path.read_text().rpartition(")")[2].split()[1])
+            head, _, tail = path.read_text(errors="replace").rpartition(")")
+            number, _, name = head.partition(" (")
+            parents[int(number)], names[int(number)] = int(tail.split()[1]), name
     found = [pid]
     for each in found:
         found += [child for child, parent in parents.items() if parent == each]
-    return found[1:]
+    return {each: names[each] for each in found[1:]}
 
 
 def _held(pids):
@@ -29,6 +31,11 @@ def _held(pids):
 
 def usage():
     children = descendants(os.getpid())
-    held = {"window": _held([os.getpid()]), "workers": _held(children)}
+    clangd = [pid for pid, name in children.items() if name.startswith("clangd")]
+    held = {
+        "window": _held([os.getpid()]),
+        "workers": _held(children.keys() - clangd),
+        "clangd": _held(clangd),
+    }
     figures = {f"{who} {what}": count for who, counts in held.items() for what, count in counts.items()}
     return figures | {"processes": len(children)}

@@ -69,7 +69,7 @@ def _from_remarks(log: str) -> Iterator[KernelResources]:
 
 
 def _number(pattern: str, text: str) -> int | None:
-    return int(match[1]) if (match := re.search(pattern, text)) else None
+    return int(match[1]) if (match := re.search(pattern, text)) and len(match[1]) < 19 else None
 
 
 class _AmdKernel(msgspec.Struct, rename=lambda name: f".{name}"):

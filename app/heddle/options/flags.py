@@ -84,12 +84,13 @@ def value_problem(option: Option, value: str) -> str | None:
 def read_words(table: OptionTable, words: Iterable[tuple[str, str]], node: str | None) -> list[Setting]:
     """`words` pairs each word with the text that it came from, for errors."""
     pending = list(words)[::-1]
+    for word, written in pending:
+        if "\0" in word:
+            raise OptionError("A flag cannot hold a NUL character.", node=node, flag=written)
     settings = []
     while pending:
         word, written = pending.pop()
         option = match(table, word)
-        if "\0" in word:
-            raise OptionError("A flag cannot hold a NUL character.", node=node, flag=written)
         if word in table.forwarders and pending:
             settings.append(Setting(None, (word, pending.pop()[0])))
         elif option is None:

@@ -13,10 +13,10 @@ from heddle.running.plan import BufferSpec, Launch
 from heddle.units import counted
 
 _REPORT = re.compile(r"^(\S.*)\n((?:\t.*\n)+)", re.MULTILINE)
-_ACCESS = re.compile(r"\t  (.*)\n\tAt line (\d+) \(column (\d+)\) of (.*):\n")
-_ITEM = re.compile(r"Global\((\d+),(\d+),(\d+)\)")
-_ADDRESS = re.compile(r"(\w+) memory address 0x([0-9a-f]+)")
-_MIRRORED = re.compile(r".*?heddle_dir(\d+)/(.*)")
+_ACCESS = re.compile(r"\t  (.*)\n\tAt line (\d{1,9}) \(column (\d{1,9})\) of (.*):\n")
+_ITEM = re.compile(r"Global\((\d{1,20}),(\d{1,20}),(\d{1,20})\)")
+_ADDRESS = re.compile(r"\b(\w+) memory address 0x([0-9a-f]{1,16})")
+_MIRRORED = re.compile(r".*?heddle_dir(\d{1,9})/(.*)")
 # Padding has no value to begin with: that of a copied struct, and the fourth lane of a 3-vector.
 _PADDED_STORE = re.compile(r"@llvm\.mem(cpy|move)|store <3 x|store <4 x \w+> %extractVec")
 _BUFFER_SPACING = 2**48

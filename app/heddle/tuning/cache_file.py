@@ -52,7 +52,7 @@ def _unpacked(data: bytes) -> bytes:
         with gzip.open(io.BytesIO(data)) as stream, suppress(EOFError):  # cut short, so unfinished
             while chunk := stream.read1(2**20):
                 if unpacked.tell() + unpacked.write(chunk) > MAX_BYTES:
-                    raise InputError(f"Unpacked, the file is over the limit of {MAX_BYTES // 2**20} MB.")
+                    raise InputError(f"Unpacked, the file is over the limit of {MAX_BYTES // 2**20} MiB.")
     except (OSError, zlib.error):
         raise InputError("The gzip data is damaged.") from None
     return unpacked.getvalue()

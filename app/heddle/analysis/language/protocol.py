@@ -8,10 +8,12 @@ import os
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import IO
+
+import msgspec
 
 from heddle.analysis.language.text import Json
 from heddle.cancel import CancelToken
@@ -19,6 +21,17 @@ from heddle.errors import HeddleError, os_reason
 
 POLL_SECONDS = 0.05
 _NICENESS = 5  # keys come before parsing
+_MAX_MESSAGE_BYTES = 2**28
+
+
+class _Refusal(msgspec.Struct):
+    message: str
+
+
+class _Envelope(msgspec.Struct):
+    id: int | str | None = None
+    method: str = ""
+    error: _Refusal | msgspec.UnsetType = msgspec.UNSET
 
 
 class ServerGone(HeddleError):
@@ -88,9 +101,9 @@ class Connection:
 
     def _read(self, pipe: IO[bytes]) -> None:
         try:
-            with suppress(OSError, ValueError), pipe:
-                while length := _announced_length(pipe):
-                    self._take(json.loads(pipe.read(length).decode(errors="replace")))
+            with suppress(OSError), pipe:
+                for message in read_messages(pipe):
+                    self._take(message)
         finally:
             self.alive = False
             self._outbox.put(None)
@@ -106,6 +119,19 @@ class Connection:
             self._outbox.put({"id": message["id"], "result": None})
         else:
             self._notified(message["method"], message.get("params"))
+
+
+def read_messages(pipe: IO[bytes]) -> Iterator[Json]:
+    """Ends with the stream, or at damage, after which the next message cannot be found."""
+    while True:
+        try:
+            if not 0 < (length := _announced_length(pipe)) <= _MAX_MESSAGE_BYTES:
+                return
+            message = json.loads(pipe.read(length).decode(errors="replace"))
+            msgspec.convert(message, _Envelope)
+        except (ValueError, RecursionError, msgspec.ValidationError):
+            return
+        yield message
 
 
 def _announced_length(pipe: IO[bytes]) -> int:

@@ -11,7 +11,8 @@ _KERNEL = re.compile(
     r'^define [^@\n]*\b(?:spir|ptx|amdgpu)_kernel [^@\n]*@"?([\w.$]+)"?\((.*)$', re.MULTILINE
 )
 _NODE = re.compile(r"^!(\d+) = !\{(.*)\}$", re.MULTILINE)
-_ITEM = re.compile(r'!"([^"]*)"|i32 (\d+)')
+_ITEM = re.compile(r'!"([^"]*)"|i32 (\d{1,10})\b')
+_SIZE = re.compile(r"\d{1,10}")
 _VECTOR = re.compile(r" __attribute__\(\(ext_vector_type\((\d+)\)\)\)")
 _COLUMNS = ("name", "addr_space", "access_qual", "type", "base_type", "type_qual")
 
@@ -29,7 +30,8 @@ def _kernels(module: str, nodes: dict[str, str]) -> Iterator[Kernel]:
             for key, node in re.findall(r"!(\w+) !(\d+)", rest)
         }
         rows = zip(*(attached.get(f"kernel_arg_{column}", []) for column in _COLUMNS), strict=False)
-        required = tuple(map(int, attached.get("reqd_work_group_size", []))) or None
+        sizes = tuple(int(each) for each in attached.get("reqd_work_group_size", []) if _SIZE.fullmatch(each))
+        required = sizes if len(sizes) == 3 else None
         yield Kernel(name, tuple(_parameter(*row) for row in rows), 0, required, 0, 0, 0)
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from heddle.running.tracing.naming import Sources, readable_names
-from heddle.running.tracing.trace import EVENT, KINDS, NO_LOCATION, Location, Trace, in_order
+from heddle.running.tracing.trace import DIRECTIONS, EVENT, KINDS, NO_LOCATION, Location, Trace, in_order
 from heddle.units import counted
 
 Records = NDArray[np.void]
@@ -37,6 +37,8 @@ _RECORD = np.dtype(
 _COUNTERS = struct.Struct("=6q")
 _TEXT_HEAD = struct.Struct("=2Q")
 _KERNEL, _NOTE, _FALLBACK, _BLIND = KINDS.index("kernel"), 100, 101, 102
+_LONGEST_NANOSECONDS = 2**62
+_DAMAGED = "Part of the tracers' log is damaged, so events may be missing."
 _QUEUE_WORDS = {Source.OPENCL: "queue", Source.CUDA: "stream"}
 
 
@@ -77,7 +79,10 @@ def read(folder: Path, sources: Sources, *, uses_opencl: bool) -> Recording:
         for kind in (_NOTE, _BLIND)
     }
     fallen = records[records["kind"] == _FALLBACK]
-    records = _seen_once(records[records["kind"] < len(KINDS)], uses_opencl)
+    work = records["kind"] < len(KINDS)
+    sound = (records["direction"] < len(DIRECTIONS)) & (records["start"] <= records["end"])
+    sound &= records["end"] - records["start"] < _LONGEST_NANOSECONDS
+    records = _seen_once(records[work & sound], uses_opencl)
     used = np.unique(np.concatenate([records["name"], fallen["name"]])).tolist()
     spelled = readable_names({key: texts.get(key, "unknown") for key in used})
 
@@ -90,7 +95,10 @@ def read(folder: Path, sources: Sources, *, uses_opencl: bool) -> Recording:
         Fallback(spelled[name], locate(place), count)
         for (name, place), count in zip(regions.tolist(), counts.tolist(), strict=True)
     ]
-    losses = _losses(*_COUNTERS.unpack((folder / "counters").read_bytes()))
+    counters = (folder / "counters").read_bytes()
+    losses = _losses(*_COUNTERS.unpack(counters)) if len(counters) == _COUNTERS.size else [_DAMAGED]
+    if (work & ~sound).any():
+        losses = [*dict.fromkeys([*losses, _DAMAGED])]
     notes = [*said[_NOTE], *losses, *_openmp_notes(records, trace)]
     return Recording(replace(trace, notes=notes), devices, fallbacks, said[_BLIND], not losses)
 

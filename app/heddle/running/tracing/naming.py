@@ -13,9 +13,9 @@ from heddle.running.tracing.trace import Location
 from heddle.symbols import demangle
 
 _REGION = re.compile(
-    r"__omp_offloading_[0-9a-f]+_(?P<inode>[0-9a-f]+)_(?P<function>.+)_l(?P<line>\d+)(_\d+)?"
+    r"__omp_offloading_[0-9a-f]+_(?P<inode>[0-9a-f]+)_(?P<function>.+)_l(?P<line>\d{1,9})(_\d+)?"
 )
-_PLACE = re.compile(r";(?P<file>.*);[^;]*;(?P<line>[1-9]\d*);\d+;;")
+_PLACE = re.compile(r";(?P<file>.*);[^;]*;(?P<line>[1-9]\d{0,8});\d+;;")
 _PARAMETERS = re.compile(r"\([^()]*\)( const)?")
 
 

@@ -1,0 +1,90 @@
+"""Past each limit in docs/limits.md, the refusal names it and comes before the work."""
+
+import sys
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from heddle import processes, textfile
+from heddle.build.logs import parse_log
+from heddle.cancel import CancelToken
+from heddle.errors import HeddleError
+from heddle.project.compdb.reading import read_commands
+from heddle.project.document import ProjectDocument
+from heddle.project.expressions import evaluate
+from heddle.running.datafiles import read_array
+from heddle.tuning.space import Space
+from heddle.workspace import runs, tuning
+from heddle.workspace.selection import Selection
+from support.projects import kernel_project
+
+MANUAL = (Path(__file__).parents[1] / "docs" / "limits.md").read_text("utf-8")
+
+
+def refusal(work):
+    """Work that took next to no memory did not read or make the thing that it refused."""
+    tracemalloc.start()
+    try:
+        with pytest.raises(HeddleError) as caught:
+            work()
+        assert tracemalloc.get_traced_memory()[1] < 2**22
+    finally:
+        tracemalloc.stop()
+    return str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("name", "mebibytes", "read"),
+    [
+        ("k.cl", 64, textfile.read_text),
+        ("heddle.toml", 4, ProjectDocument.open),
+        ("x.csv", 64, lambda path: read_array(path, np.dtype("f4"), None)),
+        ("compile_commands.json", 64, read_commands),
+        ("t1.json", 4, lambda path: tuning.import_t1(None, path)),
+        ("cache.json", 1024, lambda path: tuning.replay(path, CancelToken())),
+    ],
+)
+def test_a_file_one_byte_too_large(tmp_path, name, mebibytes, read):
+    with (tmp_path / name).open("wb") as stream:
+        stream.truncate(mebibytes * 2**20 + 1)
+    said = refusal(lambda: read(tmp_path / name))
+    assert f"{name}: The file has {mebibytes}.1 MiB; the limit is {mebibytes} MiB." in said
+    assert f"{mebibytes:,} MiB" in MANUAL
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("1" + " " * 4000 + "+1", "limit is 4000"),
+        ("-" * 101 + "1", "limit is 100 levels"),
+        ("9 ** 9 ** 9", "limit is 1024 bits"),
+        ("zeros(2 ** 28 + 1)", "limit"),
+        ("outer(ones(20000), ones(20000))", "limit"),
+        ("broadcast_to(1, (4096, 4096)) @ broadcast_to(1, (4096, 4096))", "multiplications are too many"),
+    ],
+)
+def test_an_expression_too_large_or_too_costly(text, words):
+    assert evaluate("sum(ones(2))", {}) == 2  # imports take memory too
+    assert words in refusal(lambda: evaluate(text, {}))
+
+
+def test_a_search_space_too_large():
+    parameters = {f"P{number}": range(10) for number in range(18)}
+    assert Space(parameters).size == 10**18
+    assert "more than 1e+18 points" in refusal(lambda: Space(parameters | {"Q": [0, 1]}))
+
+
+def test_a_buffer_too_large(tmp_path, open_workspace):
+    run = 'buffers.out = { type = "float", shape = ["2 ** 40"], init = "random" }'
+    workspace = open_workspace(kernel_project(tmp_path, "kernel void k(global float *out) {}", run))
+    with pytest.raises(HeddleError, match=r"'out' needs 4(\.0+)? TiB of memory, but the device's largest is"):
+        runs.run(workspace, Selection(), CancelToken())
+
+
+def test_a_log_too_long_keeps_both_ends_and_its_first_problems():
+    flood = "for n in range(9000): print(f'error: {n}', 'x' * 1000)"
+    log = processes.run([sys.executable, "-c", flood], cancel=CancelToken()).stdout
+    assert len(log) < 4 * 2**20 + 200 and log.startswith("error: 0 ") and "error: 8999 " in log
+    assert len(parse_log(log, Path(), lambda _: None)) == 1000

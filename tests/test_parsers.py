@@ -1,0 +1,215 @@
+"""Cut or damaged input gives a sound result or the parser's own error.
+
+The parsers of expressions, heddle.toml, data files, job lists, IR, fat binaries, sessions, tuning files
+and the worker protocol have such tests beside their others.
+"""
+
+import codecs
+import io
+import json
+import math
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from heddle import textfile
+from heddle.analysis.includes import directives, macros
+from heddle.analysis.includes.expansion import Unreadable
+from heddle.analysis.language.protocol import read_messages
+from heddle.analysis.resources import parse_resources
+from heddle.build.depfiles import parse_depfile
+from heddle.build.logs import parse_log
+from heddle.build.offline.signatures import kernels_in
+from heddle.devices.declarations import find_records, without_function_bodies
+from heddle.devices.programs import Compile
+from heddle.errors import InputError
+from heddle.options import load_table, parse_flags, phase_flags
+from heddle.project.compdb.reading import read_commands
+from heddle.running import oclgrind_log
+from heddle.running.plan import Launch
+from heddle.running.tracing import log as tracer_log
+from heddle.running.tracing.naming import Sources
+from heddle.ui.editor.recovery import read_copy
+from heddle.ui.runner.form.notation import read_list, show_list
+from support.damage import damaged
+
+FIXTURES = Path(__file__).parent / "fixtures"
+SOURCE = """#ifndef K_H
+#define TWICE(x, ...) (2 * (x) + #x ## __VA_ARGS__) /* twice */
+#include "a.h"
+#line 7
+#elif defined(A) && __has_include(<b.h>)
+typedef struct __attribute__((packed)) P { float3 at[2], *next; union { int a; char b; }; } P;
+#endif
+kernel void k(global P *p) { p->a = '}'; }
+"""
+
+
+@given(
+    st.sampled_from(["utf-8-sig", "utf-16", "utf-32"]).flatmap(lambda name: damaged("é𝑥\r\nb".encode(name)))
+)
+def test_text_in_any_encoding(data):
+    with suppress(InputError):
+        text, form = textfile.decode(data)
+        assert textfile.decode(textfile.encode(text, form))[0] == text
+
+
+@pytest.mark.parametrize("model", ["opencl", "sycl", "openmp", "cuda"])
+@settings(max_examples=40)
+@given(text=damaged("""-O2 -cl-std=CL1.2 -D 'A(x)=x + 1' -I "my dir" -Xlinker -z -maxrregcount=32 -lm -g"""))
+def test_flags(model, text):
+    table = load_table(model)
+    with suppress(InputError):
+        phases = phase_flags(table, parse_flags(table, text))
+        assert not any("\0" in flag for flags in phases.values() for flag in flags)
+
+
+@given(
+    damaged(
+        "k.cl:2:10: error: a\nerror: k.cl:1:1 <Spelling=h:1:1>: b\nk.cl(2): warning #1-D: c\nld: error: d\n"
+    )
+)
+def test_compiler_logs(log):
+    for each in parse_log(log, Path("/p"), {"/p/k.cl": "é\né"}.get):
+        assert each.file in (None, "/p/k.cl") and (each.column is None or each.column >= 1)
+
+
+@given(damaged("output: a.c my\\ dir/b.h \\\n  c$$.h d\\#.h\n\nb.h:\n"))
+def test_depfiles(text):
+    assert all(name and "\0" not in name for name in parse_depfile(text))
+
+
+@given(
+    damaged("""Compiling entry function 'k' for 'sm_90'
+Function properties for k
+ 8 bytes stack frame, 24 bytes spill stores
+Used 40 registers, 1024 bytes smem
+Function Name: a\nVGPRs: 4\nVGPRs Spill: 3\nLDS Size [bytes/block]: 1024
+""")
+)
+def test_register_reports(log):
+    assert all(each.kernel and 0 <= (each.registers or 0) < 2**63 for each in parse_resources(log))
+
+
+@given(
+    damaged("""define spir_kernel void @k(ptr %0) !kernel_arg_name !1 !kernel_arg_addr_space !2 \
+!kernel_arg_access_qual !3 !kernel_arg_type !4 !kernel_arg_base_type !4 !kernel_arg_type_qual !3 \
+!reqd_work_group_size !5 {
+!1 = !{!"x"}\n!2 = !{i32 1}\n!3 = !{!"none"}\n!4 = !{!"float4*"}\n!5 = !{i32 8, i32 1, i32 1}
+""")
+    | damaged('define spir_kernel void @k() !reqd_work_group_size !5 {\n!5 = !{i32 8, !"1", i32 1}\n')
+)
+def test_kernel_metadata(module):
+    for kernel in kernels_in(module):
+        assert len(kernel.required_work_group_size or "xyz") == 3 and len(kernel.parameters) <= 1
+
+
+@given(damaged(SOURCE))
+def test_struct_declarations(text):
+    assert all(each.name in text for members in find_records(text).values() for each in members)
+    assert set(without_function_bodies(text)) <= {" ", *text}
+
+
+@given(damaged(SOURCE))
+def test_preprocessor_directives(text):
+    found = directives.scan(text).directives
+    for index, each in enumerate(found):
+        assert 1 <= each.line <= text.count("\n") + 1
+        assert each.kind not in directives.OPENERS or index < each.skip <= len(found)
+
+
+@given(
+    damaged("defined(A) && F(1, 2) << 3 > 0x1'00u / A ? __has_include(<a>) : 'a'"), damaged("(x, ...) x ## 0")
+)
+def test_preprocessor_conditions(condition, definition):
+    with suppress(Unreadable):
+        assert macros.holds(condition, {"A": " 2", "F": definition}.get, lambda *_: True) in (True, False)
+
+
+ACCESS = "\t  store float %0\n\tAt line 2 (column 9) of heddle_dir0/k.cl:\n"
+ITEM = "\tEntity: Global(8,0,0)\n"
+
+
+@given(
+    damaged(
+        f"Invalid write of size 4 at global memory address 0x1000000000020\n{ITEM}{ACCESS}\n"
+        f"Write-write data race at local memory address 0x10\n{ITEM}{ACCESS}{ITEM}{ACCESS}\n"
+        "Work-group divergence detected (barrier)\n\tWork-group: (0,0,0)\n\tOnly 1 out of 8\n"
+    )
+)
+def test_oclgrind_reports(log):
+    recipe = Compile(["/p/k.cl"], {"/p/k.cl": "\n/* é */ x;"}, [], link=True)
+    for each in oclgrind_log.grouped(oclgrind_log.read_faults(log, {}), Launch(recipe, "k", [], (8,), None)):
+        assert each.file in (None, "/p/k.cl") and each.message
+
+
+def tracer_files():
+    records = np.zeros(3, tracer_log._RECORD)
+    records["kind"], records["name"], records["place"] = [0, 1, 101], 1, 2
+    records["start"], records["end"], records["on_device_clock"] = 1000, 3000, 1
+    texts = {1: b"__omp_offloading_1_2_main_l3", 2: b";a.c;main;3;1;;"}
+    return {
+        "events": records.tobytes(),
+        "texts": b"".join(tracer_log._TEXT_HEAD.pack(key, len(text)) + text for key, text in texts.items()),
+        "counters": tracer_log._COUNTERS.pack(10, 3, 0, 0, 0, 0),
+    }
+
+
+@pytest.mark.parametrize("name", ["events", "texts", "counters"])
+@settings(max_examples=40)
+@given(data=st.data())
+def test_tracer_logs(tmp_path, name, data):
+    """The traced program can write over them: it has them open."""
+    for each, content in tracer_files().items():
+        (tmp_path / each).write_bytes(data.draw(damaged(content)) if each == name else content)
+    recording = tracer_log.read(tmp_path, Sources(tmp_path), uses_opencl=False)
+    for row in recording.trace.rows():
+        assert math.isfinite(row.start_us) and 0 <= row.duration_us < 2**63 / 1000
+
+
+def framed(body):
+    return b"Content-Length: %d\r\n\r\n%b" % (len(body), body)
+
+
+ANSWER = b'{"id": 1, "error": {"message": "no"}}'
+
+
+@given(
+    damaged(framed(ANSWER) * 2)
+    | damaged(ANSWER).map(framed)
+    | st.sampled_from([b"[]", b"1", b'{"id": []}', b'{"error": null}', b"[" * 9999]).map(framed)
+)
+def test_clangd_messages(data):
+    first, *rest = read_messages(io.BytesIO(framed(ANSWER) + data))
+    assert first == json.loads(ANSWER)
+    for message in rest:
+        assert isinstance(message.get("id"), int | str | None)
+        assert "error" not in message or isinstance(message["error"]["message"], str)
+
+
+@given(damaged(codecs.BOM_UTF8 + b'[{"directory": ".", "file": "a.c", "command": "cc -D\'A B\' @r -c a.c"}]'))
+def test_compilation_databases(tmp_path, data):
+    (tmp_path / "r").write_text("-O2")
+    (path := tmp_path / "compile_commands.json").write_bytes(data)
+    try:
+        assert all(each.source.is_absolute() for each in read_commands(path))
+    except InputError as error:
+        assert error.file == str(path)
+
+
+@given(damaged((FIXTURES / "recovery-v1.unsaved").read_bytes()))
+def test_copies_of_unsaved_text(tmp_path, data):
+    (path := tmp_path / "copy").write_bytes(data)
+    with suppress(InputError):
+        assert "\n".join(read_copy(path).lines).encode() == data.partition(b"\n")[2]
+
+
+@given(damaged("1, -2.5e3f, max(n, 2), [a, [b]], { local = WG, v = [1, 2] }"))
+def test_values_typed_in_a_form(text):
+    with suppress(InputError):
+        values = read_list(text)
+        assert isinstance(values, list) and isinstance(show_list(values), str)
