@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from PIL import Image
+from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication
 
 from heddle.project.templates import create_project
@@ -35,6 +35,7 @@ def wait_until(condition: Callable[[], object], *, then: float = 0.8) -> None:
         if time.monotonic() > deadline:
             raise SystemExit("The window did not get there in time.")
         QApplication.processEvents()
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)  # or old tab bars stay in view
         time.sleep(0.005)
         reached = (reached or time.monotonic()) if condition() else None
 
@@ -51,7 +52,7 @@ class Studio:
         self.window.resize(*size)
         self.window.projects.open(path)
         self._settle()
-        self.window.docks.reset()
+        self.window.docks.reset()  # for this size
 
     def perform(self, command: str, *, says: str) -> None:
         self._settle()
@@ -70,10 +71,9 @@ class Studio:
             editor.go_to(line)
             editor.setFocus()
         self._settle()
-        whole, path = self.folder / "whole.png", self._output / f"{name}.png"
-        self.window.grab().save(str(whole))
-        with Image.open(whole) as picture:
-            picture.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(path, optimize=True)
+        path = self._output / f"{name}.png"
+        if not self.window.grab().save(str(path), quality=0):  # for PNG, the best compression
+            raise SystemExit(f"{path} could not be written.")
         print(path)
 
     def _settle(self) -> None:
@@ -87,7 +87,8 @@ def workbench(studio: Studio) -> None:
 
 
 def kernel(studio: Studio) -> None:
-    source, window = studio.folder / "smooth.cl", studio.window
+    source, window = studio.folder / "smooth" / "smooth.cl", studio.window
+    source.parent.mkdir()
     source.write_text(_KERNEL, "utf-8")
     studio.open(source)
     studio.perform("run", says="Ran unchecked")

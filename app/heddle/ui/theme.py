@@ -56,6 +56,7 @@ _OUTLINED_PRIMITIVES = {
     QStyle.PrimitiveElement.PE_IndicatorRadioButton: "outline",
     QStyle.PrimitiveElement.PE_FrameLineEdit: "outline",
     QStyle.PrimitiveElement.PE_PanelButtonCommand: "outline",
+    QStyle.PrimitiveElement.PE_PanelMenu: "outline",
     QStyle.PrimitiveElement.PE_Frame: "border",
 }
 _FUSION_DARKENING = 140  # per cent

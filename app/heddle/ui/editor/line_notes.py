@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from heddle.ui.editor.code_editor import CodeEditor
 
 _MOST_NOTES = 1000  # Qt moves every anchor at every keystroke
+_FEWEST_CHARACTERS = 8  # a shorter stub says nothing
 _GAP, _PADDING = 18, 5
 
 
@@ -71,7 +72,8 @@ class LineNotes:
                     continue
                 left = box.left() + line.naturalTextWidth() + _GAP
                 room = int(editor.viewport().width() - left) - 2 * _PADDING - 2
-                if not (shown := metrics.elidedText(text, Qt.TextElideMode.ElideRight, max(room, 0))):
+                shown = metrics.elidedText(text, Qt.TextElideMode.ElideRight, max(room, 0))
+                if len(shown) < min(len(text), _FEWEST_CHARACTERS):
                     continue
                 rect = QRectF(
                     left, box.top() + 1, metrics.horizontalAdvance(shown) + 2 * _PADDING, line.height() - 2
