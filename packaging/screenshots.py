@@ -13,6 +13,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from PIL import Image
 from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication
 
@@ -38,6 +39,14 @@ def wait_until(condition: Callable[[], object], *, then: float = 0.8) -> None:
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)  # or old tab bars stay in view
         time.sleep(0.005)
         reached = (reached or time.monotonic()) if condition() else None
+
+
+def shrink(whole: Path, small: Path) -> None:
+    """To 256 colours, at a third of the size."""
+    with Image.open(whole) as picture:
+        picture.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=1).save(
+            small, optimize=True
+        )
 
 
 class Studio:
@@ -72,8 +81,9 @@ class Studio:
             editor.setFocus()
         self._settle()
         path = self._output / f"{name}.png"
-        if not self.window.grab().save(str(path), quality=0):  # for PNG, the best compression
-            raise SystemExit(f"{path} could not be written.")
+        whole = self.folder / "whole.png"
+        self.window.grab().save(str(whole))
+        shrink(whole, path)
         print(path)
 
     def _settle(self) -> None:
