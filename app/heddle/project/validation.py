@@ -75,14 +75,14 @@ def _check_target(project: Project, target: Target, keys: Keys) -> None:
     for key, paths in (("sources", target.sources), ("include_dirs", target.include_dirs)):
         for index, path in enumerate(paths):
             _check_path(path, (*keys, key, index))
-    libraries = [name for name, other in project.targets.items() if other.effective_kind == "library"]
     for index, name in enumerate(target.libraries):
         place = (*keys, "libraries", index)
         if name not in project.targets:
+            libraries = [key for key, other in project.targets.items() if other.effective_kind == "library"]
             raise Problem(
                 place, f"Target '{keys[1]}' links an unknown library '{name}'.{suggestion(name, libraries)}"
             )
-        if name not in libraries:
+        if project.targets[name].effective_kind != "library":
             raise Problem(place, f"Target '{keys[1]}' links '{name}', whose kind is not \"library\".")
     _check_settings(target.model, target, keys)
     for name, configuration in target.configurations.items():
