@@ -175,7 +175,7 @@ class MainWindow(QMainWindow):
         editor.failed.connect(self.notices.say)
         self.workbench.tasks.faulted.connect(self.notices.report)
         self.notices.log_wanted.connect(self.commands["log"].trigger)
-        editor.status_changed.connect(self.status.place.setText)
+        editor.status_changed.connect(self.status.show_place)
         self.notices.location_activated.connect(self.show_file)
         self.diagnostics.changed.connect(self._count_problems)
         self.status.problems.clicked.connect(self.commands["view.problems"].trigger)
@@ -218,7 +218,8 @@ class MainWindow(QMainWindow):
         found = self.diagnostics.current
         self.status.count(found)
         self.docks.set_badge(PROBLEMS, str(sum(each.severity != "note" for each in found) or ""))
-        self.commands.refresh()
+        if self.commands["problems.next"].isEnabled() != bool(found):
+            self.commands.refresh()
 
     def _list_recent(self) -> None:
         menu, clear = self.commands.menus["Recent Projects"], self.commands["recent.clear"]

@@ -28,7 +28,8 @@ class StatusBar(QStatusBar):
         self.problems.setFixedHeight(self.fontMetrics().height() + 4)
         self.place = QLabel(textFormat=Qt.TextFormat.PlainText)
         self.place.setAccessibleName("Cursor and encoding")
-        self.place.setMinimumHeight(self.problems.height())
+        self.place.setFixedSize(0, self.problems.height())
+        self.place.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.addWidget(self.activity, 1)
         for widget in (self.progress, self.problems, self.place):
             self.addPermanentWidget(widget)
@@ -41,6 +42,12 @@ class StatusBar(QStatusBar):
 
     def say(self, text: str) -> None:
         self.activity.setText(text.partition("\n")[0][:300])
+
+    def show_place(self, text: str) -> None:
+        """The label only grows. One that followed its text would lay the whole window out at every key."""
+        if (width := self.place.fontMetrics().horizontalAdvance(f"{text}0")) > self.place.maximumWidth():
+            self.place.setFixedWidth(width)
+        self.place.setText(text)
 
     def count(self, diagnostics: list[Diagnostic]) -> None:
         counts = Counter(each.severity for each in diagnostics)

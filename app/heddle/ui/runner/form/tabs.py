@@ -44,14 +44,20 @@ class RunForm(QTabWidget):
         self._visited = {"Steps"}  # the other pages get their widgets when first opened
         for title, sheet in self._sheets.items():
             self.addTab(sheet, title)
+        self._followed: tuple[object, ...] = ()
         self._offer_pages(program=False)
         self.currentChanged.connect(self._refresh)
 
     def follow(self, kernels: Mapping[str, Kernel] | None, *, program: bool = False) -> None:
-        self._kernels = kernels
+        self._kernels, bench = kernels, self._workbench
         if program != self._program:
             self._offer_pages(program=program)
-        self._refresh()
+        # A job calls this at each step of its progress, and most of those change nothing here.
+        project = repr(bench.workspace.project) if bench.workspace else ""
+        facts = (bench.workspace, project, bench.selection, bench.busy, bench.listing, kernels, program)
+        if facts != self._followed:
+            self._followed = facts
+            self._refresh()
 
     def open_page(self, title: str) -> None:
         self.setCurrentWidget(self._sheets[title])
