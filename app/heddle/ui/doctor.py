@@ -21,8 +21,8 @@ from PySide6.QtWidgets import (
 from heddle.cancel import CancelToken
 from heddle.errors import HeddleError
 from heddle.ui import theme
-from heddle.ui.runner.widgets import Note, named
 from heddle.ui.tasks import Task
+from heddle.ui.widgets import Note, named
 from heddle.workspace.doctor.checkup import as_text, examine, summary
 from heddle.workspace.doctor.finding import STATE_TITLES, Finding
 

@@ -12,8 +12,8 @@ from heddle.analysis.binaries import Image, Inspection, extract_images, inspect_
 from heddle.build.results import BuildResult, RemoteBuild
 from heddle.errors import HeddleError
 from heddle.ui.binary.tables import Table
-from heddle.ui.runner.widgets import Note, ShortNote, file_dialog, hint, named, pack, plain_tip, tool_button
 from heddle.ui.tasks import Task
+from heddle.ui.widgets import Note, ShortNote, file_dialog, hint, named, pack, plain_tip, tool_button
 from heddle.ui.workbench import Workbench
 from heddle.units import counted
 

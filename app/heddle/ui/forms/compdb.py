@@ -20,8 +20,8 @@ from PySide6.QtWidgets import (
 
 from heddle.errors import HeddleError
 from heddle.ui.forms.dialog import FormDialog
-from heddle.ui.runner.widgets import file_dialog, pack
 from heddle.ui.tasks import Tasks
+from heddle.ui.widgets import file_dialog, pack
 from heddle.units import counted
 from heddle.workspace.compdb import FILE_NAME, Exported, Imported, export_database, import_database
 

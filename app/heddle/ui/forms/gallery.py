@@ -19,7 +19,7 @@ from heddle.project.document import ProjectDocument
 from heddle.ui.editor.code_editor import CodeEditor
 from heddle.ui.editor.syntax.languages import language_for
 from heddle.ui.forms.dialog import FormDialog
-from heddle.ui.runner.widgets import Note, named, pack
+from heddle.ui.widgets import Note, named, pack
 from heddle.workspace import gallery
 
 _WHAT_HAPPENS = (

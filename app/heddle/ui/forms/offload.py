@@ -12,7 +12,7 @@ from heddle.cancel import CancelToken
 from heddle.errors import HeddleError
 from heddle.toolchains.finding import Toolchain, require, survey
 from heddle.ui.graph.background import Latest
-from heddle.ui.runner.widgets import Note
+from heddle.ui.widgets import Note
 
 _CHECK_DELAY_MS = 200
 _NVIDIA = {

@@ -20,8 +20,8 @@ from heddle.cancel import CancelToken
 from heddle.errors import Cancelled, HeddleError
 from heddle.ui.editor.marks import plain_tooltip
 from heddle.ui.hosts.form import HostForm
-from heddle.ui.runner.widgets import Note, named
 from heddle.ui.tasks import Task
+from heddle.ui.widgets import Note, named
 from heddle.ui.workbench import Workbench
 from heddle.workspace import hosts
 from heddle.workspace.hosts import Host

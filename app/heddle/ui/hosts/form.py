@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFormLayout, QGroupBox, QLineEdit
 
-from heddle.ui.runner.widgets import Note, named
+from heddle.ui.widgets import Note, named
 from heddle.workspace import hosts
 from heddle.workspace.hosts import Host
 

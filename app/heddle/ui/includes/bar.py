@@ -6,7 +6,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QWidget
 
 from heddle.ui.includes.source import Source
-from heddle.ui.runner.widgets import ShortNote, named, pack, tool_button
+from heddle.ui.widgets import ShortNote, named, pack, tool_button
 from heddle.ui.workbench import Workbench
 
 

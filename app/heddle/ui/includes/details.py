@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QStackedWidget, QTabBar, QVBoxLayout, QWidget
 
 from heddle.ui.includes.lists import Listing, Page
 from heddle.ui.profile.table import LineTable
-from heddle.ui.runner.widgets import Note, ShortNote, named, pack, plain_tip
+from heddle.ui.widgets import Note, ShortNote, named, pack, plain_tip
 
 
 class Details(QWidget):

@@ -18,7 +18,7 @@ from heddle.ui.includes.bar import Bar
 from heddle.ui.includes.details import Details
 from heddle.ui.includes.lists import Lister
 from heddle.ui.includes.source import Source
-from heddle.ui.runner.widgets import Note, file_dialog, named, pack, plain_tip
+from heddle.ui.widgets import Note, file_dialog, named, pack, plain_tip
 from heddle.ui.workbench import Workbench
 from heddle.units import counted
 from heddle.workspace.includes import Includes

@@ -9,7 +9,7 @@ from heddle.analysis.intermediates.kernels import HEADINGS, BuiltKernel, table_r
 from heddle.ui import theme
 from heddle.ui.editor.marks import plain_tooltip
 from heddle.ui.inspector.session import Sight
-from heddle.ui.runner.widgets import hint
+from heddle.ui.widgets import hint
 
 _MEANINGS = {
     2: "Per work-item. On AMD, the vector registers.",

@@ -21,7 +21,7 @@ from heddle.ui.inspector.kernels import KernelTable
 from heddle.ui.inspector.links import SourceLinks
 from heddle.ui.inspector.session import InspectorSession, Sight, Wish
 from heddle.ui.inspector.text import MAX_LINES, ListingView
-from heddle.ui.runner.widgets import Note, hint
+from heddle.ui.widgets import Note, hint
 from heddle.ui.workbench import Workbench
 from heddle.units import counted
 from heddle.workspace.configuring import configurations

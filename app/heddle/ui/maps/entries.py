@@ -17,7 +17,7 @@ from heddle.analysis.maps.observation import Cost, Observed, ObservedEntry
 from heddle.analysis.maps.wording import dimensions_text, flags_text, sentence
 from heddle.ui.maps.strip import ByteStrip
 from heddle.ui.markup import LinkedText, paragraph, tinted
-from heddle.ui.runner.widgets import pack, plain_tip
+from heddle.ui.widgets import pack, plain_tip
 from heddle.units import format_bytes
 
 _HEADINGS = ("Entry", "Size", "Present", "To", "From", "Flags")

@@ -19,7 +19,7 @@ from heddle.ui.maps.notes import EditorNotes
 from heddle.ui.maps.session import MapsSession
 from heddle.ui.markup import LinkedText, paragraph, tinted
 from heddle.ui.profile.table import LineTable
-from heddle.ui.runner.widgets import ShortNote, hint, named, pack, plain_tip, tool_button
+from heddle.ui.widgets import ShortNote, hint, named, pack, plain_tip, tool_button
 from heddle.ui.workbench import Workbench
 from heddle.units import format_ms
 

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from heddle.analysis.maps.model import Whole
 from heddle.ui import theme
-from heddle.ui.runner.widgets import plain_tip
+from heddle.ui.widgets import plain_tip
 
 _MARGIN, _BAR = 8, 16
 _LEAST_CELL = 5  # pixels that an element needs for lines to be drawn between them

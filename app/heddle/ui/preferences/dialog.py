@@ -14,7 +14,7 @@ from heddle.ui.editor.style import SIZES, WIDTHS, EditorStyle
 from heddle.ui.editor.syntax.languages import language_for
 from heddle.ui.forms.dialog import FormDialog
 from heddle.ui.preferences.shortcuts import ShortcutTable
-from heddle.ui.runner.widgets import named
+from heddle.ui.widgets import named
 from heddle.ui.window.actions import MENUS
 
 if TYPE_CHECKING:

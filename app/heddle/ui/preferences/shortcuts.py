@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from heddle.ui.runner.widgets import Note, named
+from heddle.ui.widgets import Note, named
 from heddle.ui.window.actions import Command, keys_in_force
 
 _Modifier = Qt.KeyboardModifier

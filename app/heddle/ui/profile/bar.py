@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QHBoxLayout, QMenu, QTa
 
 from heddle.ui.profile import dialogs
 from heddle.ui.profile.state import ProfileState
-from heddle.ui.runner.widgets import ShortNote, named, pack, tool_button
+from heddle.ui.widgets import ShortNote, named, pack, tool_button
 
 _IN_MENU = ("profile.program", "profile.devices", "profile.configurations", "profile.import")
 

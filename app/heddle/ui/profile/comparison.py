@@ -16,7 +16,7 @@ from heddle.ui.markup import LinkedText, paragraph, table, tinted
 from heddle.ui.profile.diff import DiffView
 from heddle.ui.profile.state import Latest, ProfileState
 from heddle.ui.profile.summary import CHANGE_ROLES, remark
-from heddle.ui.runner.widgets import named, pack
+from heddle.ui.widgets import named, pack
 from heddle.units import format_ms
 from heddle.workspace.profiles import Survey
 

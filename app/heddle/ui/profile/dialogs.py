@@ -16,7 +16,7 @@ from heddle.profiling.session import Session
 from heddle.profiling.store import SUFFIX
 from heddle.ui.forms.dialog import FormDialog
 from heddle.ui.profile.state import ProfileState, Program
-from heddle.ui.runner.widgets import Note, file_dialog, named
+from heddle.ui.widgets import Note, file_dialog, named
 
 _SESSIONS = f"Heddle session (*{SUFFIX})"
 _EXPORTS = {

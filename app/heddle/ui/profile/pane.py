@@ -17,8 +17,8 @@ from heddle.ui.profile.sessions import SessionsPage
 from heddle.ui.profile.state import ProfileState
 from heddle.ui.profile.summary import LimitsPage, SummaryPage
 from heddle.ui.profile.timeline.page import TimelinePage
-from heddle.ui.runner.widgets import named, pack
 from heddle.ui.settings import SettingsStore
+from heddle.ui.widgets import named, pack
 from heddle.ui.workbench import Workbench
 from heddle.workspace.profiles import Survey
 

@@ -14,7 +14,7 @@ from heddle.ui.profile import dialogs
 from heddle.ui.profile.shown import SESSION_HEADINGS
 from heddle.ui.profile.state import ProfileState
 from heddle.ui.profile.table import LineTable
-from heddle.ui.runner.widgets import ShortNote, hint, pack, plain_tip
+from heddle.ui.widgets import ShortNote, hint, pack, plain_tip
 from heddle.units import counted
 
 

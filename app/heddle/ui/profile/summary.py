@@ -18,7 +18,7 @@ from heddle.ui.markup import LinkedText, paragraph, table, tinted
 from heddle.ui.profile.plots import Histogram, RooflinePlot, Shares, rate
 from heddle.ui.profile.shown import Shown
 from heddle.ui.profile.state import ProfileState
-from heddle.ui.runner.widgets import pack
+from heddle.ui.widgets import pack
 from heddle.workspace.building import BuildFailed
 
 _EMPTY = (

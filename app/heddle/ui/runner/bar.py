@@ -13,7 +13,7 @@ from heddle.project.validation import name_problem
 from heddle.running.program_results import ProgramRun
 from heddle.ui.forms.dialog import FormDialog
 from heddle.ui.runner.session import RunSession
-from heddle.ui.runner.widgets import ShortNote, named, pack, plain_tip, tool_button
+from heddle.ui.widgets import ShortNote, named, pack, plain_tip, tool_button
 from heddle.ui.workbench import Workbench
 
 _VERDICTS = {"pass": ("✓", "success"), "fail": ("✗", "error"), "unchecked": ("○", "text")}

@@ -15,7 +15,7 @@ from heddle.ui.runner.picker import KernelPicker
 from heddle.ui.runner.results.program import ProgramResults
 from heddle.ui.runner.results.view import ResultsView
 from heddle.ui.runner.session import RunSession
-from heddle.ui.runner.widgets import hint, pack
+from heddle.ui.widgets import hint, pack
 from heddle.ui.workbench import Workbench
 
 

@@ -9,7 +9,7 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QHBoxLayout, QListWidget, QPushButton, QVBoxLayout, QWidget
 
 from heddle.devices.signatures import Kernel
-from heddle.ui.runner.widgets import ShortNote, named, pack
+from heddle.ui.widgets import ShortNote, named, pack
 
 
 class KernelPicker(QWidget):

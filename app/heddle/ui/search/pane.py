@@ -26,9 +26,9 @@ from heddle.ui.editor.bars import tool_button
 from heddle.ui.editor.buffer import selected_text
 from heddle.ui.editor.tabs import EditorTabs
 from heddle.ui.graph.background import Latest
-from heddle.ui.runner.widgets import Note, hint, named, pack
 from heddle.ui.search.replacement import Replacement, unsaved_texts
 from heddle.ui.search.results import Results, RowPainter
+from heddle.ui.widgets import Note, hint, named, pack
 from heddle.ui.workbench import Workbench
 from heddle.units import counted
 from heddle.workspace.files import project_files

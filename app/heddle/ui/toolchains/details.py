@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
 )
 
 from heddle.ui import theme
-from heddle.ui.runner.widgets import Note, named
+from heddle.ui.widgets import Note, named
 from heddle.workspace.toolchains import Row
 
 

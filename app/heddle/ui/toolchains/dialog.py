@@ -23,9 +23,9 @@ from PySide6.QtWidgets import (
 from heddle.cancel import CancelToken
 from heddle.errors import Cancelled, HeddleError
 from heddle.project.templates import MODEL_TITLES
-from heddle.ui.runner.widgets import Note, file_dialog, named
 from heddle.ui.tasks import Task, Tasks
 from heddle.ui.toolchains.details import Details
+from heddle.ui.widgets import Note, file_dialog, named
 from heddle.units import format_bytes
 from heddle.workspace import toolchains
 from heddle.workspace.toolchains import InstallProgress, Overview, Row

@@ -19,8 +19,8 @@ from PySide6.QtWidgets import (
 )
 
 from heddle.running.variants import describe
-from heddle.ui.runner.widgets import ShortNote, fill, named, pack, plain_tip, tool_button
 from heddle.ui.tuner.state import TunerState
+from heddle.ui.widgets import ShortNote, fill, named, pack, plain_tip, tool_button
 
 
 class TunerBar(QWidget):

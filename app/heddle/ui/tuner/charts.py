@@ -7,11 +7,11 @@ from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLabel, QVBoxLayout, QWidg
 
 from heddle.cancel import CancelToken
 from heddle.ui.profile.table import Line, LineTable
-from heddle.ui.runner.widgets import ShortNote, fill, hint, named, pack
 from heddle.ui.tuner.heat_map import Grid, HeatMap, grid_of
 from heddle.ui.tuner.latest import Latest
 from heddle.ui.tuner.shown import Shown
 from heddle.ui.tuner.state import TunerState
+from heddle.ui.widgets import ShortNote, fill, hint, named, pack
 
 _BAR_LENGTH = 12
 _REFIT_AT = 1.5  # times as many results

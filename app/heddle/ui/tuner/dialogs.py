@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 
 from heddle.errors import InputError
 from heddle.tuning.export import FORMATS
-from heddle.ui.runner.widgets import file_dialog
 from heddle.ui.tuner.state import TunerState
+from heddle.ui.widgets import file_dialog
 from heddle.ui.workbench import Workbench
 
 

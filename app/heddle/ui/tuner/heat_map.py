@@ -13,8 +13,8 @@ from heddle.running.variants import describe
 from heddle.tuning.results import Result, Tuned
 from heddle.ui import theme
 from heddle.ui.plots.plot import write
-from heddle.ui.runner.widgets import plain_tip
 from heddle.ui.tuner.shown import STATUS, value_text
+from heddle.ui.widgets import plain_tip
 from heddle.units import format_ms
 
 _CENTRE = Qt.AlignmentFlag.AlignCenter

@@ -11,7 +11,6 @@ from PySide6.QtWidgets import QHBoxLayout, QStackedWidget, QVBoxLayout, QWidget
 from heddle.errors import HeddleError, InputError
 from heddle.tuning.results import Result
 from heddle.ui.editor.bars import NoticeBar
-from heddle.ui.runner.widgets import named, pack
 from heddle.ui.tuner import dialogs
 from heddle.ui.tuner.bar import TunerBar
 from heddle.ui.tuner.charts import ChartsPage
@@ -19,6 +18,7 @@ from heddle.ui.tuner.results import ResultsPage
 from heddle.ui.tuner.search_form import SearchForm
 from heddle.ui.tuner.space_form import SpaceForm
 from heddle.ui.tuner.state import TunerState
+from heddle.ui.widgets import named, pack
 from heddle.ui.workbench import Workbench
 
 

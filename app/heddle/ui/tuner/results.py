@@ -7,9 +7,9 @@ from PySide6.QtWidgets import QHBoxLayout, QHeaderView, QTableView, QVBoxLayout,
 
 from heddle.tuning.results import Result
 from heddle.ui.profile.table import LineTable
-from heddle.ui.runner.widgets import Note, hint, named, pack, tool_button
 from heddle.ui.tuner.shown import headings, place_of
 from heddle.ui.tuner.state import TunerState
+from heddle.ui.widgets import Note, hint, named, pack, tool_button
 
 _LONGEST_MESSAGE = 400
 

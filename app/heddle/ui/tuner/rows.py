@@ -8,7 +8,7 @@ from itertools import pairwise
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QHBoxLayout, QLabel, QLineEdit, QToolButton, QVBoxLayout, QWidget
 
-from heddle.ui.runner.widgets import named, pack, tool_button
+from heddle.ui.widgets import named, pack, tool_button
 
 
 class Rows(QWidget):

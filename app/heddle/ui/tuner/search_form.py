@@ -7,8 +7,8 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QHBoxLayout, QL
 from heddle.running.variants import tunes_launches
 from heddle.tuning.results import DEFAULT_BUDGET, MODES, Search
 from heddle.tuning.strategies import STRATEGIES
-from heddle.ui.runner.widgets import named, pack
 from heddle.ui.tuner.state import TunerState
+from heddle.ui.widgets import named, pack
 
 _STRATEGY_TITLES = {"model": "Model-guided"}
 _MODE_TIP = "Rapid tries a few sizes, normal the likely ones, and exhaustive every size that can launch"

@@ -9,11 +9,11 @@ from heddle.cancel import CancelToken
 from heddle.errors import HeddleError
 from heddle.project.model import Tuning
 from heddle.running.variants import tunes_launches
-from heddle.ui.runner.widgets import Note, named, pack
 from heddle.ui.tuner import notation
 from heddle.ui.tuner.latest import Latest
 from heddle.ui.tuner.rows import Rows
 from heddle.ui.tuner.state import TunerState
+from heddle.ui.widgets import Note, named, pack
 from heddle.units import counted
 from heddle.workspace.tuning import declared_space
 

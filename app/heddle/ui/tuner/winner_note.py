@@ -5,8 +5,8 @@ from __future__ import annotations
 import shlex
 
 from heddle.cancel import CancelToken
-from heddle.ui.runner.widgets import Note, plain_tip
 from heddle.ui.tuner.latest import Latest
+from heddle.ui.widgets import Note, plain_tip
 from heddle.ui.workbench import Workbench
 from heddle.workspace.configuring import settings
 from heddle.workspace.selection import Selection

@@ -13,7 +13,7 @@ from heddle.ui.profile.shown import total_lines
 from heddle.ui.profile.state import Latest, ProfileState
 from heddle.ui.profile.table import Line, LineTable
 from heddle.ui.profile.timeline.view import TimelineView
-from heddle.ui.runner.widgets import Note, ShortNote, pack, tool_button
+from heddle.ui.widgets import Note, ShortNote, pack, tool_button
 from heddle.units import counted, format_ms
 
 _HELP = "Wheel zooms, drag pans, Shift+drag selects a range, double-click opens the source."

@@ -13,7 +13,7 @@ from heddle.running.tracing.trace import Row, Trace
 from heddle.ui import theme
 from heddle.ui.profile.timeline.scene import Scene
 from heddle.ui.profile.timeline.tracks import Spot, Tracks
-from heddle.ui.runner.widgets import plain_tip
+from heddle.ui.widgets import plain_tip
 from heddle.units import format_bytes, format_ms
 
 _BAR_STEPS = 1 << 28

@@ -12,7 +12,7 @@ from PySide6.QtGui import QKeyEvent, QWheelEvent
 from PySide6.QtWidgets import QCheckBox, QComboBox, QCompleter, QFileDialog, QLineEdit, QToolButton
 
 from heddle.ui.runner.form.cells import Browse, Button, Caption, Cell, Choice, Text, Toggle
-from heddle.ui.runner.widgets import Note, ShortNote, file_dialog, plain_tip
+from heddle.ui.widgets import Note, ShortNote, file_dialog, plain_tip
 
 # Makes a change for the named cell, shows its error in the row, and says whether it worked.
 Attempt = Callable[[str, Callable[[], object]], bool]

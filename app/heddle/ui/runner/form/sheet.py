@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout, QScrollArea, QVBoxLayout, QWi
 from heddle.errors import HeddleError
 from heddle.ui.runner.form.cells import Browse, Caption, Row, Text
 from heddle.ui.runner.form.controls import TextControl, make_control
-from heddle.ui.runner.widgets import Note, ShortNote, pack, plain_tip
+from heddle.ui.widgets import Note, ShortNote, pack, plain_tip
 
 _INDENT = 12
 _GAP = 4

@@ -12,7 +12,7 @@ from heddle.running.results import BufferInfo, Contents, KernelRun, Mismatch
 from heddle.ui.runner.results.channels import Channels, channel_of, describe, difference, split
 from heddle.ui.runner.results.latest import Latest
 from heddle.ui.runner.results.viewer import Viewer
-from heddle.ui.runner.widgets import ShortNote, file_dialog, fill, named, pack, plain_tip, tool_button
+from heddle.ui.widgets import ShortNote, file_dialog, fill, named, pack, plain_tip, tool_button
 from heddle.ui.workbench import Workbench
 from heddle.units import format_bytes
 from heddle.workspace import runs

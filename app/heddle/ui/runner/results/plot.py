@@ -12,8 +12,8 @@ from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
 from heddle.ui import theme
 from heddle.ui.runner.results.channels import Array, Channels
 from heddle.ui.runner.results.latest import Latest
-from heddle.ui.runner.widgets import ShortNote, pack
 from heddle.ui.tasks import Tasks
+from heddle.ui.widgets import ShortNote, pack
 
 _BINS = 600
 _DOTTED = 100  # up to this many points each get a dot

@@ -18,7 +18,7 @@ from heddle.ui import theme
 from heddle.ui.runner.results.feed import KEPT_LINES, Feed
 from heddle.ui.runner.results.summary import Summary
 from heddle.ui.runner.session import RunSession
-from heddle.ui.runner.widgets import Note, pack
+from heddle.ui.widgets import Note, pack
 
 _TICK_MS = 30
 _CHARACTERS_PER_TICK = 20_000

@@ -15,7 +15,7 @@ from heddle.ui import theme
 from heddle.ui.runner.results.latest import Latest
 from heddle.ui.runner.results.summary import Summary
 from heddle.ui.runner.session import RunSession
-from heddle.ui.runner.widgets import hint, named
+from heddle.ui.widgets import hint, named
 from heddle.units import counted
 
 if TYPE_CHECKING:

@@ -15,8 +15,8 @@ from heddle.ui.runner.results.channels import Channels
 from heddle.ui.runner.results.image import BufferImage, natural_width, paint
 from heddle.ui.runner.results.latest import Latest
 from heddle.ui.runner.results.table import BufferTable
-from heddle.ui.runner.widgets import fill, hint, named, pack
 from heddle.ui.tasks import Tasks
+from heddle.ui.widgets import fill, hint, named, pack
 
 if TYPE_CHECKING:
     from heddle.ui.runner.results.plot import BufferPlot

@@ -1,4 +1,4 @@
-"""Small parts that the pane's pages share."""
+"""Small parts that panes and dialogs share."""
 
 from __future__ import annotations
 
