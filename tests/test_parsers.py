@@ -33,7 +33,7 @@ from heddle.running import oclgrind_log
 from heddle.running.plan import Launch
 from heddle.running.tracing import log as tracer_log
 from heddle.running.tracing.naming import Sources
-from heddle.ui.editor.recovery import read_copy
+from heddle.ui.editor.files.recovery import read_copy
 from heddle.ui.runner.form.notation import read_list, show_list
 from support.damage import damaged
 

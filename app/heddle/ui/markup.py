@@ -1,4 +1,4 @@
-"""Rich text in the theme's colours, with links that call back. Only `tinted` and `link` escape their text."""
+"""Rich text in the theme's colours, with links that call back. `paragraph` and `table` escape nothing."""
 
 from __future__ import annotations
 
@@ -13,6 +13,11 @@ from heddle.ui import theme
 
 def tinted(text: str, role: str) -> str:
     return f"<span style='color:{theme.current().colors[role]}'>{escape(text)}</span>"
+
+
+def plain_tooltip(text: str) -> str:
+    """Qt guesses whether a tooltip is rich text, so make it rich text that shows `text` as it is."""
+    return f"<p style='white-space: pre-wrap'>{escape(text)}</p>"
 
 
 def paragraph(markup: str) -> str:

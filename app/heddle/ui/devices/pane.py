@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QFrame, QHeaderView, QLabel, QTreeWidget, QTreeWid
 
 from heddle.devices.info import Device
 from heddle.ui import theme
-from heddle.ui.editor.marks import plain_tooltip
 from heddle.ui.icons import icon
+from heddle.ui.markup import plain_tooltip
 from heddle.ui.workbench import Workbench
 
 _LISTS = ("Languages", "Capabilities", "Extensions")  # too long for one row

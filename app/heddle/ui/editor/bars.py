@@ -10,7 +10,7 @@ from PySide6.QtGui import QKeyEvent, QPainter, QPaintEvent, QRegularExpressionVa
 from PySide6.QtWidgets import QHBoxLayout, QLabel, QLineEdit, QPushButton, QToolButton, QWidget
 
 from heddle.ui import theme
-from heddle.ui.editor.code_editor import CodeEditor
+from heddle.ui.editor.view.code_editor import CodeEditor
 
 
 def tool_button(text: str, name: str, *, checkable: bool = False) -> QToolButton:

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import Qt
 
 from heddle.errors import InputError
-from heddle.ui.editor import snippets
-from heddle.ui.editor.code_editor import CodeEditor
 from heddle.ui.editor.tabs import EditorTabs
+from heddle.ui.editor.text import snippets
+from heddle.ui.editor.view.code_editor import CodeEditor
 from heddle.ui.language.hub import Extra
 from heddle.ui.window.actions import Command, with_editor
 

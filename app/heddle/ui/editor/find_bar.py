@@ -13,9 +13,9 @@ from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QLabel, QLineEdit, QPush
 
 from heddle.errors import InputError
 from heddle.ui.editor.bars import tool_button
-from heddle.ui.editor.buffer import one_undo_step, selected_text
-from heddle.ui.editor.code_editor import CodeEditor
-from heddle.ui.editor.search import Query, Search
+from heddle.ui.editor.text.buffer import one_undo_step, selected_text
+from heddle.ui.editor.text.search import Query, Search
+from heddle.ui.editor.view.code_editor import CodeEditor
 
 _SLICE_SECONDS = 0.008
 _RECOUNT_DELAY_MS = 200

@@ -8,7 +8,7 @@ from typing import cast
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QApplication, QSplitter, QWidget
 
-from heddle.ui.editor.page import Page
+from heddle.ui.editor.files.page import Page
 from heddle.ui.editor.tab_strip import TabStrip
 from heddle.ui.editor.twin import Tab, Twin, page_of
 

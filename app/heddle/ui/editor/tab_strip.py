@@ -11,8 +11,8 @@ from PySide6.QtWidgets import QTabBar, QTabWidget
 
 from heddle.ui import theme
 from heddle.ui.editor.bars import tool_button
-from heddle.ui.editor.marks import plain_tooltip
 from heddle.ui.editor.twin import Tab, page_of
+from heddle.ui.markup import plain_tooltip
 
 
 class TabStrip(QTabWidget):

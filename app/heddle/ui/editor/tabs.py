@@ -12,19 +12,20 @@ from PySide6.QtWidgets import QFileDialog, QLabel, QVBoxLayout, QWidget
 
 from heddle.diagnostics import Diagnostic
 from heddle.errors import HeddleError, os_reason
-from heddle.ui.editor import editing, questions
+from heddle.ui.editor import questions
 from heddle.ui.editor.bars import GoToBar
-from heddle.ui.editor.code_editor import CodeEditor
-from heddle.ui.editor.disk_file import DiskFile
+from heddle.ui.editor.files.disk_file import DiskFile
+from heddle.ui.editor.files.page import Page
+from heddle.ui.editor.files.recovery import RecoveryStore, read_copy
+from heddle.ui.editor.files.watcher import FileWatcher
 from heddle.ui.editor.find_bar import FindBar
-from heddle.ui.editor.page import Page
-from heddle.ui.editor.recovery import RecoveryStore, read_copy
 from heddle.ui.editor.splits import Splits
 from heddle.ui.editor.style import EditorStyle
 from heddle.ui.editor.syntax.languages import language_for
 from heddle.ui.editor.tab_strip import TabStrip
 from heddle.ui.editor.twin import Tab, Twin, page_of
-from heddle.ui.editor.watcher import FileWatcher
+from heddle.ui.editor.view import editing
+from heddle.ui.editor.view.code_editor import CodeEditor
 
 _SMALLEST_ZOOM, _LARGEST_ZOOM = -4, 30
 _HINT = "No file is open.\nDouble-click one in the Project pane, or choose File > Open."

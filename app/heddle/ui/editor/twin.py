@@ -5,8 +5,8 @@ from __future__ import annotations
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
-from heddle.ui.editor.code_editor import CodeEditor
-from heddle.ui.editor.page import Page
+from heddle.ui.editor.files.page import Page
+from heddle.ui.editor.view.code_editor import CodeEditor
 
 
 class Twin(QWidget):

@@ -16,8 +16,8 @@ from PySide6.QtWidgets import (
 
 from heddle.devices.info import Device
 from heddle.project.document import ProjectDocument
-from heddle.ui.editor.code_editor import CodeEditor
 from heddle.ui.editor.syntax.languages import language_for
+from heddle.ui.editor.view.code_editor import CodeEditor
 from heddle.ui.forms.dialog import FormDialog
 from heddle.ui.widgets import Note, named, pack
 from heddle.workspace import gallery

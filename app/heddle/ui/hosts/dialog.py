@@ -18,8 +18,8 @@ from PySide6.QtWidgets import (
 
 from heddle.cancel import CancelToken
 from heddle.errors import Cancelled, HeddleError
-from heddle.ui.editor.marks import plain_tooltip
 from heddle.ui.hosts.form import HostForm
+from heddle.ui.markup import plain_tooltip
 from heddle.ui.tasks import Task
 from heddle.ui.widgets import Note, named
 from heddle.ui.workbench import Workbench

@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSizePolicy, QWidget
 
 from heddle.analysis.intermediates.catalog import Intermediate
 from heddle.ui.editor.bars import tool_button
-from heddle.ui.editor.marks import plain_tooltip
 from heddle.ui.inspector.session import Wish
+from heddle.ui.markup import plain_tooltip
 
 
 def _box(name: str, characters: int) -> QComboBox:

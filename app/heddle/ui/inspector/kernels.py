@@ -7,8 +7,8 @@ from PySide6.QtWidgets import QFrame, QHeaderView, QStackedWidget, QTreeWidget, 
 
 from heddle.analysis.intermediates.kernels import HEADINGS, BuiltKernel, table_rows
 from heddle.ui import theme
-from heddle.ui.editor.marks import plain_tooltip
 from heddle.ui.inspector.session import Sight
+from heddle.ui.markup import plain_tooltip
 from heddle.ui.widgets import hint
 
 _MEANINGS = {

@@ -10,10 +10,10 @@ from PySide6.QtWidgets import QToolTip
 
 from heddle.analysis.intermediates.listing import Listing, Origin
 from heddle.ui import theme
-from heddle.ui.editor.code_editor import CodeEditor
-from heddle.ui.editor.gutters import Gutter, LineNumbers
-from heddle.ui.editor.marks import plain_tooltip
 from heddle.ui.editor.syntax.languages import PLAIN, language_for
+from heddle.ui.editor.view.code_editor import CodeEditor
+from heddle.ui.editor.view.gutters import Gutter, LineNumbers
+from heddle.ui.markup import plain_tooltip
 
 MAX_LINES = 200_000
 _LONGEST_LINE = 2000

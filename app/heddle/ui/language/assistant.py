@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QContextMenuEvent, QHelpEvent, QKeyEvent, QMouseEvent
 
-from heddle.ui.editor.code_editor import CodeEditor
+from heddle.ui.editor.view.code_editor import CodeEditor
 from heddle.ui.language.completer import Completer
 from heddle.ui.language.hints import Hints
 from heddle.ui.language.navigation import Navigator

@@ -12,8 +12,8 @@ from heddle.analysis.language import queries
 from heddle.analysis.language.reviews import Review
 from heddle.analysis.language.text import Edit, Position, applied, in_order, word_at
 from heddle.errors import HeddleError
-from heddle.ui.editor.buffer import line_and_column, one_undo_step
-from heddle.ui.editor.code_editor import CodeEditor
+from heddle.ui.editor.text.buffer import line_and_column, one_undo_step
+from heddle.ui.editor.view.code_editor import CodeEditor
 from heddle.ui.language.session import Session
 from heddle.units import counted
 from heddle.workspace.language import Renaming

@@ -10,8 +10,8 @@ from PySide6.QtCore import QObject, Qt, QTimer
 from heddle.analysis.language import queries
 from heddle.analysis.language.queries import Completion
 from heddle.analysis.language.text import Position
-from heddle.ui.editor.buffer import line_and_column, one_undo_step
-from heddle.ui.editor.code_editor import CodeEditor
+from heddle.ui.editor.text.buffer import line_and_column, one_undo_step
+from heddle.ui.editor.view.code_editor import CodeEditor
 from heddle.ui.language import words
 from heddle.ui.language.hub import Extra
 from heddle.ui.language.popups import CompletionList

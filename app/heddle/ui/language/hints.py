@@ -12,8 +12,8 @@ from PySide6.QtWidgets import QToolTip
 from heddle.analysis.language import queries
 from heddle.analysis.language.queries import Signature
 from heddle.analysis.language.text import Position
-from heddle.ui.editor.buffer import line_and_column
-from heddle.ui.editor.code_editor import CodeEditor
+from heddle.ui.editor.text.buffer import line_and_column
+from heddle.ui.editor.view.code_editor import CodeEditor
 from heddle.ui.language.popups import SignatureTip
 from heddle.ui.language.session import Session
 from heddle.ui.tasks import Task

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, QTimer, Signal
 
 if TYPE_CHECKING:
-    from heddle.ui.editor.code_editor import CodeEditor
+    from heddle.ui.editor.view.code_editor import CodeEditor
     from heddle.ui.language.assistant import Assistant
     from heddle.ui.language.navigation import Navigator
     from heddle.ui.language.session import Session

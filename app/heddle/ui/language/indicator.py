@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtWidgets import QToolButton
 
 from heddle.toolchains.toolchain import MissingToolchain
-from heddle.ui.editor.marks import plain_tooltip
+from heddle.ui.markup import plain_tooltip
 
 if TYPE_CHECKING:
     from heddle.ui.language.session import Session

@@ -12,7 +12,7 @@ from PySide6.QtCore import QObject
 from heddle.analysis.language import queries
 from heddle.analysis.language.queries import Symbol
 from heddle.analysis.language.text import Place, Position, word_at
-from heddle.ui.editor.buffer import line_and_column
+from heddle.ui.editor.text.buffer import line_and_column
 from heddle.ui.language.changes import Changes
 from heddle.ui.language.commands import REFERENCES
 from heddle.ui.language.session import Question, Session

@@ -15,7 +15,7 @@ from heddle.analysis.language import queries
 from heddle.analysis.language.queries import Symbol
 from heddle.analysis.language.text import Place, real
 from heddle.ui import theme
-from heddle.ui.editor.marks import plain_tooltip
+from heddle.ui.markup import plain_tooltip
 from heddle.ui.tasks import Task
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QFrame, QHeaderView, QLabel, QTreeWidget, QTreeWid
 
 from heddle.analysis.language.queries import Completion, Signature
 from heddle.ui import theme
-from heddle.ui.editor.code_editor import CodeEditor
+from heddle.ui.editor.view.code_editor import CodeEditor
 from heddle.ui.language.hub import Extra
 
 _ROWS = 9

@@ -16,9 +16,9 @@ from heddle.analysis.language.reviews import Review
 from heddle.analysis.language.text import Position, real
 from heddle.cancel import CancelToken
 from heddle.errors import Cancelled, HeddleError
-from heddle.ui.editor.buffer import line_and_column
-from heddle.ui.editor.code_editor import CodeEditor
-from heddle.ui.editor.live import LiveMarks
+from heddle.ui.editor.text.buffer import line_and_column
+from heddle.ui.editor.text.live import LiveMarks
+from heddle.ui.editor.view.code_editor import CodeEditor
 from heddle.ui.language.indicator import Indicator
 from heddle.ui.tasks import Task, Tasks
 from heddle.workspace.language import Code, find_server

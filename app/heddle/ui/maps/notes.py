@@ -10,9 +10,9 @@ from PySide6.QtCore import QObject, Signal
 
 from heddle.analysis.maps.model import Construct
 from heddle.analysis.maps.wording import note
-from heddle.ui.editor.code_editor import CodeEditor
-from heddle.ui.editor.line_notes import LineNotes
 from heddle.ui.editor.tabs import EditorTabs
+from heddle.ui.editor.view.code_editor import CodeEditor
+from heddle.ui.editor.view.line_notes import LineNotes
 from heddle.ui.maps.session import MapsSession
 
 

@@ -9,8 +9,8 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from heddle.cancel import CancelToken
 from heddle.errors import Cancelled, HeddleError
+from heddle.ui.editor.files.watcher import FileWatcher
 from heddle.ui.editor.tabs import EditorTabs
-from heddle.ui.editor.watcher import FileWatcher
 from heddle.ui.maps.commands import is_openmp
 from heddle.ui.tasks import Task
 from heddle.ui.workbench import Workbench

@@ -28,7 +28,7 @@ from heddle.build.graph import Stage
 from heddle.build.results import StageResult
 from heddle.diagnostics import Diagnostic
 from heddle.ui import theme
-from heddle.ui.editor.marks import plain_tooltip
+from heddle.ui.markup import plain_tooltip
 
 _MAX_SHOWN_CHARACTERS = 40_000
 _MAX_SHOWN_PROBLEMS = 200

@@ -9,9 +9,9 @@ from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QFrame, QSpinBox, QTabWidget, QWidget
 
 from heddle.errors import InputError
-from heddle.ui.editor.code_editor import CodeEditor
 from heddle.ui.editor.style import SIZES, WIDTHS, EditorStyle
 from heddle.ui.editor.syntax.languages import language_for
+from heddle.ui.editor.view.code_editor import CodeEditor
 from heddle.ui.forms.dialog import FormDialog
 from heddle.ui.preferences.shortcuts import ShortcutTable
 from heddle.ui.widgets import named

@@ -15,9 +15,9 @@ from heddle.errors import InputError
 from heddle.project.model import Target
 from heddle.project.templates import MODEL_TITLES
 from heddle.ui import theme
-from heddle.ui.editor.marks import plain_tooltip
-from heddle.ui.editor.watcher import FileWatcher
+from heddle.ui.editor.files.watcher import FileWatcher
 from heddle.ui.icons import icon
+from heddle.ui.markup import plain_tooltip
 from heddle.ui.project.files import entries_of
 from heddle.ui.workbench import Workbench
 

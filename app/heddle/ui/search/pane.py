@@ -23,8 +23,8 @@ from PySide6.QtWidgets import (
 from heddle.cancel import CancelToken
 from heddle.errors import HeddleError
 from heddle.ui.editor.bars import tool_button
-from heddle.ui.editor.buffer import selected_text
 from heddle.ui.editor.tabs import EditorTabs
+from heddle.ui.editor.text.buffer import selected_text
 from heddle.ui.graph.background import Latest
 from heddle.ui.search.replacement import Replacement, unsaved_texts
 from heddle.ui.search.results import Results, RowPainter

@@ -16,8 +16,8 @@ from PySide6.QtWidgets import (
 )
 
 from heddle.ui import theme
-from heddle.ui.editor.marks import plain_tooltip
 from heddle.ui.icons import icon
+from heddle.ui.markup import plain_tooltip
 
 _Index = QModelIndex | QPersistentModelIndex
 _PAD = 8

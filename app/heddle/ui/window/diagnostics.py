@@ -9,8 +9,8 @@ from pathlib import Path
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from heddle.diagnostics import Diagnostic
+from heddle.ui.editor.files.watcher import FileWatcher
 from heddle.ui.editor.tabs import EditorTabs
-from heddle.ui.editor.watcher import FileWatcher
 from heddle.ui.workbench import Workbench
 
 PROJECT_FILE = "project"  # the one source that outlives a job

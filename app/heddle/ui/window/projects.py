@@ -15,7 +15,7 @@ from heddle.project import discovery
 from heddle.project.document import ProjectDocument
 from heddle.project.model import FILE_NAME
 from heddle.ui.editor import layout
-from heddle.ui.editor.watcher import FileWatcher
+from heddle.ui.editor.files.watcher import FileWatcher
 from heddle.ui.includes.commands import INCLUDES
 from heddle.ui.settings import Visit
 from heddle.ui.window.diagnostics import PROJECT_FILE

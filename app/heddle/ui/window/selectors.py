@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLabel, QWidget
 
-from heddle.ui.editor.marks import plain_tooltip
+from heddle.ui.markup import plain_tooltip
 from heddle.ui.workbench import Workbench
 from heddle.workspace.configuring import configurations
 from heddle.workspace.selection import runs_executable

@@ -10,10 +10,10 @@ from PySide6.QtCore import QRect, QRectF, Qt
 from PySide6.QtGui import QFontMetrics, QGuiApplication, QPainter, QTextBlock, QTextCursor
 
 from heddle.ui import theme
-from heddle.ui.editor.buffer import TextBuffer
+from heddle.ui.editor.text.buffer import TextBuffer
 
 if TYPE_CHECKING:
-    from heddle.ui.editor.code_editor import CodeEditor
+    from heddle.ui.editor.view.code_editor import CodeEditor
 
 _MOST_NOTES = 1000  # Qt moves every anchor at every keystroke
 _FEWEST_CHARACTERS = 8  # a shorter stub says nothing

@@ -10,11 +10,11 @@ from PySide6.QtGui import QPainter, QTextCursor
 
 from heddle.diagnostics import Diagnostic
 from heddle.ui import theme
-from heddle.ui.editor.buffer import TextBuffer
-from heddle.ui.editor.marks import Marks
+from heddle.ui.editor.text.buffer import TextBuffer
+from heddle.ui.editor.text.marks import Marks
 
 if TYPE_CHECKING:
-    from heddle.ui.editor.code_editor import CodeEditor
+    from heddle.ui.editor.view.code_editor import CodeEditor
 
 _VEIL_OPACITY = 0.45
 _MOST_REGIONS = 500  # Qt moves every anchor at every keystroke

@@ -20,17 +20,18 @@ from PySide6.QtWidgets import QFrame, QPlainTextEdit, QToolTip
 
 from heddle.diagnostics import Diagnostic
 from heddle.ui import theme
-from heddle.ui.editor import brackets, decorations, editing
-from heddle.ui.editor.buffer import TextBuffer, line_and_column, selected_text
-from heddle.ui.editor.folding import Folds, next_visible
-from heddle.ui.editor.gutters import DiagnosticGutter, FoldGutter, Gutter, LineNumbers
-from heddle.ui.editor.highlighter import Highlighter
-from heddle.ui.editor.line_notes import LineNotes
-from heddle.ui.editor.live import LiveMarks
-from heddle.ui.editor.marks import SEVERITY_ORDER, Mark, Marks, describe
 from heddle.ui.editor.style import EditorStyle
 from heddle.ui.editor.syntax.languages import Language
-from heddle.ui.editor.tab_stops import TabStops
+from heddle.ui.editor.text import brackets
+from heddle.ui.editor.text.buffer import TextBuffer, line_and_column, selected_text
+from heddle.ui.editor.text.folding import Folds, next_visible
+from heddle.ui.editor.text.highlighter import Highlighter
+from heddle.ui.editor.text.live import LiveMarks
+from heddle.ui.editor.text.marks import SEVERITY_ORDER, Mark, Marks, describe
+from heddle.ui.editor.view import decorations, editing
+from heddle.ui.editor.view.gutters import DiagnosticGutter, FoldGutter, Gutter, LineNumbers
+from heddle.ui.editor.view.line_notes import LineNotes
+from heddle.ui.editor.view.tab_stops import TabStops
 
 _SMALLEST_POINTS = 4
 _WHEEL_NOTCH = 120

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from PySide6.QtCore import QRegularExpression, QRegularExpressionMatch
 
 from heddle.errors import InputError
-from heddle.ui.editor.buffer import TextBuffer, one_undo_step
+from heddle.ui.editor.text.buffer import TextBuffer, one_undo_step
 
 _Option = QRegularExpression.PatternOption
 _ESCAPES = {"n": "\n", "t": "\t", "\\": "\\"}

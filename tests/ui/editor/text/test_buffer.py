@@ -1,7 +1,7 @@
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from heddle.ui.editor.buffer import TextBuffer, one_undo_step
+from heddle.ui.editor.text.buffer import TextBuffer, one_undo_step
 
 AWKWARD = st.text("ab\n\t \u00a0\u2028\u2029\ufdd0\ufdd1\ufeff\ufffe\ufffc\ue000\x0c\x85😀", max_size=12)
 EDIT = st.tuples(*[st.integers(0, 4)] * 4, st.text("x\n😀", max_size=4))

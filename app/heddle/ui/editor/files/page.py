@@ -13,10 +13,10 @@ from heddle.errors import HeddleError, InputError
 from heddle.textfile import TextFormat
 from heddle.ui.editor import questions
 from heddle.ui.editor.bars import NoticeBar
-from heddle.ui.editor.code_editor import CodeEditor
-from heddle.ui.editor.disk_file import DiskFile
-from heddle.ui.editor.recovery import RecoveryStore, Unsaved
+from heddle.ui.editor.files.disk_file import DiskFile
+from heddle.ui.editor.files.recovery import RecoveryStore, Unsaved
 from heddle.ui.editor.syntax.languages import language_for
+from heddle.ui.editor.view.code_editor import CodeEditor
 
 _RECOVERY_DELAY_MS = 1000
 

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, Qt
 from PySide6.QtGui import QTextCursor
 
-from heddle.ui.editor import snippets
-from heddle.ui.editor.buffer import line_and_column, one_undo_step, utf16_length
-from heddle.ui.editor.editing import indentation
+from heddle.ui.editor.text import snippets
+from heddle.ui.editor.text.buffer import line_and_column, one_undo_step, utf16_length
+from heddle.ui.editor.view.editing import indentation
 
 if TYPE_CHECKING:
-    from heddle.ui.editor.code_editor import CodeEditor
+    from heddle.ui.editor.view.code_editor import CodeEditor
 
 
 @dataclass

@@ -11,8 +11,8 @@ from PySide6.QtCore import QObject, QSignalBlocker, QTimer, Signal
 from PySide6.QtGui import QColor, QTextBlock, QTextCharFormat, QTextLayout
 
 from heddle.ui import theme
-from heddle.ui.editor.buffer import TextBuffer, utf16_length
 from heddle.ui.editor.syntax.languages import Language
+from heddle.ui.editor.text.buffer import TextBuffer, utf16_length
 
 if TYPE_CHECKING:
     from heddle.ui.editor.syntax.line_lexer import LineLexer, Span, State

@@ -5,7 +5,7 @@ from PySide6.QtCore import Qt
 
 from heddle.cancel import CancelToken
 from heddle.toolchains.finding import require
-from heddle.ui.editor import snippets
+from heddle.ui.editor.text import snippets
 from heddle.workspace.building import build
 from heddle.workspace.selection import Selection
 from support.projects import kernel_project

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import html
 import re
 from bisect import bisect_left
 from collections.abc import Iterable
@@ -15,7 +14,8 @@ from PySide6.QtGui import QColor, QPainter, QPolygonF, QTextBlock, QTextCursor
 
 from heddle.diagnostics import Diagnostic, Severity
 from heddle.ui import theme
-from heddle.ui.editor.buffer import TextBuffer, line_and_column
+from heddle.ui.editor.text.buffer import TextBuffer, line_and_column
+from heddle.ui.markup import plain_tooltip
 
 SEVERITY_ORDER = {"error": 0, "warning": 1, "note": 2}
 # Qt moves every anchor at every keystroke. The Problems list has no such limit.
@@ -92,11 +92,6 @@ def _anchor(buffer: TextBuffer, diagnostic: Diagnostic) -> QTextCursor:
     if diagnostic.column and (token := _TOKEN.match(text, min(diagnostic.column, end) - 1)):
         start, end = token.span()
     return buffer.cursor(buffer.position(line, start), buffer.position(line, end))
-
-
-def plain_tooltip(text: str) -> str:
-    """Qt guesses whether a tooltip is rich text, so make it rich text that shows `text` as it is."""
-    return f"<p style='white-space: pre-wrap'>{html.escape(text)}</p>"
 
 
 def describe(marks: list[Mark]) -> str:

@@ -8,9 +8,9 @@ from time import perf_counter
 from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QTextBlock
 
-from heddle.ui.editor.buffer import TextBuffer
-from heddle.ui.editor.highlighter import Highlighter
-from heddle.ui.editor.regions import Regions
+from heddle.ui.editor.text.buffer import TextBuffer
+from heddle.ui.editor.text.highlighter import Highlighter
+from heddle.ui.editor.text.regions import Regions
 
 _SLICE_SECONDS = 0.01
 _OUTWARD_REACH = 2000

@@ -8,12 +8,12 @@ from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QPainter, QPen, QPolygonF, QTextBlock
 
 from heddle.ui import theme
-from heddle.ui.editor.folding import is_folded, next_visible
-from heddle.ui.editor.marks import severity_color
+from heddle.ui.editor.text.folding import is_folded, next_visible
+from heddle.ui.editor.text.marks import severity_color
 from heddle.units import counted
 
 if TYPE_CHECKING:
-    from heddle.ui.editor.code_editor import CodeEditor
+    from heddle.ui.editor.view.code_editor import CodeEditor
 
 _MOST_MATCHES_PER_LINE = 300
 

@@ -21,7 +21,7 @@ from heddle import storage, textfile
 from heddle.errors import HeddleError, InputError, os_reason
 from heddle.system import calls
 from heddle.textfile import TextFormat
-from heddle.ui.editor.buffer import restored
+from heddle.ui.editor.text.buffer import restored
 
 FORMAT = 1
 # Writing in pieces lets the UI thread have the interpreter in between.

@@ -20,11 +20,11 @@ from PySide6.QtWidgets import QToolTip, QWidget
 
 from heddle.diagnostics import Severity
 from heddle.ui import theme
-from heddle.ui.editor import marks
-from heddle.ui.editor.folding import is_folded
+from heddle.ui.editor.text import marks
+from heddle.ui.editor.text.folding import is_folded
 
 if TYPE_CHECKING:
-    from heddle.ui.editor.code_editor import CodeEditor
+    from heddle.ui.editor.view.code_editor import CodeEditor
 
 _FOLD_REVIEW_MS = 300
 

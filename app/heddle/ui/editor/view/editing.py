@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QTextCursor
 
-from heddle.ui.editor import brackets
-from heddle.ui.editor.buffer import line_and_column, one_undo_step
+from heddle.ui.editor.text import brackets
+from heddle.ui.editor.text.buffer import line_and_column, one_undo_step
 
 if TYPE_CHECKING:
-    from heddle.ui.editor.code_editor import CodeEditor
+    from heddle.ui.editor.view.code_editor import CodeEditor
 
 # In one line: the column, how many characters go, and what comes in their place.
 _LineEdit = tuple[int, int, str]

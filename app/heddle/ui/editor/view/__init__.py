@@ -1,0 +1,1 @@
+"""The widget that shows a document: its painting, gutters and keys."""
