@@ -1,7 +1,7 @@
 import json
 
 from heddle import logfile
-from heddle.cli import devices
+from heddle.cli.commands import devices
 from heddle.cli.main import main
 
 

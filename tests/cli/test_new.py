@@ -2,7 +2,7 @@ import argparse
 
 import pytest
 
-from heddle.cli import new
+from heddle.cli.commands import new
 from heddle.errors import InputError
 
 

@@ -6,10 +6,10 @@ from heddle.analysis.includes.relations import directory_counts
 from heddle.build.offload.commands import compile_command
 from heddle.cancel import CancelToken
 from heddle.toolchains.toolchain import MissingToolchain
-from heddle.workspace import target_includes
 from heddle.workspace.building import build, toolchain_for
 from heddle.workspace.configuring import build_request
-from heddle.workspace.includes import project_includes
+from heddle.workspace.includes import target as target_includes
+from heddle.workspace.includes.graphs import project_includes
 from heddle.workspace.selection import Selection
 from support.include_trees import folder_counts, listed_by, places
 from support.projects import heddle, heddle_json, kernel_project, write_files

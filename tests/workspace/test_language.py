@@ -16,7 +16,8 @@ from heddle.cancel import CancelToken
 from heddle.errors import HeddleError, InputError
 from heddle.project.templates import create_project
 from heddle.storage import resource
-from heddle.workspace.language import Code, find_server
+from heddle.workspace.language.code import Code
+from heddle.workspace.language.server import find_server
 from heddle.workspace.selection import Selection
 from support.language import needs_clangd, place_of
 from support.projects import heddle_json, kernel_project, write_files

@@ -14,8 +14,8 @@ from heddle.project.document import ProjectDocument
 from heddle.storage import write_atomic
 from heddle.tuning.database import Database
 from heddle.tuning.results import Result
-from heddle.workspace import replacing
 from heddle.workspace.building import build
+from heddle.workspace.files import replacing
 from heddle.workspace.selection import Selection
 from support.mishaps import contents, no_room, python, read_only
 from support.projects import kernel_project, write_files

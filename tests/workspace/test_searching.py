@@ -5,9 +5,9 @@ import pytest
 from heddle.cancel import CancelToken
 from heddle.errors import HeddleError, InputError
 from heddle.project.document import ProjectDocument
-from heddle.workspace import replacing, searching
-from heddle.workspace.files import project_files, walk
-from heddle.workspace.searching import Query, search
+from heddle.workspace.files import replacing, searching
+from heddle.workspace.files.listing import project_files, walk
+from heddle.workspace.files.searching import Query, search
 from support.projects import TARGET, heddle_json, write_files
 
 

@@ -1,1 +1,1 @@
-"""The command line: a module per command."""
+"""The command line: what every command shares. The commands are in `commands`."""

@@ -15,7 +15,7 @@ from heddle import logfile
 from heddle.cli.report import Report
 from heddle.errors import Cancelled, HeddleError, InputError, suggestion
 
-# Each is a module beside this one, imported only when it is used.
+# Each is a module in commands/, imported only when it is used.
 COMMANDS = {
     "new": "create a project",
     "devices": "list the devices",
@@ -75,7 +75,7 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def _execute(name: str, arguments: list[str]) -> Report:
-    command = importlib.import_module(f"heddle.cli.{name}")
+    command = importlib.import_module(f"heddle.cli.commands.{name}")
     parser = _Parser(prog=f"heddle {name}", description=command.__doc__, allow_abbrev=False)
     command.configure(parser)
     parser.add_argument("--json", action="store_true", help="print one JSON document")

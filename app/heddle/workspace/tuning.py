@@ -41,7 +41,7 @@ def tune(
 ) -> Tuned:
     """Search, store each result, and keep the winner for later runs. Stop gives the results so far."""
     if search.cluster:
-        from heddle.workspace.cluster import set_up_on_cluster
+        from heddle.workspace.remote.cluster import set_up_on_cluster
 
         if workspace.host_of(selection):  # the cluster's workers know a device by its own name
             selection = replace(selection, device=(selection.device or "").partition("/")[2] or None)

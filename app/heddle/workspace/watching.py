@@ -13,7 +13,7 @@ from heddle.project.paths import mentions
 from heddle.running.program_results import ProgramRun
 from heddle.running.results import KernelRun
 from heddle.units import format_ms
-from heddle.workspace.files import CODE_SUFFIXES, project_files, walk
+from heddle.workspace.files.listing import CODE_SUFFIXES, project_files, walk
 
 _POLL_SECONDS = 0.2
 _FEWEST_SAMPLES = 4

@@ -13,7 +13,7 @@ from heddle.analysis.includes.relations import cycles, reaching
 from heddle.build.results import format_seconds
 from heddle.ui.profile.table import Line
 from heddle.units import counted
-from heddle.workspace.includes import Includes
+from heddle.workspace.includes.graphs import Includes
 
 Item = TypeVar("Item")
 _MAX_ROWS = 2000

@@ -21,7 +21,7 @@ from heddle.ui.includes.source import Source
 from heddle.ui.widgets import Note, file_dialog, named, pack, plain_tip
 from heddle.ui.workbench import Workbench
 from heddle.units import counted
-from heddle.workspace.includes import Includes
+from heddle.workspace.includes.graphs import Includes
 
 _READING = "Reading the includes…"
 _NOTES_IN_TIP = 20

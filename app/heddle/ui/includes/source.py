@@ -9,8 +9,8 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from heddle.cancel import CancelToken
 from heddle.ui.graph.background import Latest
 from heddle.ui.workbench import Workbench
-from heddle.workspace.includes import Includes, folder_includes, project_includes
-from heddle.workspace.target_includes import Answers
+from heddle.workspace.includes.graphs import Includes, folder_includes, project_includes
+from heddle.workspace.includes.target import Answers
 
 _DELAY_MS = 150
 _NOTHING = "Open a project, or choose a plain source folder above, to see what includes what."

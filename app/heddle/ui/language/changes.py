@@ -16,7 +16,7 @@ from heddle.ui.editor.text.buffer import line_and_column, one_undo_step
 from heddle.ui.editor.view.code_editor import CodeEditor
 from heddle.ui.language.session import Session
 from heddle.units import counted
-from heddle.workspace.language import Renaming
+from heddle.workspace.language.code import Renaming
 
 if TYPE_CHECKING:
     from heddle.ui.window.main_window import MainWindow

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from heddle.ui.window.main_window import MainWindow
 
 _START_DELAY_MS = 200  # the panes and the first keys come first
-_MODULES = ("heddle.workspace.language", "heddle.ui.language.assistant", "heddle.ui.language.navigation")
+_MODULES = ("heddle.workspace.language.code", "heddle.ui.language.assistant", "heddle.ui.language.navigation")
 
 
 @dataclass(frozen=True)

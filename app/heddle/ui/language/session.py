@@ -21,7 +21,8 @@ from heddle.ui.editor.text.live import LiveMarks
 from heddle.ui.editor.view.code_editor import CodeEditor
 from heddle.ui.language.indicator import Indicator
 from heddle.ui.tasks import Task, Tasks
-from heddle.workspace.language import Code, find_server
+from heddle.workspace.language.code import Code
+from heddle.workspace.language.server import find_server
 
 if TYPE_CHECKING:
     from heddle.ui.window.main_window import MainWindow

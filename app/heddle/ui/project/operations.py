@@ -20,7 +20,7 @@ from heddle.storage import write_atomic
 from heddle.ui.editor import questions
 from heddle.ui.forms.dialog import FormDialog
 from heddle.ui.search.commands import SEARCH
-from heddle.workspace.files import CODE_SUFFIXES
+from heddle.workspace.files.listing import CODE_SUFFIXES
 
 if TYPE_CHECKING:
     from heddle.ui.window.main_window import MainWindow
@@ -134,7 +134,7 @@ class FileOperations:
             raise HeddleError("No file manager could open the folder.", file=folder)
 
     def _review_includes(self, old: Path, new: Path) -> None:
-        from heddle.workspace.searching import Query
+        from heddle.workspace.files.searching import Query
 
         self._window.notices.latest.hide()
         pattern = rf'(?<=#\s*include\s*["<](?:.*/)?){re.escape(old.name)}(?=[">])'

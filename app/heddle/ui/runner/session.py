@@ -21,7 +21,7 @@ from heddle.ui.runner.form.draft import free_name
 from heddle.ui.runner.results.feed import Feed
 from heddle.ui.workbench import Workbench
 from heddle.workspace.events import Event, Listener, Output, Progress
-from heddle.workspace.files import affects_runs
+from heddle.workspace.files.listing import affects_runs
 from heddle.workspace.selection import Selection, runs_executable
 from heddle.workspace.watching import Change, History
 from heddle.workspace.workspace import Workspace

@@ -31,8 +31,8 @@ from heddle.ui.search.results import Results, RowPainter
 from heddle.ui.widgets import Note, hint, named, pack
 from heddle.ui.workbench import Workbench
 from heddle.units import counted
-from heddle.workspace.files import project_files
-from heddle.workspace.searching import Findings, Match, Query, search
+from heddle.workspace.files.listing import project_files
+from heddle.workspace.files.searching import Findings, Match, Query, search
 
 _TYPING_MS = 200
 _MOST_MATCHES = 20_000

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from heddle.errors import InputError
 from heddle.ui.editor.tabs import EditorTabs
-from heddle.workspace import replacing
-from heddle.workspace.replacing import Rewrite
-from heddle.workspace.searching import Match
+from heddle.workspace.files import replacing
+from heddle.workspace.files.replacing import Rewrite
+from heddle.workspace.files.searching import Match
 
 
 def unsaved_texts(tabs: EditorTabs) -> dict[Path, str]:

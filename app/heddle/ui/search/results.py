@@ -10,8 +10,8 @@ from PySide6.QtGui import QColor, QFontMetrics, QPainter
 from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem, QWidget
 
 from heddle.ui import theme
-from heddle.workspace.replacing import by_file
-from heddle.workspace.searching import Match
+from heddle.workspace.files.replacing import by_file
+from heddle.workspace.files.searching import Match
 
 _Index = QModelIndex | QPersistentModelIndex
 _Role, _State = Qt.ItemDataRole, Qt.CheckState

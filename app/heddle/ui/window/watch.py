@@ -42,7 +42,7 @@ class Watch(QObject):
 
     def _saved(self, path: Path) -> None:
         if self.on and (workspace := self._window.workbench.workspace):
-            from heddle.workspace.files import affects_runs
+            from heddle.workspace.files.listing import affects_runs
 
             if path == workspace.document.file or affects_runs(workspace.document, path):
                 self._due = True

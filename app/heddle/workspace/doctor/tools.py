@@ -17,7 +17,7 @@ from heddle.system import libraries
 from heddle.toolchains.toolchain import MODEL_TITLES, MissingToolchain
 from heddle.workspace import toolchains
 from heddle.workspace.doctor.finding import Finding
-from heddle.workspace.language import SERVER_VARIABLE, find_server
+from heddle.workspace.language.server import SERVER_VARIABLE, find_server
 
 _VERSION_SECONDS = 30
 _REPLACE = "Reinstall it."

@@ -18,7 +18,7 @@ from heddle.build.hashes import FileHashes
 from heddle.devices.pool import DevicePool
 from heddle.project.model import FILE_NAME
 from heddle.storage import atomic_writer, cache_dir, write_atomic
-from heddle.workspace.bundle import mirrored_path
+from heddle.workspace.remote.bundle import mirrored_path
 from heddle.workspace.remote.messages import Manifest, Part, Wanted
 from heddle.workspace.workspace import Workspace
 

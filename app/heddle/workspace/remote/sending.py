@@ -18,8 +18,8 @@ from heddle.errors import HeddleError, InputError, os_reason
 from heddle.storage import digest, write_atomic
 from heddle.tuning.keys import files_of
 from heddle.units import counted, format_bytes
-from heddle.workspace.bundle import needed_files, project_file
 from heddle.workspace.configuring import build_request
+from heddle.workspace.remote.bundle import needed_files, project_file
 from heddle.workspace.remote.messages import Manifest, Part, Wanted
 from heddle.workspace.selection import Selection, runs_executable
 from heddle.workspace.winners import selected_run

@@ -7,8 +7,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from heddle.cli import profile_output as output
 from heddle.cli.common import is_executable
+from heddle.cli.output import profile as output
 from heddle.cli.report import Report, print_table
 from heddle.errors import InputError
 from heddle.profiling.comparison import compare

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from heddle.cancel import CancelToken
-from heddle.cli import profile_output as output
 from heddle.cli.common import add_selection, is_executable, opened, progress, selection_from
+from heddle.cli.output import profile as output
 from heddle.cli.report import Report, print_table
 from heddle.errors import HeddleError, InputError
 from heddle.profiling.comparison import compare

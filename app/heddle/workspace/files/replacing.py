@@ -11,7 +11,7 @@ from pathlib import Path
 from heddle import textfile
 from heddle.errors import InputError
 from heddle.storage import write_together
-from heddle.workspace.searching import Match
+from heddle.workspace.files.searching import Match
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ from heddle.analysis.includes.survey import Job, is_header, list_files
 from heddle.cancel import CancelToken
 from heddle.errors import InputError, os_reason
 from heddle.workspace.configuring import configurations
+from heddle.workspace.includes.target import Answers, TargetIncludes
 from heddle.workspace.selection import Selection, complete, require_known
-from heddle.workspace.target_includes import Answers, TargetIncludes
 from heddle.workspace.workspace import Workspace
 
 

@@ -22,9 +22,9 @@ from heddle.tuning.results import Search
 from heddle.tuning.search import Meter
 from heddle.tuning.tuner import Setup
 from heddle.units import counted
-from heddle.workspace import cluster_worker
-from heddle.workspace.bundle import needed_files, project_file
 from heddle.workspace.events import Listener, Progress
+from heddle.workspace.remote import cluster_worker
+from heddle.workspace.remote.bundle import needed_files, project_file
 from heddle.workspace.selection import Selection, complete
 from heddle.workspace.workspace import Workspace
 

@@ -14,9 +14,9 @@ from heddle.errors import InputError
 from heddle.project.document import ProjectDocument
 from heddle.project.model import FILE_NAME
 from heddle.units import counted
-from heddle.workspace.files import project_files, walk
-from heddle.workspace.replacing import by_file, replace_on_disk, replaced_line
-from heddle.workspace.searching import Findings, Query, search
+from heddle.workspace.files.listing import project_files, walk
+from heddle.workspace.files.replacing import by_file, replace_on_disk, replaced_line
+from heddle.workspace.files.searching import Findings, Query, search
 
 if TYPE_CHECKING:
     from rich.console import Console

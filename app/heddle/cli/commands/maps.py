@@ -19,7 +19,7 @@ from heddle.cli.common import (
     progress,
     selection_from,
 )
-from heddle.cli.maps_output import show_maps
+from heddle.cli.output.maps import show_maps
 from heddle.cli.report import Report, print_diagnostics
 from heddle.errors import HeddleError, InputError
 from heddle.workspace.maps import DataMaps, mapped_selection, observe_maps, read_maps

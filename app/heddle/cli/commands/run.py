@@ -10,9 +10,9 @@ import msgspec
 
 from heddle.cancel import CancelToken
 from heddle.cli.common import add_program_arguments, add_selection, opened, progress, selection_from
+from heddle.cli.output.run import run_program
 from heddle.cli.report import Report, print_diagnostics, print_table
-from heddle.cli.run_program import run_program
-from heddle.cli.run_watch import Round, watch
+from heddle.cli.watch import Round, watch
 from heddle.diagnostics import Diagnostic
 from heddle.errors import HeddleError, InputError
 from heddle.running.results import KernelRun

@@ -21,7 +21,8 @@ from heddle.errors import HeddleError, InputError
 from heddle.project.model import FILE_NAME
 from heddle.storage import write_together
 from heddle.units import counted
-from heddle.workspace.language import Code, find_server
+from heddle.workspace.language.code import Code
+from heddle.workspace.language.server import find_server
 from heddle.workspace.selection import Selection
 from heddle.workspace.workspace import Workspace, device_pool
 

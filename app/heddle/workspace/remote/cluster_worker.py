@@ -24,9 +24,9 @@ from heddle.system import calls
 from heddle.tuning.results import Result, Search
 from heddle.tuning.tuner import Setup
 from heddle.workspace.building import toolchain_for
-from heddle.workspace.bundle import mirrored_path
 from heddle.workspace.configuring import build_request
 from heddle.workspace.events import ignore
+from heddle.workspace.remote.bundle import mirrored_path
 from heddle.workspace.selection import Selection, runs_executable
 from heddle.workspace.tuning_setup import set_up
 from heddle.workspace.workspace import Workspace, device_pool

@@ -22,7 +22,7 @@ from heddle.project import discovery
 from heddle.project.model import FILE_NAME
 from heddle.units import counted
 from heddle.workspace.configuring import check_overrides
-from heddle.workspace.includes import Includes, folder_includes, project_includes
+from heddle.workspace.includes.graphs import Includes, folder_includes, project_includes
 
 if TYPE_CHECKING:
     from rich.console import Console

@@ -1,0 +1,1 @@
+"""A project's files: listing them, and finding and replacing text in them."""

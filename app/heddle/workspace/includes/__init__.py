@@ -1,0 +1,1 @@
+"""The include graph of a project or of a plain folder."""

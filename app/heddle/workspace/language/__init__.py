@@ -1,0 +1,1 @@
+"""What clangd can tell about a project's code."""

@@ -1,0 +1,130 @@
+"""Definitions, references and renaming across the files of a program."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from heddle.analysis.language import queries
+from heddle.analysis.language.directives import hidden_lines
+from heddle.analysis.language.text import Edit, Place, Position, applied, word_at
+from heddle.errors import HeddleError, InputError
+from heddle.workspace.language.units import Units
+
+_AT_ONCE = 4  # files opened together for a search; a SYCL file takes hundreds of megabytes
+
+
+@dataclass(frozen=True)
+class Renaming:
+    """`texts` are the lines that the edits are for. `notes` say what is left for the user to change."""
+
+    old: str
+    edits: dict[Path, list[Edit]]
+    texts: dict[Path, list[str]]
+    notes: list[str]
+
+
+class Code(Units):
+    """The questions whose answer may lie in any file of a program."""
+
+    def definition(self, path: Path, at: Position) -> list[Place]:
+        """From a definition, its declaration."""
+        word = word_at(self.lines(path), at)
+
+        def ask(method: str, *, declarations: bool = True) -> list[Place]:
+            found = queries.places(self._client, method, path, at, self._cancel, declarations=declarations)
+            return [self._quoted(each) for each in found]
+
+        found, declared = ask("definition"), ask("declaration")
+        if not any(self._is_in_doubt(each, path, word, declared) for each in found):
+            return found
+        with self._searched(path, at, word) as files:
+            found = ask("definition")
+            if all(each.path in files for each in found):
+                return found
+            # clangd keeps one definition of a name, and this is another program's.
+            uses = ask("references", declarations=False)
+            named = [each for each in ask("references") if each.path in files and each not in uses]
+        return [each for each in named if not each.code.endswith(";")] or declared
+
+    def references(self, path: Path, at: Position) -> list[Place]:
+        word = self._name_at(path, at)
+        with self._searched(path, at, word) as files:
+            found = queries.places(self._client, "references", path, at, self._cancel)
+        # clangd remembers closed files, which may have changed or be another program's.
+        return [self._quoted(each) for each in found if each.path in files]
+
+    def rename(self, path: Path, at: Position, name: str) -> Renaming:
+        old = self._name_at(path, at)
+        if not name.isidentifier():
+            raise InputError(f"'{name}' is not a valid name.")
+        with self._searched(path, at, old) as files:
+            found = queries.renaming(self._client, path, at, name, self._cancel)
+        edits = {file: each for file, each in found.items() if file in files}
+        for file, each in edits.items():
+            if wrong := [edit for edit in each if word_at(self.lines(file), edit.start) != old]:
+                message = "The text changed during the search. Nothing was renamed."
+                raise HeddleError(message, file=file, line=wrong[0].start.line + 1)
+        if not edits:
+            raise HeddleError(f"'{old}' cannot be renamed here.")
+        texts = {file: self.lines(file) for file in edits}
+        return Renaming(old, edits, texts, self._left_over(old, files, edits))
+
+    def _left_over(self, old: str, files: list[Path], edits: dict[Path, list[Edit]]) -> list[str]:
+        word, notes, missed = _whole_word(old), [], []
+        for file in files:
+            lines = applied(self.lines(file), edits.get(file, ()))
+            missed += [f"{file.name}:{n + 1}" for n in hidden_lines(lines) if word.search(lines[n])]
+        if missed:
+            notes.append(f"Check '{old}' in macros and #if branches: {', '.join(missed[:8])}.")
+        if any(old in (step.kernel, *step.args) for run in self._project.runs.values() for step in run.steps):
+            notes.append(f"A run in heddle.toml still names '{old}'.")
+        return notes
+
+    def _name_at(self, path: Path, at: Position) -> str:
+        if word := word_at(self.lines(path), at):
+            return word
+        raise InputError("There is no name here.", file=path, line=at.line + 1)
+
+    def _quoted(self, place: Place) -> Place:
+        line = place.position.line
+        return replace(place, code="".join(self.lines(place.path)[line : line + 1]).strip())
+
+    def _is_in_doubt(self, place: Place, asked_in: Path, word: str, declared: list[Place]) -> bool:
+        """Whether it may be only a declaration, or what clangd remembers of a closed file."""
+        unit, code = self._client.unit(asked_in), place.code
+        if not (unit and unit.owns(place.path)) or place.position == (0, 0) or code.startswith("#"):
+            return False
+        if place in declared:
+            return ("(" in code and "=" not in code and "{" not in code) or "extern" in code
+        moved = word_at(self.lines(place.path), place.position) != word
+        return place.path != asked_in and (moved or place.path not in self.program_files(asked_in))
+
+    @contextmanager
+    def _searched(self, path: Path, at: Position, word: str) -> Iterator[list[Path]]:
+        """Have clangd read every file of the program that holds the word. It keeps no index of its own."""
+        pattern, client = _whole_word(word), self._client
+        unit = client.unit(path)
+        if unit and unit.compiled and queries.is_private(client, path, at, self._cancel):
+            yield [path]
+            return
+        files = [each for each in self.program_files(path) if any(map(pattern.search, self.lines(each)))]
+        with client.searching:
+            for first in range(0, len(files), _AT_ONCE):
+                batch = files[first : first + _AT_ONCE]
+                try:
+                    for file in batch:
+                        client.borrow(file, self.lines(file), self.unit(file))
+                        client.catch_up(file)
+                    for file in batch:
+                        client.review(file, self._cancel)
+                finally:
+                    client.give_back()
+            yield files
+
+
+def _whole_word(word: str) -> re.Pattern[str]:
+    return re.compile(rf"\b{re.escape(word)}\b")

@@ -1,0 +1,140 @@
+"""Which target reads a file, and with which flags."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from heddle import textfile
+from heddle.analysis.language import flags
+from heddle.analysis.language.client import Client
+from heddle.analysis.language.directives import reachable
+from heddle.analysis.language.flags import Unit
+from heddle.analysis.language.text import real
+from heddle.build.request import BuildRequest
+from heddle.cancel import CancelToken
+from heddle.devices.info import Device
+from heddle.errors import Cancelled, HeddleError, InputError
+from heddle.project.model import HOST_SUFFIXES
+from heddle.toolchains.finding import MissingToolchain, require
+from heddle.workspace.configuring import build_request, configurations
+from heddle.workspace.selection import Selection, complete
+from heddle.workspace.winners import with_winner
+from heddle.workspace.workspace import Workspace
+
+
+class Units:
+    """Make one for each question: it remembers the files that it read. Paths must be real."""
+
+    def __init__(
+        self,
+        client: Client,
+        workspace: Workspace,
+        selection: Selection,
+        device: Device | None,
+        cancel: CancelToken,
+    ) -> None:
+        self._client, self._workspace, self._device, self._cancel = client, workspace, device, cancel
+        self._project = workspace.project
+        self._selection = complete(self._project, selection)
+        self._root = real(workspace.document.root)
+        self._read: dict[Path, list[str]] = {}
+
+    def lines(self, path: Path) -> list[str]:
+        """As in the editor, if it is open there."""
+        if path not in self._read:
+            self._read[path] = []
+            with suppress(InputError):
+                self._read[path] = self._client.lines(path) or textfile.read_text(path)[0].split("\n")
+        return self._read[path]
+
+    def unit(self, path: Path) -> Unit:
+        target, source = self._owner(path)
+        request = self._request_for(target)
+        model, unchecked = self._project.targets[target].model, ""
+        is_host = source.suffix in (*HOST_SUFFIXES, ".cu", ".hpp", ".hh", ".hxx")
+        if source.suffix in flags.KERNEL_SUFFIXES or (model == "opencl" and not is_host):
+            device = None if self._project.targets[request.target].offload else self._device
+            words = flags.kernel_flags(request, target if model == "opencl" else None, source, device)
+        elif model == "opencl":
+            words = flags.host_flags(request, target, source)
+        else:
+            chosen, toolchain = self._project.targets[request.target], None
+            try:
+                toolchain = require(model, self._cancel, wanted=chosen.toolchain, offload=chosen.offload)
+            except (MissingToolchain, InputError) as error:
+                unchecked = error.message
+            words = flags.offload_flags(request, target, source, toolchain)
+        compiled = path in self._sources(target)
+        if path.suffix in flags.HEADER_SUFFIXES:
+            words += ["-Wno-pragma-once-outside-header", "-Wno-unused-function", "-Wno-unused-const-variable"]
+        unit = Unit(self._root, tuple(words), compiled, model != "opencl", unchecked)
+        is_foreign = source == path and not (compiled or unit.owns(path))
+        return replace(unit, unchecked="It is not part of this project.") if is_foreign else unit
+
+    def program_files(self, path: Path) -> list[Path]:
+        """Those of the targets that share the file, or link or are linked by one that does."""
+        request = self._request_for(self._selection.target or "")
+        users = {name for name in self._project.targets if path in self._reach(name)}
+        linked = [[name, *request.libraries(name)] for name in self._project.targets]
+        related = {name for group in linked if users.intersection(group) for name in group}
+        own = reachable(path, self.unit(path).folders[1:], self.lines)
+        return list(dict.fromkeys([*own, *(file for name in sorted(related) for file in self._reach(name))]))
+
+    def _owner(self, path: Path) -> tuple[str, Path]:
+        """The target, and the source through which it reads the file. The selected target comes first."""
+        selected = self._selection.target or ""
+        names = [selected, *self._request_for(selected).libraries(selected), *self._project.targets]
+        if listing := next((name for name in names if path in self._sources(name)), None):
+            return listing, path
+        readers = (
+            (name, source)
+            for name in names
+            for source in self._sources(name)
+            if path in self._included(name, source)
+        )
+        return next(readers, (selected, path))
+
+    def _sources(self, target: str) -> list[Path]:
+        return self._sources_by_target[target]
+
+    @cached_property
+    def _sources_by_target(self) -> dict[str, list[Path]]:
+        return {
+            name: [
+                real(self._root / each) for each in target.sources if not each.endswith(flags.HEADER_SUFFIXES)
+            ]
+            for name, target in self._project.targets.items()
+        }
+
+    def _included(self, target: str, source: Path) -> list[Path]:
+        self._cancel.check()
+        request = self._request_for(target)
+        given = (word for words in request.settings(target).phases.values() for word in words)
+        folders = [Path(flag[2:]) for flag in flags.harmless(request, given) if flag.startswith("-I")]
+        return reachable(source, list(dict.fromkeys(folders)), self.lines)
+
+    def _reach(self, target: str) -> list[Path]:
+        return [file for source in self._sources(target) for file in self._included(target, source)]
+
+    @cached_property
+    def _selected_request(self) -> BuildRequest:
+        selection = self._selection
+        try:
+            selection = with_winner(self._workspace, selection, self._cancel)
+        except Cancelled:
+            raise
+        except HeddleError:
+            pass  # the build will say why; the code can be read untuned
+        return build_request(self._workspace, selection)
+
+    def _request_for(self, target: str) -> BuildRequest:
+        request = self._selected_request
+        if target in (request.target, *request.libraries(request.target)):
+            return request
+        offered = request.configuration in configurations(self._workspace, target)
+        return build_request(
+            self._workspace, Selection(target, None, request.configuration if offered else None)
+        )
