@@ -1,5 +1,6 @@
 import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -137,6 +138,15 @@ def test_an_added_compiler_is_preferred_until_it_is_removed(tmp_path):
             toolchains.add(path, GO, name)
     toolchains.remove("mine")
     assert require("openmp", GO) == before and wrapper.exists()
+
+
+@needs("openmp")
+def test_compilers_added_at_once_are_all_kept(tmp_path):
+    body = f'exec {require("openmp", GO).compiler} "$@"'
+    wrappers = [script(tmp_path / f"{number}/clang++", body) for number in range(4)]
+    with ThreadPoolExecutor(4) as windows:
+        names = [each.name for each in windows.map(lambda path: toolchains.add(path, GO), wrappers)]
+    assert added.read_added() == dict(zip(names, wrappers, strict=True)) and len({*names}) == 4
 
 
 def test_the_stored_list_is_read_and_a_newer_one_is_never_rewritten():

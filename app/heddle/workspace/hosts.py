@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from heddle.cancel import CancelToken
 from heddle.devices.pool import DevicePool
-from heddle.devices.ssh.hosts import Host, read_hosts, write_hosts
+from heddle.devices.ssh.hosts import Host, changing_hosts, read_hosts
 from heddle.devices.ssh.installing import install_agent, what_setup_does
 from heddle.devices.ssh.shipping import own_version
 from heddle.errors import InputError
@@ -42,7 +42,8 @@ def set_up(pool: DevicePool, host: Host, cancel: CancelToken, say: Callable[[str
     _, inventory = pool.remotes.connect(host, cancel, say)
     pool.remotes.disconnect(host.name)  # the prefix may hold an allocation
     host = replace(host, inventory=inventory)
-    write_hosts(read_hosts() | {host.name: host})
+    with changing_hosts() as hosts:
+        hosts[host.name] = host
     return host
 
 
@@ -50,7 +51,8 @@ def remove(pool: DevicePool, name: str) -> str:
     """It needs no connection, so that a host that is gone can be removed."""
     host = pool.remotes.host(name)
     pool.remotes.disconnect(name)
-    write_hosts({key: each for key, each in read_hosts().items() if key != name})
+    with changing_hosts() as hosts:
+        hosts.pop(name, None)
     return f"Removed {name}. Heddle's files are still in {host.folder.rpartition('/versions/')[0]} there."
 
 

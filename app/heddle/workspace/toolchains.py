@@ -10,6 +10,7 @@ from heddle.cancel import CancelToken
 from heddle.errors import InputError, suggestion
 from heddle.project.model import Target
 from heddle.project.validation import name_problem
+from heddle.storage import taking_turns
 from heddle.toolchains import added, store
 from heddle.toolchains.candidates import compilers_in
 from heddle.toolchains.catalog import Entry, catalog
@@ -80,26 +81,29 @@ def toolchain_for(target: Target, cancel: CancelToken) -> Toolchain | None:
 
 def add(path: Path, cancel: CancelToken, name: str | None = None) -> Toolchain:
     """Remember a compiler, or the one in a folder, and prefer it from now on."""
-    path, compilers = path.expanduser().absolute(), added.read_added()
-    toolchain = _first_usable(path, Prober(cancel, refresh=True))
-    if known := next((each for each, file in compilers.items() if file == toolchain.compiler), None):
-        raise InputError(f"It has been added already, as '{known}'.", file=toolchain.compiler)
-    taken = {*compilers, *catalog(), *FAMILIES}
-    name = unused_name(toolchain.name, taken) if name is None else name
-    if problem := name_problem(name, "toolchain"):
-        raise InputError(problem)
-    if name in taken:
-        raise InputError(f"The name '{name}' is taken. Choose another.")
-    added.write_added({name: toolchain.compiler} | compilers)
+    toolchain = _first_usable(path.expanduser().absolute(), Prober(cancel, refresh=True))
+    with taking_turns(added.file()):
+        compilers = added.read_added()
+        if known := next((each for each, file in compilers.items() if file == toolchain.compiler), None):
+            raise InputError(f"It has been added already, as '{known}'.", file=toolchain.compiler)
+        taken = {*compilers, *catalog(), *FAMILIES}
+        name = unused_name(toolchain.name, taken) if name is None else name
+        if problem := name_problem(name, "toolchain"):
+            raise InputError(problem)
+        if name in taken:
+            raise InputError(f"The name '{name}' is taken. Choose another.")
+        added.write_added({name: toolchain.compiler} | compilers)
     return replace(toolchain, name=name, origin="added")
 
 
 def remove(name: str) -> str:
     """Forget an added compiler, or delete an installed toolchain. Returns what was done."""
-    compilers, installed = added.read_added(), [prefix.name for prefix in store.installed_prefixes()]
-    if name in compilers:
-        added.write_added({each: path for each, path in compilers.items() if each != name})
-        return f"Removed {name} from the list. Its files stay."
+    with taking_turns(added.file()):
+        compilers = added.read_added()
+        if name in compilers:
+            added.write_added({each: path for each, path in compilers.items() if each != name})
+            return f"Removed {name} from the list. Its files stay."
+    installed = [prefix.name for prefix in store.installed_prefixes()]
     if name not in installed:
         advice = suggestion(name, [*compilers, *installed])
         raise InputError(f"'{name}' was neither installed by Heddle nor added to it.{advice}")

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-import msgspec
 from msgspec import Struct
 
 from heddle.devices.info import Device
-from heddle.errors import InputError, os_reason
-from heddle.storage import config_dir, write_atomic
+from heddle.errors import InputError
+from heddle.storage import config_dir, taking_turns
+from heddle.stored_list import Versioned, read_list, write_list
 
 FORMAT = 1
 _NAME = re.compile(r"(\w[\w.-]{0,63}@)?\w[\w.:-]{0,127}", re.ASCII)
@@ -50,11 +52,7 @@ class Host(Struct, frozen=True):
             raise InputError("A command prefix or a path must be one line of text.")
 
 
-class _Versioned(Struct):
-    format: int
-
-
-class _Stored(_Versioned):
+class _Stored(Versioned):
     hosts: list[Host] = []
 
 
@@ -63,18 +61,19 @@ def file() -> Path:
 
 
 def read_hosts() -> dict[str, Host]:
-    try:
-        data = file().read_bytes()
-        if (version := msgspec.json.decode(data, type=_Versioned).format) <= FORMAT:
-            return {each.name: each for each in msgspec.json.decode(data, type=_Stored).hosts}
-    except FileNotFoundError:
-        return {}
-    except (OSError, UnicodeError, msgspec.DecodeError, InputError) as error:
-        reason = os_reason(error) if isinstance(error, OSError) else str(error).rstrip(".")
-        message = f"The list of hosts cannot be read: {reason}. Correct or delete it."
-        raise InputError(message, file=file()) from None
-    raise InputError(f"A newer Heddle wrote this list of hosts, in format {version}.", file=file())
+    return {each.name: each for each in read_list(file(), _Stored(FORMAT), "hosts").hosts}
 
 
 def write_hosts(hosts: dict[str, Host]) -> None:
-    write_atomic(file(), msgspec.json.format(msgspec.json.encode(_Stored(FORMAT, [*hosts.values()]))) + b"\n")
+    write_list(file(), _Stored(FORMAT, [*hosts.values()]))
+
+
+@contextmanager
+def changing_hosts() -> Iterator[dict[str, Host]]:
+    """The list as it is now, to change in place. Other windows wait meanwhile."""
+    with taking_turns(file()):
+        before = read_hosts()
+        hosts = dict(before)
+        yield hosts
+        if hosts != before:
+            write_hosts(hosts)

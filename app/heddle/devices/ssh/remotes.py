@@ -14,7 +14,7 @@ from heddle.cancel import CancelToken
 from heddle.devices.drivers import Driver
 from heddle.devices.info import Device
 from heddle.devices.protocol import Answer, Request, embed, unpack
-from heddle.devices.ssh.hosts import Host, Inventory, read_hosts, write_hosts
+from heddle.devices.ssh.hosts import Host, Inventory, changing_hosts, read_hosts
 from heddle.devices.worker import Worker
 from heddle.errors import HeddleError, InputError, suggestion
 
@@ -56,9 +56,9 @@ class Remotes:
             if link := self.connected(name):
                 return link
             link, inventory = self.connect(self.host(name), cancel, say)
-            with suppress(HeddleError):  # read-only settings
-                if name in (hosts := read_hosts()) and hosts[name].inventory != inventory:
-                    write_hosts(hosts | {name: replace(hosts[name], inventory=inventory)})
+            with suppress(HeddleError), changing_hosts() as hosts:  # the settings may be read-only
+                if name in hosts:
+                    hosts[name] = replace(hosts[name], inventory=inventory)
             return link
         finally:
             turn.release()
