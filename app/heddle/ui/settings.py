@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -91,11 +90,11 @@ class SettingsStore:
         return next((each for each in self.values.recent if each.path == str(path)), Visit(str(path)))
 
     def remember(self, visit: Visit) -> None:
-        with (
-            suppress(UnicodeEncodeError),
-            taking_turns(self.file),
-        ):  # JSON cannot hold a name that is not UTF-8
+        try:
             msgspec.json.encode(visit)
+        except UnicodeEncodeError:  # JSON cannot hold a name that is not UTF-8
+            return
+        with taking_turns(self.file):
             self._write({"recent": [visit, *self._recent_without(visit.path)][:MOST_RECENT]})
 
     def forget(self, path: Path) -> None:

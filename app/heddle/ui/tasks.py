@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -67,8 +68,9 @@ class Tasks(QObject):
         self._closed = True
         for task in self._threads:
             task.cancel.cancel()
+        deadline = time.monotonic() + _CLOSE_SECONDS
         for thread in self._threads.values():
-            thread.join(_CLOSE_SECONDS)
+            thread.join(max(deadline - time.monotonic(), 0))
 
     def _deliver(self, call: Callable[[], object]) -> None:
         if not self._closed:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from heddle.cancel import CancelToken
 from heddle.devices.info import Device
@@ -20,6 +21,7 @@ from heddle.workspace.selection import Selection, complete
 from heddle.workspace.workspace import Workspace, device_pool
 
 Result = TypeVar("Result")
+_PAINT_SECONDS = 0.1
 
 
 class Workbench(QObject):
@@ -147,12 +149,18 @@ class Workbench(QObject):
         def report(event: object) -> None:
             self.tasks.post(lambda: self.reported.emit(event) if self._job is task else None)
 
+        def work_once_painted(cancel: CancelToken) -> Result:
+            painted.wait(_PAINT_SECONDS)  # a busy thread or compiler makes the repaint several times as slow
+            return work(cancel, report)
+
+        painted = threading.Event()
         task = self._job = self.tasks.start(
-            lambda cancel: work(cancel, report),
+            work_once_painted,
             lambda result: ended(result, done),
             lambda error: ended(error, announce, failed),
         )
         self.job_started.emit(title)
+        QTimer.singleShot(1, painted.set)  # at 0 ms it would come before the repaint
         return True
 
     def stop(self) -> None:
