@@ -29,10 +29,10 @@ from heddle.devices.programs import Compile
 from heddle.errors import InputError
 from heddle.options import load_table, parse_flags, phase_flags
 from heddle.project.compdb.reading import read_commands
-from heddle.running import oclgrind_log
 from heddle.running.plan import Launch
 from heddle.running.tracing import log as tracer_log
 from heddle.running.tracing.naming import Sources
+from heddle.running.worker import oclgrind_log
 from heddle.ui.editor.files.recovery import read_copy
 from heddle.ui.runner.form.notation import read_list, show_list
 from support.damage import damaged

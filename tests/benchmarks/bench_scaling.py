@@ -20,9 +20,9 @@ from heddle.project.compdb.reading import read_commands
 from heddle.project.document import ProjectDocument
 from heddle.project.expressions import evaluate
 from heddle.running.datafiles import read_array
-from heddle.running.oclgrind_log import read_faults
 from heddle.running.tracing import log as tracer_log
 from heddle.running.tracing.naming import Sources
+from heddle.running.worker.oclgrind_log import read_faults
 from heddle.tuning.space import Space
 
 TARGET = 20  # sorting and the processor's caches cost something; a square would be 100

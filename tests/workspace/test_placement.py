@@ -16,7 +16,7 @@ from heddle.running.backends.opencl import OpenCLBackend
 from heddle.running.function_steps import with_function
 from heddle.running.functions import OPERATORS
 from heddle.running.kernels import Job
-from heddle.running.names import Scope
+from heddle.running.resolving.names import Scope
 from heddle.workspace import placement, profiles, runs
 from heddle.workspace.building import built
 from heddle.workspace.selection import Selection

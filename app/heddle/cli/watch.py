@@ -10,7 +10,7 @@ from contextlib import suppress
 from heddle.cancel import CancelToken
 from heddle.cli.report import Report, terminal
 from heddle.errors import Cancelled
-from heddle.running.program_results import ProgramRun
+from heddle.running.executables.results import ProgramRun
 from heddle.running.results import KernelRun
 from heddle.workspace.watching import History, Timing, stamps, wait_for_save
 from heddle.workspace.workspace import Workspace

@@ -23,7 +23,7 @@ from heddle.profiling.statistics import estimate
 from heddle.profiling.totals import milliseconds, with_kernel_lines
 from heddle.running import plan
 from heddle.running.kernels import HOST_SECONDS, Job
-from heddle.running.launches import find_kernel
+from heddle.running.resolving.launches import find_kernel
 from heddle.running.tracing.trace import Row, Trace
 from heddle.units import format_ms
 

@@ -10,7 +10,7 @@ from heddle.errors import HeddleError, InputError
 from heddle.profiling.sampling import Sampling
 from heddle.profiling.session import Breakdown, Profile, Session
 from heddle.profiling.totals import milliseconds
-from heddle.running.program_results import ProgramRun
+from heddle.running.executables.results import ProgramRun
 
 _MOST_RUNS = 5
 _KEPT_EVENTS = 1_000_000  # beyond this, only the latest trace stays in memory

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from heddle.errors import InputError
 from heddle.project.model import Buffer, Run, Step
 from heddle.running.functions import OUTPUT, Tensor, operator_named, resolve
-from heddle.running.names import Scope
+from heddle.running.resolving.names import Scope
 
 ScopeOf = Callable[[Run], Scope]
 

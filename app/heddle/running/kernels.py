@@ -17,11 +17,11 @@ from heddle.project.outline import Keys
 from heddle.running import plan
 from heddle.running.backends.opencl import DEFAULT_TIMEOUT
 from heddle.running.limits import launch_problem, memory_problem
-from heddle.running.names import Scope
-from heddle.running.problem import resolve_problem
+from heddle.running.resolving.names import Scope
+from heddle.running.resolving.problem import resolve_problem
+from heddle.running.resolving.steps import FunctionUse, Work, resolve_operator_checks, resolve_steps
 from heddle.running.results import BufferInfo, Contents, KernelRun, StepResult
 from heddle.running.stations import HOST_SECONDS, Station
-from heddle.running.steps import FunctionUse, Work, resolve_operator_checks, resolve_steps
 
 if TYPE_CHECKING:
     from heddle.running.datafiles.fitting import Array
@@ -76,7 +76,7 @@ class Job:
         """Set the problem up in the worker, with every expected result, and return its name there."""
         station = Station.prepare(self.scope, self.problem, device, worker, cancel)
         if any(check.needs_backend for check in self.problem.expect.values()):
-            from heddle.running.reference import supply_answers  # NumPy is slow to import
+            from heddle.running.backends.reference import supply_answers  # NumPy is slow to import
 
             supply_answers(self, station)
         return station.bench

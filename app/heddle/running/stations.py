@@ -11,13 +11,13 @@ from heddle.devices.info import Device
 from heddle.devices.protocol import Answer, Request
 from heddle.devices.worker import Worker
 from heddle.running import plan
-from heddle.running.names import Scope
+from heddle.running.resolving.names import Scope
 from heddle.running.results import Contents
 
 if TYPE_CHECKING:
     from heddle.running.datafiles.fitting import Array
 
-WORKER_MODULE = "heddle.running.worker"
+WORKER_MODULE = "heddle.running.worker.main"
 HOST_SECONDS = 3600  # for making data and references, which Stop also ends
 _PART_BYTES = 32 * 2**20
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from heddle.build.request import BuildRequest
 from heddle.project.model import Define, Run, Step, Tuning
-from heddle.running.names import Overrides, defines_for_run, macros
+from heddle.running.resolving.names import Overrides, defines_for_run, macros
 
 Variant = Mapping[str, Define]
 

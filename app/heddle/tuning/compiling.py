@@ -15,7 +15,7 @@ from heddle.devices.programs import BuildProgram, Link, Program, Recipe, compile
 from heddle.devices.worker import Worker, stop_all
 from heddle.errors import Cancelled, HeddleError
 from heddle.running.kernels import Job
-from heddle.running.names import Scope
+from heddle.running.resolving.names import Scope
 from heddle.running.trials import Prime
 from heddle.running.variants import Variant
 from heddle.system import calls

@@ -10,7 +10,7 @@ import msgspec
 
 from heddle.build.request import BuildRequest
 from heddle.project.model import DataFile, Run
-from heddle.running.names import Overrides, source_texts
+from heddle.running.resolving.names import Overrides, source_texts
 from heddle.storage import digest
 
 _READ_UP_TO = 2**20

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from heddle.errors import HeddleError
-from heddle.running.program_results import ProgramRun
+from heddle.running.executables.results import ProgramRun
 from heddle.running.variants import Variant
 from heddle.tuning.results import Result, Status
 

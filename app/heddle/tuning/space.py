@@ -12,7 +12,7 @@ from typing import Any
 from heddle.errors import InputError
 from heddle.project.expressions import evaluate, names_in
 from heddle.project.model import Define
-from heddle.running.names import number_in
+from heddle.running.resolving.names import number_in
 from heddle.running.variants import Variant, describe
 
 Point = tuple[int, ...]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from heddle.build.request import BuildRequest, Settings, configuration_names
 from heddle.errors import HeddleError
-from heddle.running.names import require_known_overrides
+from heddle.running.resolving.names import require_known_overrides
 from heddle.running.variants import varied_request
 from heddle.workspace.selection import Selection, complete, require_known
 from heddle.workspace.workspace import Workspace

@@ -29,7 +29,7 @@ from heddle.workspace.selection import Selection
 from heddle.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
-    from heddle.running.program_results import ProgramRun
+    from heddle.running.executables.results import ProgramRun
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,11 +18,11 @@ from heddle.project.model import Run
 from heddle.running.backends import Backend, Buffers, Work
 from heddle.running.backends.oclgrind import OclgrindBackend
 from heddle.running.backends.opencl import OpenCLBackend
+from heddle.running.backends.placing import ask, place, preferences, run_steps
 from heddle.running.backends.roster import SELECTED, Roster
+from heddle.running.backends.sanitizer import Sanitizer
 from heddle.running.kernels import Job, run_kernels, wrap_up
-from heddle.running.placing import ask, place, preferences, run_steps
 from heddle.running.results import KernelRun
-from heddle.running.sanitizing import Sanitizer
 from heddle.running.stations import Station
 from heddle.workspace.building import BuildFailed, built
 from heddle.workspace.configuring import build_request

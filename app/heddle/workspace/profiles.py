@@ -22,7 +22,7 @@ from heddle.profiling.session import Profile
 from heddle.profiling.statistics import Speedup
 from heddle.profiling.store import SessionStore
 from heddle.profiling.totals import with_kernel_lines
-from heddle.running.names import source_texts
+from heddle.running.resolving.names import source_texts
 from heddle.storage import state_dir
 from heddle.workspace import programs
 from heddle.workspace.building import built

@@ -13,8 +13,8 @@ from heddle.cancel import CancelToken
 from heddle.errors import Cancelled, InputError
 from heddle.processes import Stream
 from heddle.project.model import Run
-from heddle.running.program_results import ProgramRun
-from heddle.running.programs import RUN_EVENTS, TRACE_EVENTS, Launch, run_program
+from heddle.running.executables.observing import RUN_EVENTS, TRACE_EVENTS, Launch, run_program
+from heddle.running.executables.results import ProgramRun
 from heddle.workspace.building import built
 from heddle.workspace.configuring import check_overrides
 from heddle.workspace.events import Listener, Output, Progress, ignore

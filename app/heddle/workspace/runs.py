@@ -16,9 +16,9 @@ from heddle.diagnostics import Diagnostic
 from heddle.errors import HeddleError, InputError
 from heddle.project.model import Run
 from heddle.running.kernels import Job, fetch_buffer, run_kernels
-from heddle.running.launches import find_kernel
-from heddle.running.names import Scope, require_known_overrides
 from heddle.running.proposals import with_step
+from heddle.running.resolving.launches import find_kernel
+from heddle.running.resolving.names import Scope, require_known_overrides
 from heddle.running.results import Contents, KernelRun
 from heddle.running.variants import varied_run
 from heddle.workspace.building import built

@@ -10,7 +10,7 @@ from pathlib import Path
 from heddle.cancel import CancelToken
 from heddle.project.model import Define
 from heddle.running import variants
-from heddle.running.names import number_in
+from heddle.running.resolving.names import number_in
 from heddle.running.variants import Variant
 from heddle.tuning.cache_file import read_cache
 from heddle.tuning.database import Database

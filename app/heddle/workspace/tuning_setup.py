@@ -14,9 +14,9 @@ from heddle.devices.programs import Recipe
 from heddle.errors import HeddleError, InputError
 from heddle.project.model import Define, Run, Tuning
 from heddle.running import variants
-from heddle.running.names import Scope, define_from, macros, number_in
-from heddle.running.program_results import ProgramRun
-from heddle.running.programs import TRACE_EVENTS, run_program
+from heddle.running.executables.observing import TRACE_EVENTS, run_program
+from heddle.running.executables.results import ProgramRun
+from heddle.running.resolving.names import Scope, define_from, macros, number_in
 from heddle.running.variants import Variant
 from heddle.tuning.kernel_meter import KernelMeter
 from heddle.tuning.local_sizes import local_size_space

@@ -10,7 +10,7 @@ from pathlib import Path
 from heddle.cancel import CancelToken
 from heddle.project.document import ProjectDocument
 from heddle.project.paths import mentions
-from heddle.running.program_results import ProgramRun
+from heddle.running.executables.results import ProgramRun
 from heddle.running.results import KernelRun
 from heddle.units import format_ms
 from heddle.workspace.files.listing import CODE_SUFFIXES, project_files, walk

@@ -18,7 +18,7 @@ from heddle.workspace.selection import Selection
 
 def device_pool(host: str = "") -> DevicePool:
     """Close it when done. One pool serves every project that a process opens."""
-    return DevicePool("heddle.running.worker", lambda: find_drivers(vendor_folders()), host)
+    return DevicePool("heddle.running.worker.main", lambda: find_drivers(vendor_folders()), host)
 
 
 class Workspace:

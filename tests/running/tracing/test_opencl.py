@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from heddle.cancel import CancelToken
-from heddle.running.programs import Launch, run_program
+from heddle.running.executables.observing import Launch, run_program
 from heddle.running.tracing.linkage import Linkage
 from heddle.toolchains.finding import require
 from heddle.workspace.programs import trace_file

@@ -10,7 +10,7 @@ from heddle.cli.common import environment_from, selection_from
 from heddle.cli.report import Report, print_diagnostics, print_table
 from heddle.diagnostics import Diagnostic
 from heddle.errors import InputError
-from heddle.running.program_results import ProgramRun
+from heddle.running.executables.results import ProgramRun
 from heddle.units import format_ms
 from heddle.workspace.events import Listener
 from heddle.workspace.selection import complete

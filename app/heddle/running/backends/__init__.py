@@ -2,6 +2,6 @@
 
 from heddle.running.backends.buffers import Buffers
 from heddle.running.backends.interface import Backend, Done, HostBackend, Workload
-from heddle.running.steps import Work
+from heddle.running.resolving.steps import Work
 
 __all__ = ["Backend", "Buffers", "Done", "HostBackend", "Work", "Workload"]

@@ -11,7 +11,7 @@ from heddle.devices.info import Device
 from heddle.devices.worker import Worker
 from heddle.errors import HeddleError
 from heddle.running import plan
-from heddle.running.names import Scope
+from heddle.running.resolving.names import Scope
 from heddle.running.results import Move
 from heddle.running.stations import Station
 

@@ -12,8 +12,8 @@ from heddle.cancel import CancelToken
 from heddle.diagnostics import Diagnostic
 from heddle.running.backends.buffers import Buffers
 from heddle.running.functions import OUTPUT
+from heddle.running.resolving.steps import Work
 from heddle.running.results import StepResult
-from heddle.running.steps import Work
 
 if TYPE_CHECKING:
     from heddle.running.datafiles.fitting import Array

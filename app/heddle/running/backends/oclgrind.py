@@ -20,9 +20,9 @@ from heddle.running.backends.buffers import Buffers
 from heddle.running.backends.interface import Done, Workload
 from heddle.running.backends.opencl import OpenCLBackend
 from heddle.running.recipes import strict
+from heddle.running.resolving.steps import Work
 from heddle.running.results import StepResult
 from heddle.running.stations import WORKER_MODULE
-from heddle.running.steps import Work
 
 BUDGET = 10_000_000  # instructions in one launch: a few seconds
 UNLIMITED = 2**62

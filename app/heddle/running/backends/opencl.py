@@ -17,8 +17,8 @@ from heddle.running.backends.buffers import Buffers
 from heddle.running.backends.interface import Backend, Done, Workload
 from heddle.running.backends.needs import build_failure, declared_lack
 from heddle.running.limits import launch_problem, memory_problem
+from heddle.running.resolving.steps import Work
 from heddle.running.results import StepResult
-from heddle.running.steps import Work
 
 DEFAULT_TIMEOUT = 60.0
 

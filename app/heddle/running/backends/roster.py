@@ -13,7 +13,7 @@ from heddle.running.backends.interface import Backend, Workload
 from heddle.running.backends.oclgrind import MISSING, OclgrindBackend, find_oclgrind
 from heddle.running.backends.opencl import DEFAULT_TIMEOUT, OpenCLBackend
 from heddle.running.backends.tosa import TosaBackend
-from heddle.running.steps import Work
+from heddle.running.resolving.steps import Work
 
 ENTRY_POINTS = "heddle.backends"
 SELECTED = "selected"

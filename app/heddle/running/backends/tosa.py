@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from heddle.cancel import CancelToken
 from heddle.running.backends.interface import HostBackend
-from heddle.running.steps import Work
+from heddle.running.resolving.steps import Work
 
 if TYPE_CHECKING:
     from heddle.running.datafiles.fitting import Array

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from heddle.project.model import Define
-from heddle.running.names import number_in
+from heddle.running.resolving.names import number_in
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QLineEdit, QMes
 
 from heddle.errors import Cancelled, HeddleError, InputError
 from heddle.project.validation import name_problem
-from heddle.running.program_results import ProgramRun
+from heddle.running.executables.results import ProgramRun
 from heddle.ui.forms.dialog import FormDialog
 from heddle.ui.runner.session import RunSession
 from heddle.ui.widgets import ShortNote, named, pack, plain_tip, tool_button

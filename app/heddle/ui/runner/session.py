@@ -15,7 +15,7 @@ from heddle.devices.signatures import Kernel
 from heddle.diagnostics import Diagnostic
 from heddle.errors import HeddleError
 from heddle.project.model import Run
-from heddle.running.program_results import ProgramRun
+from heddle.running.executables.results import ProgramRun
 from heddle.running.results import KernelRun
 from heddle.ui.runner.form.draft import free_name
 from heddle.ui.runner.results.feed import Feed

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from heddle.project.model import Define
-from heddle.running.names import number_in
+from heddle.running.resolving.names import number_in
 from heddle.running.variants import AXES, describe
 from heddle.tuning.results import Finalist, Result, Tuned
 from heddle.ui.profile.table import Line

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from heddle.errors import HeddleError
 from heddle.project.model import FILE_NAME
-from heddle.running.names import source_texts
+from heddle.running.resolving.names import source_texts
 from heddle.tuning.keys import files_of
 from heddle.workspace.configuring import build_request
 from heddle.workspace.selection import Selection

@@ -28,7 +28,7 @@ from heddle.workspace.workspace import Workspace
 if TYPE_CHECKING:
     from heddle.profiling.sampling import Sampling
     from heddle.profiling.session import Profile
-    from heddle.running.program_results import ProgramRun
+    from heddle.running.executables.results import ProgramRun
 
 
 class Conversation:

@@ -13,7 +13,7 @@ from heddle.diagnostics import Diagnostic
 from heddle.errors import HeddleError
 from heddle.processes import ProcessResult
 from heddle.profiling.session import Profile, Session
-from heddle.running.program_results import KernelTimes, ProgramRun
+from heddle.running.executables.results import KernelTimes, ProgramRun
 from heddle.running.tracing.trace import DIRECTIONS, EVENT, KINDS, Location, Trace
 
 

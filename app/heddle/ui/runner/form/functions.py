@@ -10,7 +10,7 @@ from heddle.project.model import Buffer, Run
 from heddle.project.outline import Keys
 from heddle.running.function_steps import fitting_output, with_function
 from heddle.running.functions import OPERATORS, OUTPUT, Operator
-from heddle.running.names import Scope
+from heddle.running.resolving.names import Scope
 from heddle.ui.runner.form.buffers import buffer_cells
 from heddle.ui.runner.form.cells import Button, Caption, Cell, Choice, Row, Text, Toggle
 from heddle.ui.runner.form.draft import Draft, free_name

@@ -13,7 +13,7 @@ from PySide6.QtGui import QMouseEvent, QResizeEvent, QTextCharFormat, QTextCurso
 from PySide6.QtWidgets import QFrame, QPlainTextEdit, QTabWidget, QVBoxLayout, QWidget
 
 from heddle.errors import Cancelled, HeddleError
-from heddle.running.program_results import ProgramRun
+from heddle.running.executables.results import ProgramRun
 from heddle.ui import theme
 from heddle.ui.runner.results.feed import KEPT_LINES, Feed
 from heddle.ui.runner.results.summary import Summary

@@ -11,7 +11,7 @@ from PySide6.QtCore import Signal
 
 from heddle.diagnostics import Diagnostic
 from heddle.errors import Cancelled, HeddleError
-from heddle.running.program_results import KernelTimes, ProgramRun
+from heddle.running.executables.results import KernelTimes, ProgramRun
 from heddle.running.results import Check, ErrorPicture, KernelRun, StepResult
 from heddle.ui.markup import LinkedText, paragraph, table, tinted
 from heddle.units import format_ms

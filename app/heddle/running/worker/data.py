@@ -15,12 +15,12 @@ from heddle.errors import HeddleError, InputError
 from heddle.project.expressions import names_in
 from heddle.project.model import DataFile, Expression
 from heddle.running.arrays import view
-from heddle.running.bench.compare import compare, make_poison_wrong
-from heddle.running.bench.expected import expected_bytes
-from heddle.running.bench.inputs import GENERATORS, initial_bytes
 from heddle.running.datafiles.fitting import Array
 from heddle.running.plan import BufferSpec, DataProblem, Problem, Store
 from heddle.running.results import Check
+from heddle.running.worker.compare import compare, make_poison_wrong
+from heddle.running.worker.expected import expected_bytes
+from heddle.running.worker.inputs import GENERATORS, initial_bytes
 from heddle.storage import digest
 from heddle.system import calls
 from heddle.units import format_bytes

@@ -8,10 +8,10 @@ import pyopencl as cl
 from heddle.devices.opencl.service import OpenDevice
 from heddle.devices.programs import Compile
 from heddle.project.model import Expectation
-from heddle.running.bench.compare import compare, tolerances
-from heddle.running.bench.data import Data
-from heddle.running.bench.memory import Memory
 from heddle.running.datafiles.fitting import Array
+from heddle.running.worker.compare import compare, tolerances
+from heddle.running.worker.data import Data
+from heddle.running.worker.memory import Memory
 from heddle.storage import resource
 
 

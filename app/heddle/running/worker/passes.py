@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 import pyopencl as cl
 
-from heddle.running.bench.data import Data
-from heddle.running.bench.launcher import Bound
-from heddle.running.bench.memory import Memory
 from heddle.running.plan import PassEvent
+from heddle.running.worker.data import Data
+from heddle.running.worker.launcher import Bound
+from heddle.running.worker.memory import Memory
 
 _TRIES = 5
 _LONG_PASS_US = 100_000

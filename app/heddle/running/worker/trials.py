@@ -11,12 +11,12 @@ from heddle.devices.opencl.service import OpenCLService, OpenDevice
 from heddle.devices.protocol import Phase
 from heddle.devices.server import Handlers
 from heddle.running import plan
-from heddle.running.bench.launcher import Announce, run_once, time_steps
-from heddle.running.bench.memory import Memory
-from heddle.running.bench.service import RunService, driver_faults
-from heddle.running.bench.verifier import Verifier
 from heddle.running.datafiles.fitting import Array
 from heddle.running.trials import Adopt, Prime, Trial, TrialOutcome
+from heddle.running.worker.launcher import Announce, run_once, time_steps
+from heddle.running.worker.memory import Memory
+from heddle.running.worker.service import RunService, driver_faults
+from heddle.running.worker.verifier import Verifier
 
 _HOPELESS = 2.0  # times the best, on a first pass long enough for warming up not to explain it
 _WARM_MS = 2.0

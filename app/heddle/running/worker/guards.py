@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 import pyopencl as cl
 
-from heddle.running.bench.data import Data
-from heddle.running.bench.memory import Memory
 from heddle.running.plan import ImageArgument, Launch
+from heddle.running.worker.data import Data
+from heddle.running.worker.memory import Memory
 from heddle.units import counted
 
 _ZONE = 2**16  # a multiple of any device's alignment

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from heddle.devices.signatures import DataType, Kernel, builtin_type
 from heddle.errors import suggestion
 from heddle.project.model import Buffer, DataFile, Expectation
-from heddle.running.names import Scope
 from heddle.running.plan import BufferSpec, Problem
+from heddle.running.resolving.names import Scope
 
 _MAX_AXES = 8
 _ALIASES = {

@@ -9,8 +9,8 @@ import numpy as np
 import pyopencl as cl
 
 from heddle.errors import HeddleError
-from heddle.running.bench.data import Data
 from heddle.running.plan import ImageArgument
+from heddle.running.worker.data import Data
 
 _ORDERS = {1: "R", 2: "RG", 4: "RGBA"}
 _CHANNELS = {  # as they are, and normalized

@@ -10,10 +10,10 @@ import pyopencl as cl
 from heddle.devices.opencl.service import OpenDevice
 from heddle.devices.programs import Compile
 from heddle.devices.server import captured_printf
-from heddle.running.bench.data import Data
-from heddle.running.bench.memory import Memory
 from heddle.running.datafiles.fitting import Array
 from heddle.running.plan import BufferSpec
+from heddle.running.worker.data import Data
+from heddle.running.worker.memory import Memory
 
 _MOST_MARKED = 2**16
 _HELPERS = """

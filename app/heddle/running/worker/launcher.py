@@ -13,8 +13,8 @@ from heddle.devices.opencl.service import OpenDevice
 from heddle.devices.protocol import Phase
 from heddle.errors import HeddleError
 from heddle.running import plan
-from heddle.running.bench.eviction import Evictor
-from heddle.running.bench.memory import Memory
+from heddle.running.worker.eviction import Evictor
+from heddle.running.worker.memory import Memory
 
 Announce = Callable[[Phase], None]
 

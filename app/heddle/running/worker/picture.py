@@ -8,10 +8,10 @@ import math
 import numpy as np
 
 from heddle.running.arrays import leaves
-from heddle.running.bench.compare import wrong_places
-from heddle.running.bench.data import Data
 from heddle.running.datafiles.fitting import Array
 from heddle.running.results import ErrorPicture
+from heddle.running.worker.compare import wrong_places
+from heddle.running.worker.data import Data
 
 _WIDTH, _HEIGHT = 384, 160
 _SMALLEST_CELL, _LARGEST_CELL = 3, 24

@@ -16,10 +16,10 @@ from heddle.devices.protocol import Phase
 from heddle.devices.server import captured_printf
 from heddle.errors import HeddleError
 from heddle.running import plan
-from heddle.running.bench.data import Data
-from heddle.running.bench.launcher import Announce, Bound, event_ms
-from heddle.running.bench.simulated_memory import SimulatedMemory
-from heddle.running.oclgrind_log import Fault, fatal_error, grouped, read_faults
+from heddle.running.worker.data import Data
+from heddle.running.worker.launcher import Announce, Bound, event_ms
+from heddle.running.worker.oclgrind_log import Fault, fatal_error, grouped, read_faults
+from heddle.running.worker.simulated_memory import SimulatedMemory
 
 _RACE_BYTES = 16 * 2**20  # the race detector keeps some 50 bytes for each
 _MOST_REPORTS = 20_000

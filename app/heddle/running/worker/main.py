@@ -16,8 +16,8 @@ def main() -> None:
 
     # These import pyopencl, so they must follow the driver.
     from heddle.devices.opencl.service import OpenCLService
-    from heddle.running.bench.service import RunService
-    from heddle.running.bench.trials import TrialService
+    from heddle.running.worker.service import RunService
+    from heddle.running.worker.trials import TrialService
 
     opencl = OpenCLService(scratch, load_problem)
     runs = RunService(opencl, scratch, server.announce)

@@ -17,8 +17,8 @@ from heddle.diagnostics import Diagnostic
 from heddle.errors import HeddleError
 from heddle.processes import OutputCallback, ProcessResult
 from heddle.project.model import ExpectedOutput
-from heddle.running.printed import output_problem, whole_text
-from heddle.running.program_results import KernelTimes, ProgramRun
+from heddle.running.executables.printed import output_problem, whole_text
+from heddle.running.executables.results import KernelTimes, ProgramRun
 from heddle.running.tracing import log
 from heddle.running.tracing.attach import attach
 from heddle.running.tracing.linkage import Linkage

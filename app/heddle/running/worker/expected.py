@@ -16,10 +16,10 @@ import numpy as np
 from heddle.errors import InputError, suggestion
 from heddle.project.expressions import evaluate
 from heddle.project.model import Expectation
-from heddle.running.bench.inputs import blank, paired_leaves
 from heddle.running.datafiles import read_array
 from heddle.running.datafiles.fitting import Array, fit_type
 from heddle.running.plan import BufferSpec
+from heddle.running.worker.inputs import blank, paired_leaves
 
 
 def expected_bytes(spec: BufferSpec, expectation: Expectation, names: Mapping[str, Any]) -> Array:

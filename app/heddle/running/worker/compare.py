@@ -8,9 +8,9 @@ import numpy as np
 
 from heddle.project.model import Expectation
 from heddle.running.arrays import leaves
-from heddle.running.bench.inputs import bits
 from heddle.running.datafiles.fitting import Array
 from heddle.running.results import Check, Mismatch
+from heddle.running.worker.inputs import bits
 
 _DEFAULT_RTOL = {2: 5e-3, 4: 1e-5, 8: 1e-12}
 _SHOWN = 20

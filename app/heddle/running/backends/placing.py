@@ -11,7 +11,7 @@ from heddle.cancel import CancelToken
 from heddle.errors import Cancelled, HeddleError
 from heddle.running.backends import Backend, Buffers, Done, Work
 from heddle.running.backends.roster import SELECTED, Roster
-from heddle.running.names import Scope
+from heddle.running.resolving.names import Scope
 from heddle.running.results import Placed, StepResult
 
 

@@ -14,8 +14,8 @@ from heddle.project.outline import Keys
 from heddle.running import plan
 from heddle.running.functions import OUTPUT, Call, configure, operator_named
 from heddle.running.functions.validation import resolve_buffers
-from heddle.running.launches import find_kernel, resolve_launch
-from heddle.running.names import Scope
+from heddle.running.resolving.launches import find_kernel, resolve_launch
+from heddle.running.resolving.names import Scope
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from heddle.devices.signatures import DataType, Kernel, Parameter
 from heddle.errors import InputError, suggestion
 from heddle.project.outline import Keys
 from heddle.running import plan
-from heddle.running.names import Scope
-from heddle.running.packing import pack
+from heddle.running.resolving.names import Scope
+from heddle.running.resolving.packing import pack
 
 _IMAGE_AXES = {"image1d_t": 1, "image2d_t": 2, "image3d_t": 3, "image1d_array_t": 2, "image2d_array_t": 3}
 

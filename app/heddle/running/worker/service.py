@@ -14,15 +14,15 @@ from heddle.devices.protocol import Phase
 from heddle.devices.server import DriverFault, Handlers, captured_printf
 from heddle.errors import HeddleError
 from heddle.running import plan
-from heddle.running.bench.data import BadData, Data
-from heddle.running.bench.guards import GuardedMemory
-from heddle.running.bench.launcher import Announce, Bound, run_once, time_steps
-from heddle.running.bench.memory import Memory
-from heddle.running.bench.passes import typical_pass
-from heddle.running.bench.picture import draw_errors
-from heddle.running.bench.simulator import Simulator
 from heddle.running.datafiles.fitting import Array
 from heddle.running.results import Check
+from heddle.running.worker.data import BadData, Data
+from heddle.running.worker.guards import GuardedMemory
+from heddle.running.worker.launcher import Announce, Bound, run_once, time_steps
+from heddle.running.worker.memory import Memory
+from heddle.running.worker.passes import typical_pass
+from heddle.running.worker.picture import draw_errors
+from heddle.running.worker.simulator import Simulator
 
 _COPY_SECONDS = 600
 _OUT_OF_MEMORY = (cl.status_code.MEM_OBJECT_ALLOCATION_FAILURE, cl.status_code.OUT_OF_HOST_MEMORY)

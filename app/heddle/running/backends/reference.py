@@ -24,12 +24,12 @@ from heddle.running.arrays import view
 from heddle.running.backends import Buffers, Work
 from heddle.running.backends.oclgrind import BUDGET, OclgrindBackend, find_oclgrind
 from heddle.running.backends.opencl import OpenCLBackend
+from heddle.running.backends.placing import run_steps
 from heddle.running.datafiles.fitting import Array
 from heddle.running.functions import OUTPUT
-from heddle.running.placing import run_steps
 from heddle.running.recipes import strict
+from heddle.running.resolving.steps import FunctionUse
 from heddle.running.stations import WORKER_MODULE, Station
-from heddle.running.steps import FunctionUse
 from heddle.storage import atomic_writer, digest
 from heddle.toolchains.store import vendor_folders
 

@@ -1,7 +1,7 @@
 import pytest
 
 from heddle.project.model import ExpectedOutput
-from heddle.running.printed import output_problem
+from heddle.running.executables.printed import output_problem
 
 
 @pytest.mark.parametrize(
