@@ -7,7 +7,7 @@ import pytest
 
 from heddle import storage
 
-FIXTURE = Path(__file__).parents[2] / "fixtures" / "recovery-v1.unsaved"
+FIXTURE = Path(__file__).parents[3] / "fixtures" / "recovery-v1.unsaved"
 TYPE_AND_WAIT = """
 import sys, pathlib
 from PySide6.QtTest import QTest
