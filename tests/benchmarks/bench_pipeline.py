@@ -16,6 +16,7 @@ from PySide6.QtWidgets import QApplication
 from heddle.build.cache import Cache
 from heddle.build.executor import execute
 from heddle.ui import theme
+from heddle.ui.interpreter import favour_ui_thread
 from heddle.ui.pipeline.pane import PipelinePane
 from heddle.ui.tasks import Tasks
 
@@ -76,6 +77,7 @@ def measure(root, sources):
 if __name__ == "__main__":
     app = QApplication([])
     theme.apply("dark")
+    favour_ui_thread(app)
     worst = 0.0
     for sources in (1, 10, 50):
         with tempfile.TemporaryDirectory() as name:

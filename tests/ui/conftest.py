@@ -4,7 +4,7 @@ import pytest
 from PySide6.QtCore import QEvent, QTimer
 from PySide6.QtWidgets import QApplication, QMessageBox
 
-from heddle.ui.collector import collect_on_ui_thread
+from heddle.ui.interpreter import collect_on_ui_thread
 
 
 @pytest.fixture(scope="module", autouse=True)

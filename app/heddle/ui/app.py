@@ -18,9 +18,6 @@ from heddle.system.libraries import qt_library_problem
 if TYPE_CHECKING:
     from heddle.ui.window.main_window import MainWindow
 
-# Qt gives up the interpreter at many calls; at the usual 5 ms, a busy thread makes each of them wait.
-_SWITCH_SECONDS = 0.0005
-
 
 def launch(path: Path | None) -> int:
     """Open the window and return its exit status. Raises HeddleError where no window can open."""
@@ -43,9 +40,9 @@ def start(path: Path | None) -> MainWindow:
         from PySide6.QtWidgets import QApplication
     except ImportError as error:
         raise HeddleError(f"The window needs PySide6-Essentials, which did not load: {error}.") from None
-    from heddle.ui.collector import collect_on_ui_thread
     from heddle.ui.focus_ring import FocusRings
     from heddle.ui.icons import application_icon
+    from heddle.ui.interpreter import favour_ui_thread
     from heddle.ui.window.main_window import MainWindow
 
     QApplication.setApplicationName("Heddle")
@@ -54,14 +51,12 @@ def start(path: Path | None) -> MainWindow:
     if QApplication.instance() is None:
         QApplication(["heddle", "-style", "Fusion"])
     QApplication.setWindowIcon(application_icon())
-    sys.setswitchinterval(_SWITCH_SECONDS)
     window = MainWindow()
     FocusRings(window)
     catch_exceptions(lambda error: window.workbench.tasks.post(lambda: window.notices.report(error)))
     logfile.record(f"Heddle {__version__} opened its window")
     window.begin(path)
-    gc.freeze()
-    collect_on_ui_thread(window)
+    favour_ui_thread(window)
     return window
 
 

@@ -76,11 +76,12 @@ def built(workspace: Workspace, selection: Selection, cancel: CancelToken, liste
 
 def kernels_of(result: BuildResult) -> list[Kernel]:
     """The kernels of a successful OpenCL build. A library has none, and nor have the other models."""
-    from heddle.build.offline.program import offline_kernels
-
     if isinstance(result, RemoteBuild):
         return result.kernels
-    if result.ok and (kernels := offline_kernels(result.graph)) is not None:
-        return kernels
-    is_program = result.graph.output.name.endswith(".program.json")
-    return read_program(result.graph.output).kernels if result.ok and is_program else []
+    if not result.ok:
+        return []
+    if result.graph.output.name.endswith(".program.json"):
+        return read_program(result.graph.output).kernels
+    from heddle.build.offline.program import offline_kernels
+
+    return offline_kernels(result.graph) or []

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import html
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QHelpEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QToolTip, QWidget
 
-from heddle.build.drawing import Drawing, to_dot
+from heddle.build.drawing import Drawing, Sizes
 from heddle.cancel import CancelToken
 from heddle.ui import theme
 from heddle.ui.graph.background import Latest
@@ -31,6 +31,15 @@ _DIRECTIONS: dict[int, tuple[int, int]] = {
 _ZOOM_KEYS: dict[int, int] = {Qt.Key.Key_Plus: 1, Qt.Key.Key_Equal: 1, Qt.Key.Key_Minus: -1}
 
 
+def _shape(drawing: Drawing, sizes: Sizes) -> Hashable:
+    """All that decides where things go."""
+    return (
+        tuple((node.id, node.cluster, sizes[node.id]) for node in drawing.nodes),
+        tuple((edge.tail, edge.head, edge.label, edge.both_ways, edge.id) for edge in drawing.edges),
+        tuple((each.id, each.parent, each.lane, sizes[each.id]) for each in drawing.clusters),
+    )
+
+
 class GraphView(Canvas):
     """Signals carry the id of a node, an edge or a foldable cluster; an empty id means none."""
 
@@ -46,9 +55,9 @@ class GraphView(Canvas):
         self.selected = ""
         self._fonts = Fonts(self.font())
         self._picture = Picture(self.drawing, Layout(), self._fonts)
-        self._shape = ""
+        self._shape: Hashable = None
         self._message = ""
-        self._layouts: dict[str, Layout] = {}
+        self._layouts: dict[Hashable, Layout] = {}
         self._layout_work, self._export_work = Latest(self), Latest(self)
         self._layout_work.finished.connect(self._take_layout)
         self._layout_work.failed.connect(self.show_message)
@@ -68,13 +77,13 @@ class GraphView(Canvas):
         self.set_bounds(QRectF())
 
     def clear(self, message: str) -> None:
-        self.drawing, self._shape = Drawing(), ""
+        self.drawing, self._shape = Drawing(), None
         self.show_message(message)
 
     def show_drawing(self, drawing: Drawing) -> None:
         """The old picture stays until the new layout is ready. The same shape needs none."""
         sizes = self._fonts.measure(drawing)
-        shape = to_dot(drawing, sizes)
+        shape = _shape(drawing, sizes)
         self.drawing, changed, self._shape = drawing, shape != self._shape, shape
         layout = self._layouts.get(shape)
         if layout and changed:

@@ -59,14 +59,14 @@ class PipelinePane(QWidget):
         self._bar.setContentsMargins(6, 1, 2, 1)
         self._bar.setSpacing(0)
         self._bar.addWidget(self.summary, 1)
-        self._fold_actions = [
-            self._add_action("Expand all", "Expand All Pipeline Groups", lambda: self._fold_all(False)),
-            self._add_action("Collapse all", "Collapse All Pipeline Groups", lambda: self._fold_all(True)),
+        self._fold_buttons = [
+            self._add_button("Expand all", "Expand All Pipeline Groups", lambda: self._fold_all(False)),
+            self._add_button("Collapse all", "Collapse All Pipeline Groups", lambda: self._fold_all(True)),
         ]
-        self._add_action("−", "Zoom Out of Pipeline", lambda: self.view.zoom_by(-1))
-        self._add_action("+", "Zoom In to Pipeline", lambda: self.view.zoom_by(1))
-        self._add_action("Fit", "Fit Pipeline to Pane", self.view.fit)
-        self._add_action("Export…", "Export Pipeline Diagram…", self.export_dialog)
+        self._add_button("−", "Zoom Out of Pipeline", lambda: self.view.zoom_by(-1))
+        self._add_button("+", "Zoom In to Pipeline", lambda: self.view.zoom_by(1))
+        self._add_button("Fit", "Fit Pipeline to Pane", self.view.fit)
+        self._add_button("Export…", "Export Pipeline Diagram…", self.export_dialog)
         self._arrange()
         self.show_graph(None, self._root)
 
@@ -87,8 +87,9 @@ class PipelinePane(QWidget):
             self._finished, self._critical = None, []
         diagram = self._diagram
         for action in self.actions():
-            action.setEnabled(bool(diagram and (diagram.folds or action not in self._fold_actions)))
-        for button in self._fold_buttons():
+            action.setEnabled(diagram is not None)
+        for button in self._fold_buttons:
+            button.defaultAction().setEnabled(bool(diagram and diagram.folds))
             button.setVisible(bool(diagram and diagram.folds))
         self.details.setVisible(diagram is not None)
         if not diagram or not (self.view.selected in diagram.stages or self.view.selected in diagram.files):
@@ -151,7 +152,7 @@ class PipelinePane(QWidget):
             layout.setSpacing(0)
         self.setFocusProxy(self.view)
 
-    def _add_action(self, short: str, name: str, slot: Callable[[], None]) -> QAction:
+    def _add_button(self, short: str, name: str, slot: Callable[[], None]) -> QToolButton:
         action = QAction(name, self, iconText=short, toolTip=name.rstrip("…"))
         action.triggered.connect(slot)
         self.addAction(action)
@@ -159,14 +160,7 @@ class PipelinePane(QWidget):
         button.setAccessibleName(name)
         button.setDefaultAction(action)
         self._bar.addWidget(button)
-        return action
-
-    def _fold_buttons(self) -> list[QToolButton]:
-        return [
-            button
-            for button in self.findChildren(QToolButton)
-            if button.defaultAction() in self._fold_actions
-        ]
+        return button
 
     def _folded(self, diagram: Diagram) -> set[str]:
         at_first = diagram.folded_at_first()
