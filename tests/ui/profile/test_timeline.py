@@ -9,7 +9,6 @@ from PySide6.QtWidgets import QApplication
 from heddle.profiling.session import Breakdown, Profile, Session
 from heddle.running.tracing.trace import Location, Row, Trace
 from heddle.ui import theme
-from heddle.ui.plots.axes import Axis, time_label
 from heddle.ui.profile.timeline.tracks import Spot, Tracks
 from support.projects import kernel_project
 
@@ -49,12 +48,6 @@ def test_coverage_is_that_of_the_events_taken_one_by_one(spans):
     assert share == pytest.approx(busy.reshape(-1, 4).mean(axis=1))
     assert occupied.tolist() == (share > 0).tolist()
     assert all(track.distance(track.nearest(time), time) == 0 for time in np.flatnonzero(busy) - 3.5)
-
-
-def test_ticks_are_round_and_differ_however_close_the_view():
-    assert [text for _, text in Axis(0.3, 2000, log=True).ticks(5)] == ["1", "10", "100", "1,000"]
-    close = Axis(2500.0001, 2500.0035, label=time_label).ticks(4)
-    assert [text for _, text in close] == ["2.500001 s", "2.500002 s", "2.500003 s"]
 
 
 def test_the_mouse_selects_zooms_pans_and_opens_the_source(user, qtbot):

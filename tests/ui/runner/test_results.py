@@ -50,12 +50,11 @@ def test_millions_of_elements_as_a_table_and_a_plot(user):
     user.choose("Contents", "Difference")
     user.choose("View", "Plot")
     plot = user.find("Buffer plot").plot
-    user.wait(lambda: plot.listDataItems()[0].yData is not None)
-    places, values = plot.listDataItems()[0].getOriginalDataset()
-    assert len(places) < 2000
-    assert values.min() == -1234572  # one wrong element among millions still shows
-    plot.setXRange(1234560, 1234570, padding=0)
-    user.wait(lambda: 1234567 in plot.listDataItems()[0].getOriginalDataset()[0])
+    user.wait(lambda: len(plot.curves) == 1)
+    assert len(plot.curves[0].places) < 2000
+    assert min(plot.curves[0].values) == -1234572  # one wrong element among millions still shows
+    plot.look_at(1234560, 10)
+    user.wait(lambda: 1234567 in plot.curves[0].places)
 
 
 def test_vectors_and_structs_come_apart_and_pictures_have_colour(user):

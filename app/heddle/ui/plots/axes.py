@@ -21,6 +21,15 @@ def plain_label(value: float, step: float) -> str:
     return f"{value:,.{_decimals(step)}f}"
 
 
+def number_label(value: float, step: float) -> str:
+    """For values of any size."""
+    if not value:
+        return "0"
+    if 1e-4 <= abs(value) < 1e9:
+        return plain_label(value, step)
+    return f"{value:.{_decimals(step / 10.0 ** math.floor(math.log10(abs(value)) + 1e-9))}e}"
+
+
 def time_label(milliseconds: float, step: float) -> str:
     """With the digits that tell it from a neighbour `step` away."""
     if not milliseconds:

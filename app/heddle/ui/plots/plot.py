@@ -48,6 +48,7 @@ class Plot(QWidget):
         self.setAccessibleName(name)
         self.setMinimumSize(180, 90)
         self._axes: tuple[Axis, Axis] | None = None
+        self.frame: Frame | None = None  # as last painted
         theme.notifier.changed.connect(self.update)
 
     def set_axes(self, x: Axis, y: Axis, description: str) -> None:
@@ -66,14 +67,16 @@ class Plot(QWidget):
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), theme.current().color("base"))
             if self._axes:
-                frame = self._draw_axes(painter, *self._axes)
+                self.frame = self._draw_axes(painter, *self._axes)
                 painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-                self.draw(painter, frame)
+                self.draw(painter, self.frame)
 
     def _draw_axes(self, painter: QPainter, x: Axis, y: Axis) -> Frame:
         metrics, colors, whole = self.fontMetrics(), theme.current(), QRectF(self.rect())
         line, width = metrics.height(), metrics.horizontalAdvance
-        area = whole.adjusted(0, line + 2 * _GAP, -2 * _GAP, -line * (2 if x.title else 1) - _GAP)
+        area = whole.adjusted(
+            0, line * bool(y.title) + 2 * _GAP, -2 * _GAP, -line * (2 if x.title else 1) - _GAP
+        )
         levels = y.ticks(area.height() / (1.5 * line))
         area.setLeft(max((width(text) for _, text in levels), default=0) + 2 * _GAP)
         frame = Frame(area, x, y)

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import math
 import re
-from importlib import import_module
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLineEdit, QSpinBox, QStackedWidget, QWidget
@@ -14,12 +12,10 @@ from heddle.errors import HeddleError, InputError
 from heddle.ui.runner.results.channels import Channels
 from heddle.ui.runner.results.image import BufferImage, natural_width, paint
 from heddle.ui.runner.results.latest import Latest
+from heddle.ui.runner.results.plot import BufferPlot
 from heddle.ui.runner.results.table import BufferTable
 from heddle.ui.tasks import Tasks
 from heddle.ui.widgets import fill, hint, named, pack
-
-if TYPE_CHECKING:
-    from heddle.ui.runner.results.plot import BufferPlot
 
 _ALL = "All"
 _MAX_SPIN = 2**31 - 1
@@ -32,7 +28,6 @@ class Viewer(QStackedWidget):
 
     def __init__(self, tasks: Tasks) -> None:
         super().__init__()
-        self._tasks = tasks
         self._channels: Channels = {}
         self._shape: tuple[int, ...] = ()
         self._latest = Latest(tasks, self)
@@ -40,9 +35,9 @@ class Viewer(QStackedWidget):
         self._message = hint()
         self._message.setAccessibleName("Data message")
         self.table, self.image = BufferTable(), BufferImage()
-        self.plot: BufferPlot | None = None
+        self.plot = BufferPlot(tasks)
         self.image.hovered.connect(self.said)
-        for page in (self._message, self.table, self.image):
+        for page in (self._message, self.table, self.plot, self.image):
             self.addWidget(page)
 
         self._view = named(QComboBox(), "View")
@@ -69,8 +64,7 @@ class Viewer(QStackedWidget):
         self._channels = {}
         self.table.show_channels({})
         self.image.show_picture(None)
-        if self.plot:
-            self.plot.show_channels({})
+        self.plot.show_channels({})
         self._message.setText(text)
         self.setCurrentWidget(self._message)
 
@@ -122,17 +116,6 @@ class Viewer(QStackedWidget):
             width, layer = self._width.value(), self._layer.value()
             self._latest.start(lambda: paint(channels, width, layer), self.image.show_picture)
             self.setCurrentWidget(self.image)
-        elif self.plot:
+        else:
             self.plot.show_channels(channels)
             self.setCurrentWidget(self.plot)
-        else:
-            self._message.setText("Loading the plot…")
-            self.setCurrentWidget(self._message)
-            self._latest.start(lambda: import_module("pyqtgraph"), self._make_plot)
-
-    def _make_plot(self, _: object) -> None:
-        from heddle.ui.runner.results.plot import BufferPlot
-
-        self.plot = BufferPlot(self._tasks)
-        self.addWidget(self.plot)
-        self._draw()
