@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, TypeVar
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from heddle.analysis.language.client import Client, Health
+from heddle.analysis.language.client import Client
 from heddle.analysis.language.flags import SUFFIXES, Unit
 from heddle.analysis.language.reviews import Review
+from heddle.analysis.language.server import Health
 from heddle.analysis.language.text import Position, real
 from heddle.cancel import CancelToken
 from heddle.errors import Cancelled, HeddleError
