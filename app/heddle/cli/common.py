@@ -1,26 +1,32 @@
-"""The arguments that choose a project and a part of it."""
+"""What the commands share: the arguments that choose a project, opening it, and showing progress."""
 
 from __future__ import annotations
 
 import argparse
 import sys
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from heddle.build.results import StageResult
+from heddle.cancel import CancelToken
+from heddle.cli.parser import add_path
 from heddle.cli.report import terminal
-from heddle.errors import InputError
+from heddle.devices.info import Device
+from heddle.errors import HeddleError, InputError
 from heddle.workspace.events import Event, Listener, Output, Progress, ignore
 from heddle.workspace.selection import Selection
 from heddle.workspace.workspace import Workspace, device_pool
 
+_PROJECT = "a project folder, its heddle.toml or a source file (default: this folder)"
 
-def add_selection(parser: argparse.ArgumentParser) -> None:
-    help_path = "a project folder, its heddle.toml or a source file (default: this folder)"
-    parser.add_argument("path", nargs="?", type=Path, default=Path(), metavar="PATH", help=help_path)
-    parser.add_argument("--target", metavar="NAME")
-    parser.add_argument("--run", metavar="NAME")
+
+def add_selection(parser: argparse.ArgumentParser, path: str = _PROJECT) -> None:
+    add_path(parser, path)
+    parser.add_argument(
+        "--target", metavar="NAME", help="default: the run's, or the first that is no library"
+    )
+    parser.add_argument("--run", metavar="NAME", help="default: the target's first")
     parser.add_argument("--untuned", action="store_true", help="leave the tuner's stored winner aside")
     parser.add_argument("--configuration", "--config", metavar="NAME", help="debug, release or your own")
     parser.add_argument(
@@ -36,11 +42,10 @@ def add_selection(parser: argparse.ArgumentParser) -> None:
 
 
 def add_program_arguments(parser: argparse.ArgumentParser) -> None:
-    """`program_arguments` becomes what follows `--`."""
     help_env = "set an environment variable for an executable"
     parser.add_argument("--env", action="append", default=[], metavar="NAME=VALUE", help=help_env)
     parser.epilog = "What follows -- replaces an executable's arguments."
-    parser.set_defaults(program_arguments=[])
+    parser.set_defaults(passes_on=True)
 
 
 def environment_from(args: argparse.Namespace) -> dict[str, str]:
@@ -80,6 +85,15 @@ def is_executable(path: Path) -> bool:
 def opened(args: argparse.Namespace) -> Iterator[Workspace]:
     with closing(device_pool()) as devices:
         yield Workspace.open(args.path, devices)
+
+
+def device_if_any(workspace: Workspace, wanted: str | None, cancel: CancelToken) -> Device | None:
+    """For work that can be done on a machine with no device. One that was asked for must exist."""
+    if wanted:
+        return workspace.devices.choose(wanted, cancel)
+    with suppress(HeddleError):
+        return workspace.devices.choose(None, cancel)
+    return None
 
 
 @contextmanager

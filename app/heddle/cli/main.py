@@ -7,15 +7,17 @@ import importlib
 import os
 import signal
 import sys
+from dataclasses import replace
 from pathlib import Path
-from typing import NoReturn
 
 import heddle
 from heddle import logfile
-from heddle.cli.report import Report
-from heddle.errors import Cancelled, HeddleError, InputError, suggestion
+from heddle.cli.parser import CommandParser, Parser
+from heddle.cli.report import STOPPED, Report, drop_output, prepare_streams
+from heddle.errors import HeddleError, InputError, suggestion
 
-# Each is a module in commands/, imported only when it is used.
+# Each is a module in commands/, imported only when it is used. Its ALWAYS, if it has one,
+# holds the fields that its JSON has even after a failure.
 COMMANDS = {
     "new": "create a project",
     "devices": "list the devices",
@@ -40,12 +42,6 @@ COMMANDS = {
     "doctor": "test the drivers and tools, and say how to mend each gap",
     "inspect": "list and extract the images of a fat binary",
 }
-_INTERRUPTED = 130
-
-
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise InputError(f"{message[:1].upper()}{message[1:]}. See '{self.prog} --help'.")
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -53,44 +49,58 @@ def main(argv: list[str] | None = None) -> int:
     as_json = "--json" in arguments[: arguments.index("--") if "--" in arguments else None]
     if arguments[:1] == ["--json"]:
         arguments = [*arguments[1:2], "--json", *arguments[2:]]
+    if arguments[:1] == ["help"] and not os.path.lexists("help"):
+        arguments = [*arguments[1:], "--help"]
+    name = arguments[0] if arguments and arguments[0] in COMMANDS else None
+    prepare_streams()
+    always: dict[str, object] = {}
     try:
-        if not arguments or arguments[0] not in COMMANDS:
+        if name is None:
             return _open_window(arguments)
-        report = _execute(arguments[0], arguments[1:])
-    except HeddleError as error:
-        report = Report.of(error)
-    except KeyboardInterrupt:
-        report = Report(error=Cancelled().message, status=_INTERRUPTED)
-    except Exception as error:
-        if os.environ.get("HEDDLE_DEBUG"):
-            raise
-        report = Report.of(logfile.explain(error))
-    if report.error and arguments and arguments[0] in COMMANDS:  # not its arguments, which may hold secrets
-        logfile.record(f"heddle {arguments[0]}: {report.error}")
+        _end_like_ctrl_c()
+        command = importlib.import_module(f"heddle.cli.commands.{name}")
+        always = getattr(command, "ALWAYS", {})
+        parser = CommandParser(prog=f"heddle {name}", description=command.__doc__)
+        command.configure(parser)
+        report: Report = command.execute(parser.parse(arguments[1:]))
+    except (Exception, KeyboardInterrupt) as error:
+        report = _failure(error)
+    if report.error:
+        report = replace(report, fields=always | report.fields)
     try:
         report.print(as_json=as_json)
-    except BrokenPipeError:  # as in `heddle devices | head -1`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (Exception, KeyboardInterrupt) as error:
+        drop_output()
+        if not isinstance(error, BrokenPipeError):  # `heddle devices | head -1` has not failed
+            report = _failure(error)
+        report.print_error()
+    if name and report.error:  # not its arguments, which may hold secrets
+        logfile.record(f"heddle {name}: {report.error}")
     return report.status if report.error else 0
 
 
-def _execute(name: str, arguments: list[str]) -> Report:
-    command = importlib.import_module(f"heddle.cli.commands.{name}")
-    parser = _Parser(prog=f"heddle {name}", description=command.__doc__, allow_abbrev=False)
-    command.configure(parser)
-    parser.add_argument("--json", action="store_true", help="print one JSON document")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that children are stopped too
-    args = argparse.Namespace()
-    if "--" in arguments and parser.get_default("program_arguments") is not None:
-        split = arguments.index("--")
-        arguments, args.program_arguments = arguments[:split], arguments[split + 1 :]
-    report: Report = command.execute(parser.parse_args(arguments, args))
-    return report
+def _end_like_ctrl_c() -> None:
+    """So that a kill or a closed terminal stops the children too, unless nohup has said otherwise."""
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(ending) == signal.SIG_DFL:
+            signal.signal(ending, signal.default_int_handler)
+
+
+def _failure(error: Exception | KeyboardInterrupt) -> Report:
+    if isinstance(error, KeyboardInterrupt):
+        return STOPPED
+    if isinstance(error, BrokenPipeError):
+        return Report(error="Stopped, because nothing reads the output any more.")
+    if isinstance(error, HeddleError):
+        return Report.of(error)
+    if os.environ.get("HEDDLE_DEBUG") and not isinstance(error, OSError):
+        raise error
+    return Report.of(logfile.explain(error))
 
 
 def _open_window(arguments: list[str]) -> int:
     listing = "\n".join(f"  {name:<11}{summary}" for name, summary in COMMANDS.items())
-    parser = _Parser(
+    parser = Parser(
         prog="heddle",
         usage="heddle [PATH]\n       heddle COMMAND [--json] ...",
         description="Open the window, or run a command without it.",

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import io
 import json
 import math
+import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from heddle.errors import HeddleError
+from heddle.diagnostics import Diagnostic
+from heddle.errors import Cancelled, HeddleError
 
 if TYPE_CHECKING:
     from rich.console import Console
-
-    from heddle.diagnostics import Diagnostic
 
 _SEVERITY_STYLES = {"error": "red", "warning": "yellow", "note": "dim"}
 
@@ -29,41 +33,63 @@ class Report:
     status: int = 1
 
     @classmethod
-    def of(
-        cls,
-        error: HeddleError,
-        fields: dict[str, object] | None = None,
-        show: Callable[[Console], None] | None = None,
-    ) -> Report:
-        return cls(fields or {}, show, str(error), error.exit_status)
+    def of(cls, error: HeddleError) -> Report:
+        """A failed build brings its compiler's diagnostics. Any other error is its own."""
+        logged = getattr(error, "diagnostics", [])
+        show = partial(print_diagnostics, diagnostics=logged) if logged else None
+        return cls(
+            {"diagnostics": logged or [Diagnostic.from_error(error)]}, show, str(error), error.exit_status
+        )
+
+    def failing(self, error: HeddleError) -> Report:
+        """For an error that came after the work, which is still reported. The first error stands."""
+        return self if self.error else replace(self, error=str(error), status=error.exit_status)
 
     def print(self, *, as_json: bool) -> None:
         if as_json:
-            print(
-                json.dumps(
-                    {"ok": self.error is None, "error": self.error, **_plain_fields(self.fields)}, indent=2
-                )
-            )
-        elif self.show:
+            document = {"ok": self.error is None, "error": self.error, **_plain_fields(self.fields)}
+            print(json.dumps(document, indent=2), flush=True)
+            return
+        if self.show:
             self.show(terminal())
         sys.stdout.flush()
-        if self.error and not as_json:
-            print(f"heddle: {self.error}", file=sys.stderr)
+        self.print_error()
+
+    def print_error(self) -> None:
+        if self.error:
+            with suppress(OSError):
+                print(f"heddle: {self.error}", file=sys.stderr)
+
+
+STOPPED = Report(error=Cancelled().message, status=130)
+
+
+def prepare_streams() -> None:
+    """A stream that was closed, or whose encoding lacks a character, must not end the command."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115 (until the process ends)
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors in ("strict", "surrogateescape"):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def drop_output() -> None:
+    """Or Python would try again at its exit to write what is buffered."""
+    with Path(os.devnull).open("wb") as nowhere:
+        os.dup2(nowhere.fileno(), sys.stdout.fileno())
 
 
 def terminal(*, stderr: bool = False) -> Console:
     """Prints text as it is: names and logs are never markup."""
     from rich.console import Console
 
+    class Terminal(Console):
+        def on_broken_pipe(self) -> None:
+            raise BrokenPipeError  # rich would exit with 1, whatever the command found
+
     piped = not (sys.stderr if stderr else sys.stdout).isatty()
-    return Console(
-        stderr=stderr,
-        markup=False,
-        highlight=False,
-        emoji=False,
-        soft_wrap=True,
-        width=200 if piped else None,
-    )
+    width = 200 if piped else None
+    return Terminal(stderr=stderr, markup=False, highlight=False, emoji=False, soft_wrap=True, width=width)
 
 
 def print_table(console: Console, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -75,6 +101,13 @@ def print_table(console: Console, headings: Sequence[str], rows: Iterable[Sequen
     for row in rows:
         table.add_row(*map(str, row))
     console.print(table, soft_wrap=False)
+
+
+def print_filled_columns(console: Console, headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    kept = [index for index in range(len(headings)) if any(row[index] for row in rows)]
+    print_table(
+        console, [headings[index] for index in kept], ([row[index] for index in kept] for row in rows)
+    )
 
 
 def print_diagnostics(console: Console, diagnostics: Iterable[Diagnostic]) -> None:

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import argparse
 import time
 from collections.abc import Callable
 from contextlib import suppress
 
 from heddle.cancel import CancelToken
-from heddle.cli.report import Report, terminal
-from heddle.errors import Cancelled
+from heddle.cli.report import STOPPED, Report, terminal
 from heddle.running.executables.results import ProgramRun
 from heddle.running.results import KernelRun
 from heddle.workspace.watching import History, Timing, stamps, wait_for_save
@@ -18,11 +16,11 @@ from heddle.workspace.workspace import Workspace
 Round = tuple[Report, KernelRun | ProgramRun | None]
 
 
-def watch(workspace: Workspace, args: argparse.Namespace, run_once: Callable[[], Round]) -> Report:
+def watch(workspace: Workspace, run_once: Callable[[], Round], *, as_json: bool) -> Report:
     """Until Ctrl+C. The report is the last round's, with a line for each in `rounds`."""
     document, cancel, history = workspace.document, CancelToken(), History()
-    console = terminal(stderr=args.json)
-    report = Report.of(Cancelled())
+    console = terminal(stderr=as_json)
+    report = STOPPED
     rounds: list[dict[str, object]] = []
     with suppress(KeyboardInterrupt):
         while True:
@@ -31,13 +29,13 @@ def watch(workspace: Workspace, args: argparse.Namespace, run_once: Callable[[],
             timing, change = (Timing.of(result), history.add(result)) if result else (None, None)
             rounds.append(
                 {
-                    "verdict": report.fields["verdict"],
+                    "verdict": report.fields.get("verdict", "fail"),
                     "error": report.error,
                     "time_ms": timing and timing.ms,
                     "last_ms": change and change.last.ms,
                 }
             )
-            if not args.json:
+            if not as_json:
                 report.print(as_json=False)
             if change:
                 console.print(f"Time: {change}", style="bold")

@@ -43,6 +43,11 @@ class Target(Table, frozen=True):
     host_link_flags: list[str] = []
 
     @property
+    def is_built_by_driver(self) -> bool:
+        """Every other target needs a toolchain."""
+        return self.model == "opencl" and not self.offload
+
+    @property
     def is_offline_opencl(self) -> bool:
         return self.model == "opencl" and bool(self.offload)
 

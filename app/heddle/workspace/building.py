@@ -26,7 +26,7 @@ class BuildFailed(HeddleError):
     def __init__(self, result: BuildResult) -> None:
         first = next((each for each in result.diagnostics if each.severity == "error"), None)
         super().__init__(f"The build failed: {first}" if first else "The build failed.")
-        self.result = result
+        self.result, self.diagnostics = result, result.diagnostics
 
 
 def toolchain_for(request: BuildRequest, cancel: CancelToken) -> Toolchain:

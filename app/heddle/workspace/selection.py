@@ -52,6 +52,12 @@ def runs_executable(project: Project, selection: Selection) -> bool:
     return target.effective_kind == "executable" and not has_steps and selection.kernel is None
 
 
+def uses_device(project: Project, selection: Selection) -> bool:
+    """An executable chooses its own device. An OpenCL one does too, but is shown only the selected driver."""
+    target = project.targets[complete(project, selection).target or ""]
+    return target.is_offline_opencl or not runs_executable(project, selection)
+
+
 def require_known(noun: str, name: str, known: Collection[str]) -> None:
     if name not in known:
         raise InputError(f"There is no {noun} '{name}'.{suggestion(name, known)}")

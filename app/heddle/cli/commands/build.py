@@ -11,13 +11,13 @@ from heddle.build.results import BuildResult, StageResult, format_seconds
 from heddle.cancel import CancelToken
 from heddle.cli.common import add_selection, opened, progress, selection_from
 from heddle.cli.report import Report, print_diagnostics, print_table
-from heddle.diagnostics import Diagnostic
-from heddle.errors import HeddleError
 from heddle.workspace.building import BuildFailed, build
 from heddle.workspace.configuring import check_overrides
 
 if TYPE_CHECKING:
     from rich.console import Console
+
+ALWAYS: dict[str, object] = {"diagnostics": [], "stages": [], "output": None}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -29,10 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> Report:
-    try:
-        result = _build(args)
-    except HeddleError as error:
-        return Report.of(error, {"diagnostics": [Diagnostic.from_error(error)], "stages": [], "output": None})
+    result = _build(args)
 
     def show(console: Console) -> None:
         rows = [

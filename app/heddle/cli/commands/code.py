@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import re
 from collections.abc import Iterable
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,10 +14,11 @@ from heddle.analysis.language import flags, queries
 from heddle.analysis.language.client import Client
 from heddle.analysis.language.text import Edit, Place, Position, applied, real
 from heddle.cancel import CancelToken
-from heddle.cli.common import add_selection, selection_from
+from heddle.cli.common import add_selection, device_if_any, selection_from
+from heddle.cli.parser import HERE
 from heddle.cli.report import Report, print_diagnostics
 from heddle.devices.info import Device
-from heddle.errors import HeddleError, InputError
+from heddle.errors import InputError
 from heddle.project.model import FILE_NAME
 from heddle.storage import write_together
 from heddle.units import counted
@@ -37,8 +38,7 @@ _AT_A_PLACE = {
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="a source or header")
-    add_selection(parser)
-    parser.set_defaults(path=None)
+    add_selection(parser, "the project (default: the one around FILE)")
     what = parser.add_mutually_exclusive_group()
     what.add_argument("--check", action="store_true", help="list its errors and warnings (the default)")
     what.add_argument("--outline", action="store_true", help="list what it declares")
@@ -56,7 +56,8 @@ def execute(args: argparse.Namespace) -> Report:
         raise InputError("This is not an OpenCL, C, C++ or CUDA file.", file=path)
     client = Client(find_server(cancel), serial=args.complete is not None)
     with closing(client), closing(device_pool()) as devices:
-        workspace = Workspace.open(args.path or _project_of(args.file.absolute()), devices)
+        project = _project_of(args.file.absolute()) if args.path is HERE else args.path
+        workspace = Workspace.open(project, devices)
         selection = selection_from(args)
         code = Code(client, workspace, selection, _device(workspace, selection, cancel), cancel)
         client.update(path, lines, code.unit(path))
@@ -71,12 +72,8 @@ def _project_of(file: Path) -> Path:
 
 
 def _device(workspace: Workspace, selection: Selection, cancel: CancelToken) -> Device | None:
-    if selection.device:
-        return workspace.devices.choose(selection.device, cancel)
-    if any(each.model == "opencl" and not each.offload for each in workspace.project.targets.values()):
-        with suppress(HeddleError):  # code can be read on a machine with no device
-            return workspace.devices.choose(None, cancel)
-    return None
+    matters = selection.device or any(each.is_built_by_driver for each in workspace.project.targets.values())
+    return device_if_any(workspace, selection.device, cancel) if matters else None
 
 
 def _said(fields: dict[str, object], lines: Iterable[str], otherwise: str = "Nothing found.") -> Report:
@@ -147,12 +144,13 @@ class _File:
         return at
 
     def _outline(self) -> Report:
+        found = queries.outline(self.client, self.path, self.cancel)
         rows = [
             {"name": s.name, "kind": s.kind, "detail": s.detail, "depth": s.depth, **_numbered(s.position)}
-            for s in queries.outline(self.client, self.path, self.cancel)
+            for s in found
         ]
-        form = "{line:>5}  {indent}{name}  {detail}".format
-        return _said({"symbols": rows}, (form(indent="  " * int(str(r["depth"])), **r) for r in rows))
+        lines = (f"{s.position.line + 1:>5}  {'  ' * s.depth}{s.name}  {s.detail}" for s in found)
+        return _said({"symbols": rows}, lines)
 
     def _fix(self) -> Report:
         """Where there is a choice of fixes, or two touch the same text, the user must decide."""

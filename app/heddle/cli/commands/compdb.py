@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from heddle.cancel import CancelToken
 from heddle.cli.common import opened
+from heddle.cli.parser import add_path
 from heddle.cli.report import Report, print_table
 from heddle.units import counted
 from heddle.workspace.compdb import export_database, import_database
@@ -24,12 +25,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     reading.add_argument("--into", type=Path, metavar="PATH", help="the project (default: the source tree)")
     reading.add_argument("--replace", action="store_true", help="replace targets of the same name")
     writing = actions.add_parser("export", help="write the commands of a project")
-    writing.add_argument("path", nargs="?", type=Path, default=Path(), metavar="PATH", help="the project")
+    add_path(writing)
     writing.add_argument("--output", "-o", type=Path, metavar="FILE", help="default: in the project's folder")
     writing.add_argument("--target", metavar="NAME", help="default: every target")
-    writing.add_argument("--configuration", "--config", metavar="NAME")
-    for action in (reading, writing):
-        action.add_argument("--json", action="store_true", default=argparse.SUPPRESS, help="print JSON")
+    writing.add_argument("--configuration", "--config", metavar="NAME", help="debug, release or your own")
 
 
 def execute(args: argparse.Namespace) -> Report:

@@ -21,16 +21,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_selection(parser)
     parser.add_argument("--kernel", metavar="NAME", help="run this kernel with default arguments")
     parser.epilog = "The option follows --, as in: heddle cost . -- -cl-fast-relaxed-math"
-    parser.set_defaults(program_arguments=[])
+    parser.set_defaults(passes_on=True)
 
 
 def execute(args: argparse.Namespace) -> Report:
-    if len(args.program_arguments) != 1:
+    if len(args.passed_on or ()) != 1:
         raise InputError("Name one option after --, as in: heddle cost . -- -cl-fast-relaxed-math")
     with opened(args) as workspace, progress(args) as listener:
-        cost = option_cost(
-            workspace, selection_from(args), args.program_arguments[0], CancelToken(), listener
-        )
+        cost = option_cost(workspace, selection_from(args), args.passed_on[0], CancelToken(), listener)
 
     def show(console: Console) -> None:
         print_table(console, cost.HEADINGS, [cost.without_option.cells, cost.with_option.cells])

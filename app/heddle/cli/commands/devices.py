@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from heddle.devices.pool import DevicePool
     from heddle.profiling.session import Peaks
 
+ALWAYS: dict[str, object] = {"devices": []}
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--verbose", "-v", action="store_true", help="show every property and limit")

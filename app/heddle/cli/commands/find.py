@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from heddle.cancel import CancelToken
+from heddle.cli.parser import add_path
 from heddle.cli.report import Report
 from heddle.errors import InputError
 from heddle.project.document import ProjectDocument
@@ -23,10 +24,11 @@ if TYPE_CHECKING:
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("text", metavar="TEXT")
-    help_path = "a project, any folder or one file (default: this folder)"
-    parser.add_argument("path", nargs="?", type=Path, default=Path(), metavar="PATH", help=help_path)
-    parser.add_argument("-i", "--ignore-case", action="store_true")
+    parser.add_argument("text", metavar="TEXT", help="what to find, within one line")
+    add_path(parser, "a project, any folder or one file (default: this folder)")
+    parser.add_argument(
+        "-i", "--ignore-case", action="store_true", help="match capitals and small letters alike"
+    )
     parser.add_argument("-w", "--word", action="store_true", help="whole words only")
     parser.add_argument(
         "--regex", action="store_true", help=r"TEXT is a pattern; \1 in NEW is its first group"
@@ -61,9 +63,9 @@ def execute(args: argparse.Namespace) -> Report:
 
 
 def _files(path: Path, cancel: CancelToken) -> tuple[Path, list[Path]]:
-    if path.is_dir() and not (path / FILE_NAME).exists():
+    if os.path.isdir(path) and not (path / FILE_NAME).exists():  # noqa: PTH112 (long names)
         return path, list(walk(path, cancel))
-    if path.is_file() and path.name != FILE_NAME:
+    if os.path.isfile(path) and path.name != FILE_NAME:  # noqa: PTH113
         return path.parent, [path]
     document = ProjectDocument.open(path)
     return document.root, project_files(document, cancel)

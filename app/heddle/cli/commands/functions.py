@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import argparse
 import shlex
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from heddle.cancel import CancelToken
-from heddle.cli.common import opened
+from heddle.cli.common import device_if_any, opened
+from heddle.cli.parser import add_path
 from heddle.cli.report import Report, print_table
 from heddle.workspace import gallery
 
@@ -18,18 +18,16 @@ if TYPE_CHECKING:
 
 def configure(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", metavar="ACTION")
-    listing = actions.add_parser("list", help="list the functions (the default)")
+    actions.add_parser("list", help="list the functions (the default)")
     showing = actions.add_parser("show", help="describe a function")
     copying = actions.add_parser("copy", help="add its source to a project, with a checked, tunable run")
     for action in (showing, copying):
-        action.add_argument("function", metavar="FUNCTION")
+        action.add_argument("function", metavar="FUNCTION", help="a name from the list")
     showing.add_argument("--source", action="store_true", help="print its OpenCL source instead")
-    copying.add_argument("path", nargs="?", type=Path, default=Path(), metavar="PATH", help="the project")
+    add_path(copying)
     copying.add_argument("--name", help="of the target, the run and the file (default: the function's)")
     copying.add_argument("--type", help="of the first input: float, char or int (default: its first)")
     copying.add_argument("--device", metavar="ID", help="the device that the first parameters should suit")
-    for action in (listing, showing, copying):
-        action.add_argument("--json", action="store_true", default=argparse.SUPPRESS, help="print JSON")
 
 
 def execute(args: argparse.Namespace) -> Report:
@@ -76,11 +74,11 @@ def _show(args: argparse.Namespace) -> Report:
 
 def _copy(args: argparse.Namespace) -> Report:
     with opened(args) as workspace:
-        device = workspace.devices.choose(args.device, CancelToken())
+        device = device_if_any(workspace, args.device, CancelToken())
         copied = gallery.copy_function(workspace.document, args.function, args.name, args.type, device)
     place = shlex.join([str(args.path), "--run", copied.name])
     lines = [f"Wrote {copied.source}", f"Run it:   heddle run {place}", f"Tune it:  heddle tune {place}"]
     return Report(
         {"target": copied.name, "run": copied.name, "source": copied.source, "notes": copied.notes},
-        lambda console: console.print("\n".join(lines + copied.notes), soft_wrap=True),
+        lambda console: console.print("\n".join(lines + copied.notes)),
     )

@@ -17,7 +17,7 @@ from heddle.build.results import format_seconds
 from heddle.cancel import CancelToken
 from heddle.cli.common import add_selection, opened, selection_from
 from heddle.cli.report import Report, print_table
-from heddle.errors import HeddleError, InputError, suggestion
+from heddle.errors import InputError, suggestion
 from heddle.project import discovery
 from heddle.project.model import FILE_NAME
 from heddle.units import counted
@@ -31,9 +31,11 @@ _LISTED = 20
 _LAID_OUT = Limits(roomy=60, nodes=300, edges=500)  # Graphviz needs minutes beyond this
 _WHOLE = Limits(roomy=10**9, nodes=10**9, edges=10**9)
 
+ALWAYS: dict[str, object] = {"files": [], "directories": [], "cycles": []}
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add_selection(parser)
+    add_selection(parser, "a project, a source file or a plain folder (default: this folder)")
     add = parser.add_argument
     add("--side", choices=SIDES, default="all", help="only what the host's or the device's compiler includes")
     add("--system", action="store_true", help="count system headers too")
@@ -54,13 +56,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="a plain folder's define",
     )
     parser.epilog = "Without --target or --run, every target of a project counts."
-
-
-def execute(args: argparse.Namespace) -> Report:
-    try:
-        return _report(args, CancelToken())
-    except HeddleError as error:
-        return Report.of(error, {"files": [], "directories": [], "cycles": []})
 
 
 def _is_project(path: Path) -> bool:
@@ -106,8 +101,8 @@ def _known(written: str, graph: IncludeGraph, *, folder: bool) -> str:
     return ending[0]
 
 
-def _report(args: argparse.Namespace, cancel: CancelToken) -> Report:
-    form = args.export and export_format(args.export)
+def execute(args: argparse.Namespace) -> Report:
+    form, cancel = args.export and export_format(args.export), CancelToken()
     found = _find(args, cancel)
     graph = found.graph
     focus = _known(args.focus, graph, folder=True) if args.focus else ""

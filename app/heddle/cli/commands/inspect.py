@@ -8,33 +8,29 @@ from typing import TYPE_CHECKING
 
 from heddle.analysis.binaries import Image, Inspection, extract_images, inspect_binary
 from heddle.cancel import CancelToken
-from heddle.cli.report import Report, print_table
-from heddle.errors import HeddleError
+from heddle.cli.report import Report, print_filled_columns
 from heddle.units import counted
 
 if TYPE_CHECKING:
     from rich.console import Console
 
+ALWAYS: dict[str, object] = {"images": []}
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("binary", type=Path, metavar="BINARY")
+    parser.add_argument("binary", type=Path, metavar="BINARY", help="the file to look into")
     parser.add_argument("--extract", type=Path, metavar="DIR", help="write each image, decompressed, to DIR")
 
 
 def execute(args: argparse.Namespace) -> Report:
     cancel = CancelToken()
-    try:
-        found = inspect_binary(args.binary, cancel)
-        files = extract_images(found, args.extract.absolute(), cancel) if args.extract else []
-    except HeddleError as error:
-        return Report.of(error, {"images": []})
+    found = inspect_binary(args.binary, cancel)
+    files = extract_images(found, args.extract.absolute(), cancel) if args.extract else []
 
     def show(console: Console) -> None:
         if found.images:
             headings = ["#", "Kind", "Triple", "Arch", "Bytes", "Member", "Kernels"]
-            rows = [_row(found, image) for image in found.images]
-            kept = [index for index in range(len(headings)) if any(row[index] for row in rows)]
-            print_table(console, [headings[i] for i in kept], ([row[i] for i in kept] for row in rows))
+            print_filled_columns(console, headings, [_row(found, image) for image in found.images])
         for note in dict.fromkeys(image.note for image in found.images if image.note):
             numbers = ", ".join(str(image.number) for image in found.images if image.note == note)
             console.print(f"Image {numbers}: {note}", style="dim")

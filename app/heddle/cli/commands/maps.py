@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 from dataclasses import asdict
 
-from heddle.analysis.maps.compiling import CompileFailed
 from heddle.analysis.maps.findings import Finding
 from heddle.analysis.maps.model import Construct, Directive, Entry
 from heddle.analysis.maps.observation import Allocation, ObservedEntry, Transfer
@@ -20,11 +19,11 @@ from heddle.cli.common import (
     selection_from,
 )
 from heddle.cli.output.maps import show_maps
-from heddle.cli.report import Report, print_diagnostics
-from heddle.errors import HeddleError, InputError
+from heddle.cli.report import Report
+from heddle.errors import InputError
 from heddle.workspace.maps import DataMaps, mapped_selection, observe_maps, read_maps
 
-_EMPTY: dict[str, object] = {"constructs": [], "transfers": [], "allocations": [], "findings": []}
+ALWAYS: dict[str, object] = {"constructs": [], "transfers": [], "allocations": [], "findings": []}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -35,13 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> Report:
-    try:
-        maps = _maps(args)
-    except CompileFailed as error:
-        found = error.diagnostics
-        return Report.of(error, {**_EMPTY, "diagnostics": found}, lambda out: print_diagnostics(out, found))
-    except HeddleError as error:
-        return Report.of(error, _EMPTY)
+    maps = _maps(args)
     failure = maps.run.failure if maps.run else None
     return Report(_fields(maps) if args.json else {}, lambda console: show_maps(console, maps), failure)
 
@@ -49,13 +42,13 @@ def execute(args: argparse.Namespace) -> Report:
 def _maps(args: argparse.Namespace) -> DataMaps:
     if args.observe and args.toolchain:
         raise InputError("--observe runs what the target's own toolchain builds, so it takes no --toolchain.")
-    if not args.observe and (args.env or args.program_arguments):
+    if not args.observe and (args.env or args.passed_on):
         raise InputError("--env and the program's arguments need --observe.")
     with opened(args) as workspace, progress(args) as listener:
         selection, cancel = mapped_selection(workspace, selection_from(args)), CancelToken()
         if not args.observe:
             return read_maps(workspace, selection, cancel, toolchain=args.toolchain)
-        argv, env = args.program_arguments or None, environment_from(args)
+        argv, env = args.passed_on, environment_from(args)
         return observe_maps(workspace, selection, cancel, listener, argv=argv, env=env)
 
 

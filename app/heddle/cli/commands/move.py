@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
+from heddle.cli.parser import add_path
 from heddle.cli.report import Report
 from heddle.project import paths
 from heddle.project.document import ProjectDocument
@@ -12,10 +13,9 @@ from heddle.units import counted
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("old", type=Path, metavar="OLD")
+    parser.add_argument("old", type=Path, metavar="OLD", help="a file or folder")
     parser.add_argument("new", type=Path, metavar="NEW", help="the new name, or a folder to move it into")
-    help_path = "the project (default: this folder)"
-    parser.add_argument("path", nargs="?", type=Path, default=Path(), metavar="PATH", help=help_path)
+    add_path(parser)
 
 
 def execute(args: argparse.Namespace) -> Report:

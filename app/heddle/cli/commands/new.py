@@ -36,5 +36,5 @@ def execute(args: argparse.Namespace) -> Report:
     message = f"Created {folder}\nOpen it:  heddle {path}\nRun it:   heddle run {path}"
     return Report(
         {"path": str(folder), "file": str(folder / FILE_NAME)},
-        lambda console: console.print(message, markup=False, highlight=False, soft_wrap=True),
+        lambda console: console.print(message),
     )

@@ -16,6 +16,8 @@ from heddle.workspace.winners import with_winner
 if TYPE_CHECKING:
     from rich.console import Console
 
+ALWAYS: dict[str, object] = {"phases": {"compile": [], "link": [], "library": []}}
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_selection(parser)

@@ -11,16 +11,18 @@ from heddle.cancel import CancelToken
 from heddle.cli.common import add_selection, is_executable, opened, progress, selection_from
 from heddle.cli.output import profile as output
 from heddle.cli.report import Report, print_table
-from heddle.errors import HeddleError, InputError
+from heddle.errors import InputError
 from heddle.profiling.comparison import compare
 from heddle.profiling.sampling import Sampling
 from heddle.profiling.session import Profile
-from heddle.profiling.store import SessionStore
 from heddle.units import format_ms
 from heddle.workspace import profiles
+from heddle.workspace.selection import Selection
 
 if TYPE_CHECKING:
     from rich.console import Console
+
+ALWAYS: dict[str, object] = {"events": []}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -29,22 +31,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--kernel", metavar="NAME", help="profile this kernel with default arguments")
     parser.add_argument("--name", help="the session's name")
     parser.add_argument(
-        "--seconds", type=float, default=Sampling().seconds, help="the time limit (default: 3)"
+        "--seconds", type=float, default=Sampling().seconds, help="the time limit (default: %(default)g)"
     )
     parser.add_argument("--repeats", type=int, metavar="N", help="take exactly this many samples")
     parser.add_argument("--cold", action="store_true", help="empty the device's caches before each pass")
     parser.add_argument("--baseline", metavar="SESSION", help="an id, name or file; exit 1 if slower than it")
     parser.add_argument("--across", choices=("devices", "configurations"), help="compare the run on each")
     output.add_output_arguments(parser)
-    parser.set_defaults(program_arguments=[])
+    parser.set_defaults(passes_on=True)
 
 
 def execute(args: argparse.Namespace) -> Report:
-    try:
-        sampling = Sampling(args.seconds, args.repeats, args.cold)
-        return _survey(args, sampling) if args.across else _one_session(args, sampling)
-    except HeddleError as error:
-        return Report.of(error, {"events": []})
+    if args.passed_on and not is_executable(args.path):
+        raise InputError(f"A project's run has its own argv, so it cannot take: {shlex.join(args.passed_on)}")
+    sampling = Sampling(args.seconds, args.repeats, args.cold)
+    return _survey(args, sampling) if args.across else _one_session(args, sampling)
 
 
 def _one_session(args: argparse.Namespace, sampling: Sampling) -> Report:
@@ -68,33 +69,35 @@ def _one_session(args: argparse.Namespace, sampling: Sampling) -> Report:
 
 
 def _measure(args: argparse.Namespace, sampling: Sampling) -> tuple[Profile, Profile | None]:
-    def baseline(store: SessionStore) -> Profile | None:
-        return store.load(args.baseline) if args.baseline else None  # first, or it could name the new session
-
+    """The new session and its baseline, which is read first, or it could name the new session."""
     cancel = CancelToken()
-    with progress(args, echo=False) as listener:
-        if is_executable(args.path):
-            store, path = profiles.sessions(None), Path(args.path).absolute()
-            old = baseline(store)
-            return profiles.profile_file(
-                path,
-                args.program_arguments,
+    if is_executable(args.path):
+        selection = selection_from(args)
+        if selection != Selection(variant=selection.variant):
+            raise InputError(
+                "An executable that is not a project's takes no --target, --run, --configuration, "
+                "--device, --kernel or --set."
+            )
+        store = profiles.sessions(None)
+        baseline = store.load(args.baseline) if args.baseline else None
+        with progress(args, echo=False) as listener:
+            made = profiles.profile_file(
+                args.path,
+                args.passed_on or [],
                 cancel,
                 listener,
                 store=store,
                 cwd=Path.cwd(),
                 sampling=sampling,
                 name=args.name,
-            ), old
-        if args.program_arguments:
-            raise InputError(
-                f"A project's run has its own argv, so it cannot take: {shlex.join(args.program_arguments)}"
             )
-        with opened(args) as workspace:
-            old = baseline(profiles.sessions(workspace))
-            return profiles.profile(
-                workspace, selection_from(args), cancel, listener, sampling=sampling, name=args.name
-            ), old
+        return made, baseline
+    with opened(args) as workspace, progress(args, echo=False) as listener:
+        baseline = profiles.sessions(workspace).load(args.baseline) if args.baseline else None
+        made = profiles.profile(
+            workspace, selection_from(args), cancel, listener, sampling=sampling, name=args.name
+        )
+    return made, baseline
 
 
 def _survey(args: argparse.Namespace, sampling: Sampling) -> Report:

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 def configure(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", metavar="ACTION")
-    listing = actions.add_parser("list", help="show the hosts, without connecting")
+    actions.add_parser("list", help="show the hosts, without connecting")
     add = actions.add_parser("add", help="set Heddle up on a host, without root")
     update = actions.add_parser("update", help="send this version of Heddle, and list the devices again")
     remove = actions.add_parser("remove", help="forget a host")
@@ -36,8 +36,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
         )
         action.add_argument("--python", metavar="PATH", help="the host's Python 3.11 or later")
         action.add_argument("--yes", "-y", action="store_true", help="set it up without asking")
-    for action in (listing, add, update, remove):
-        action.add_argument("--json", action="store_true", default=argparse.SUPPRESS, help="print JSON")
 
 
 def execute(args: argparse.Namespace) -> Report:

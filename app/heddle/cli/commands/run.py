@@ -4,27 +4,35 @@ from __future__ import annotations
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
-
-import msgspec
 
 from heddle.cancel import CancelToken
-from heddle.cli.common import add_program_arguments, add_selection, opened, progress, selection_from
-from heddle.cli.output.run import run_program
-from heddle.cli.report import Report, print_diagnostics, print_table
+from heddle.cli.common import (
+    add_program_arguments,
+    add_selection,
+    environment_from,
+    opened,
+    progress,
+    selection_from,
+)
+from heddle.cli.output.run import kernel_report, program_report
+from heddle.cli.report import Report
 from heddle.cli.watch import Round, watch
 from heddle.diagnostics import Diagnostic
 from heddle.errors import HeddleError, InputError
-from heddle.running.results import KernelRun
 from heddle.storage import write_atomic
-from heddle.units import format_ms
 from heddle.workspace import runs
-from heddle.workspace.building import BuildFailed
-from heddle.workspace.selection import runs_executable
+from heddle.workspace.events import Listener
+from heddle.workspace.selection import Selection, runs_executable, uses_device
 from heddle.workspace.workspace import Workspace
 
-if TYPE_CHECKING:
-    from rich.console import Console
+ALWAYS: dict[str, object] = {
+    "diagnostics": [],
+    "stdout": "",
+    "verdict": "fail",
+    "steps": [],
+    "exit_code": None,
+    "offloaded": False,
+}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--save", type=Path, metavar="DIR", help="write each buffer as NAME.npy")
     parser.add_argument("--repeats", type=int, metavar="N", help="how often to time the steps")
     help_sanitize = "look for out-of-bounds accesses, races, divergent barriers and uninitialised reads"
-    parser.add_argument("--sanitize", action="store_true", help=help_sanitize)
+    parser.add_argument("--sanitize", action="store_true", default=None, help=help_sanitize)
     help_errors = "draw where each failed check is wrong, as NAME.errors.png"
     parser.add_argument("--errors", type=Path, metavar="DIR", help=help_errors)
     help_watch = "run again after every save, and show the new time beside the last"
@@ -42,106 +50,65 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> Report:
-    try:
-        selection_from(args)  # a mistake here is not one that a save could mend
-        with opened(args) as workspace:
-            if args.watch:
-                return watch(workspace, args, lambda: _round(workspace, args))
-            return _run(workspace, args)[0]
-    except HeddleError as error:
-        return _failure(error)
+    selection = selection_from(args)  # a mistake here is not one that a save could mend
+    with opened(args) as workspace:
+        if args.watch:
+            return watch(workspace, lambda: _round(workspace, selection, args), as_json=args.json)
+        return _run(workspace, selection, args)[0]
 
 
-def _round(workspace: Workspace, args: argparse.Namespace) -> Round:
+def _round(workspace: Workspace, selection: Selection, args: argparse.Namespace) -> Round:
     try:
         workspace.document.reload()
-        return _run(workspace, args)
+        return _run(workspace, selection, args)
     except HeddleError as error:
-        return _failure(error), None
+        return Report.of(error), None
 
 
-def _run(workspace: Workspace, args: argparse.Namespace) -> Round:
-    cancel = CancelToken()
+def _run(workspace: Workspace, selection: Selection, args: argparse.Namespace) -> Round:
+    run = _run_program if runs_executable(workspace.project, selection) else _run_kernels
     with progress(args) as listener:
-        if runs_executable(workspace.project, selection_from(args)):
-            if args.sanitize or args.errors:
-                raise InputError("--sanitize and --errors are for kernel runs, and this is an executable.")
-            return run_program(workspace, args, listener)
-        if args.program_arguments or args.env:
-            raise InputError("Arguments and --env are for executables, and this is a kernel run.")
-        result = runs.run(
-            workspace,
-            selection_from(args),
-            cancel,
-            listener,
-            repeats=args.repeats,
-            sanitize=args.sanitize,
-            one_device=args.device is not None,
-        )
-        drawn = {
-            each.buffer: args.errors / f"{each.buffer}.errors.png" for each in result.pictures if args.errors
-        }
+        return run(workspace, selection, args, listener)
+
+
+def _run_kernels(
+    workspace: Workspace, selection: Selection, args: argparse.Namespace, listener: Listener
+) -> Round:
+    if args.passed_on or args.env:
+        raise InputError("Arguments and --env are for executables, and this is a kernel run.")
+    cancel, one_device = CancelToken(), args.device is not None
+    result = runs.run(
+        workspace,
+        selection,
+        cancel,
+        listener,
+        repeats=args.repeats,
+        sanitize=bool(args.sanitize),
+        one_device=one_device,
+    )
+    drawn: dict[str, Path] = {}
+    try:
         for picture in result.pictures if args.errors else ():
-            write_atomic(drawn[picture.buffer], picture.png)
+            write_atomic(path := args.errors / f"{picture.buffer}.errors.png", picture.png)
+            drawn[picture.buffer] = path.absolute()
         for buffer in result.buffers if args.save else ():
             runs.save(workspace, result, buffer.name, args.save / f"{buffer.name}.npy", cancel)
-    return _kernel_report(result, drawn), result
+    except HeddleError as error:
+        return kernel_report(result, drawn).failing(error), result
+    return kernel_report(result, drawn), result
 
 
-def _failure(error: HeddleError) -> Report:
-    logged = error.result.diagnostics if isinstance(error, BuildFailed) else []
-    diagnostics = logged or [Diagnostic.from_error(error)]
-    fields: dict[str, object] = {"diagnostics": diagnostics, "stdout": "", "verdict": "fail", "steps": []}
-    fields |= {"exit_code": None, "offloaded": False}
-    return Report.of(error, fields, lambda console: print_diagnostics(console, logged))
+def _run_program(
+    workspace: Workspace, selection: Selection, args: argparse.Namespace, listener: Listener
+) -> Round:
+    from heddle.workspace import programs
 
-
-def _kernel_report(result: KernelRun, drawn: dict[str, Path]) -> Report:
-    def show(console: Console) -> None:
-        print_diagnostics(console, result.diagnostics)
-        if result.stdout:
-            console.print(result.stdout.rstrip("\n"))
-        rows = [
-            (
-                each.kernel,
-                _sizes(each.global_size) if each.global_size else "",
-                _sizes(each.local_size) if each.global_size else "",
-                format_ms(each.median_ms),
-                len(each.samples_ms),
-            )
-            for each in result.steps
-        ]
-        print_table(console, ("Kernel", "Global", "Local", "Median", "Repeats"), rows)
-        if result.placement:
-            places = [(each.step, each.device, each.reason) for each in result.placement]
-            print_table(console, ("Step", "Device", "Why"), places)
-        for move in result.moves:
-            console.print(str(move), style="dim")
-        for check in result.checks:
-            console.print(check.message, style="green" if check.ok else "red")
-            if not check.ok:
-                first = ", ".join(str(list(each.index)) for each in check.first_wrong[:8])
-                console.print(f"  {check.worst_errors} First wrong: {first}.")
-        for picture in result.pictures if drawn else ():
-            console.print(f"{drawn[picture.buffer]}: {picture.caption}")
-        console.print(result.summary, style="bold")
-
-    fields: dict[str, object] = {
-        "run": result.name,
-        "diagnostics": result.diagnostics,
-        "stdout": result.stdout,
-        "verdict": result.verdict,
-        "steps": [msgspec.structs.asdict(each) | {"median_ms": each.median_ms} for each in result.steps],
-        "checks": result.checks,
-        "placement": result.placement,
-        "moves": result.moves,
-        "pictures": drawn,
-        "buffers": [
-            {"name": each.name, "type": each.type.name, "shape": each.shape} for each in result.buffers
-        ],
-    }
-    return Report(fields, show, result.failure)
-
-
-def _sizes(sizes: tuple[int, ...] | None) -> str:
-    return " × ".join(map(str, sizes)) if sizes else "driver's choice"
+    for flag in ("save", "repeats", "sanitize", "errors"):
+        if getattr(args, flag) is not None:
+            raise InputError(f"--{flag} is for kernel runs, and this target is an executable.")
+    result = programs.run(
+        workspace, selection, CancelToken(), listener, argv=args.passed_on, env=environment_from(args)
+    )
+    if args.device and not (workspace.host_of(selection) or uses_device(workspace.project, selection)):
+        result.warnings.append(Diagnostic("note", "--device was not used: an executable chooses its own."))
+    return program_report(result), result

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import argparse
 from contextlib import closing
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from heddle.cli.common import is_executable
 from heddle.cli.output import profile as output
+from heddle.cli.parser import add_path
 from heddle.cli.report import Report, print_table
 from heddle.errors import InputError
 from heddle.profiling.comparison import compare
@@ -23,14 +23,14 @@ if TYPE_CHECKING:
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "A SESSION is an id, a name, 'last' or a session file."
-    parser.add_argument(
-        "path", nargs="?", type=Path, default=Path(), metavar="PATH", help="a project or an executable"
-    )
+    add_path(parser, "a project or an executable (default: this folder)")
     action = parser.add_mutually_exclusive_group()
     action.add_argument("--show", metavar="SESSION", help="show one, and export it if asked")
-    action.add_argument("--compare", nargs=2, metavar=("OLD", "NEW"))
-    action.add_argument("--rename", nargs=2, metavar=("SESSION", "NAME"))
-    action.add_argument("--delete", metavar="SESSION")
+    action.add_argument(
+        "--compare", nargs=2, metavar=("OLD", "NEW"), help="show what changed, and how much faster NEW is"
+    )
+    action.add_argument("--rename", nargs=2, metavar=("SESSION", "NAME"), help="give one another name")
+    action.add_argument("--delete", metavar="SESSION", help="delete one")
     output.add_output_arguments(parser)
 
 

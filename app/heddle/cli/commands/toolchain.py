@@ -19,10 +19,12 @@ from heddle.workspace.toolchains import InstallProgress, Overview, Row
 if TYPE_CHECKING:
     from rich.console import Console
 
+ALWAYS: dict[str, object] = {"toolchains": []}
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", metavar="ACTION")
-    listing = actions.add_parser("list", help="show what was found, refused and can be installed")
+    actions.add_parser("list", help="show what was found, refused and can be installed")
     install = actions.add_parser("install", help="download and install without root")
     install.add_argument("names", nargs="+", metavar="NAME", help=", ".join(catalog()))
     install.add_argument("--accept-license", action="store_true", help="accept the terms that it comes under")
@@ -30,9 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add.add_argument("path", type=Path, metavar="PATH", help="clang++, icpx, nvcc or a folder that has one")
     add.add_argument("--name", help="what a target's 'toolchain' key calls it")
     remove = actions.add_parser("remove", help="delete an installed toolchain, or forget an added one")
-    remove.add_argument("name", metavar="NAME")
-    for action in (listing, install, add, remove):
-        action.add_argument("--json", action="store_true", default=argparse.SUPPRESS, help="print JSON")
+    remove.add_argument("name", metavar="NAME", help="a name from the list")
 
 
 def execute(args: argparse.Namespace) -> Report:

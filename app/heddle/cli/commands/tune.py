@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from heddle.cancel import CancelToken
 from heddle.cli.common import add_selection, opened, selection_from
-from heddle.cli.report import Report, print_table, terminal
+from heddle.cli.report import STOPPED, Report, print_table, terminal
 from heddle.errors import HeddleError, InputError
 from heddle.tuning.export import FORMATS, export
 from heddle.tuning.importance import importance
@@ -27,17 +27,24 @@ if TYPE_CHECKING:
 
 _SHOWN = 10
 
+ALWAYS: dict[str, object] = {"best": None, "results": []}
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_selection(parser)
     parser.add_argument(
         "--kernel", metavar="NAME", help="tune this kernel's work-group size, with default arguments"
     )
-    parser.add_argument("--strategy", choices=STRATEGIES, default=Search().strategy)
+    parser.add_argument(
+        "--strategy",
+        choices=STRATEGIES,
+        default=Search().strategy,
+        help="how to search (default: %(default)s)",
+    )
     help_budget = f"the most variants to try (default: {DEFAULT_BUDGET}, or all if exhaustive)"
     parser.add_argument("--budget", type=int, metavar="N", help=help_budget)
     parser.add_argument("--seconds", type=float, help="the longest time to search")
-    parser.add_argument("--seed", type=int, default=0, metavar="N")
+    parser.add_argument("--seed", type=int, default=0, metavar="N", help="of the strategy's random choices")
     parser.add_argument(
         "--mode", choices=MODES, default=Search().mode, help="for a run with no parameters: how many sizes"
     )
@@ -55,40 +62,32 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> Report:
-    try:
-        search = Search(
-            args.strategy,
-            args.budget,
-            args.seconds,
-            args.seed,
-            args.mode,
-            args.fresh,
-            args.jobs,
-            args.cluster,
-        )
-        selection, cancel = selection_from(args), CancelToken()
-        _refuse_clashes(args)
-        if args.import_t1:
-            return _import(args)
-        if args.replay:
-            with _progress(args) as listener:
-                tuned = tuning.replay(args.replay, cancel, listener, search=search)
-            return _exported(args, tuned)
-        with opened(args) as workspace:
-            if args.forget:
-                winners.forget_winner(workspace, selection, cancel)
-                return Report(
-                    {"best": None, "results": []}, lambda console: console.print("Later runs are untuned.")
-                )
-            with _progress(args) as listener:
-                tuned = tuning.tune(workspace, selection, cancel, listener, search=search)
-            if args.apply and tuned.best and not tuned.stopped:
+    search = Search(
+        args.strategy, args.budget, args.seconds, args.seed, args.mode, args.fresh, args.jobs, args.cluster
+    )
+    selection, cancel = selection_from(args), CancelToken()
+    _refuse_clashes(args)
+    if args.import_t1:
+        return _import(args)
+    if args.replay:
+        with _progress(args) as listener:
+            tuned = tuning.replay(args.replay, cancel, listener, search=search)
+        return _exported(args, tuned)
+    with opened(args) as workspace:
+        if args.forget:
+            winners.forget_winner(workspace, selection, cancel)
+            return Report(ALWAYS, lambda console: console.print("Later runs are untuned."))
+        with _progress(args) as listener:
+            tuned = tuning.tune(workspace, selection, cancel, listener, search=search)
+        report = _exported(args, tuned)
+        if args.apply and tuned.best and not tuned.stopped:
+            try:
                 edits = winners.variant_edits(workspace, selection, tuned.best.parameters)
                 winners.forget_winner(workspace, selection, cancel)
                 workspace.document.edit(edits)
-    except HeddleError as error:
-        return Report.of(error, {"best": None, "results": []})
-    return _exported(args, tuned)
+            except HeddleError as error:
+                return report.failing(error)
+    return report
 
 
 def _exports(args: argparse.Namespace) -> dict[str, Path]:
@@ -129,7 +128,7 @@ def _exported(args: argparse.Namespace, tuned: Tuned) -> Report:
         try:
             export(key, path, tuned)
         except HeddleError as error:
-            report = report if report.error else Report.of(error, report.fields, report.show)
+            report = report.failing(error)
     return report
 
 
@@ -194,5 +193,5 @@ def _report(tuned: Tuned) -> Report:
     fields: dict[str, object] = {key: getattr(tuned, key) for key in keys}
     fields["importance"] = shares
     if tuned.stopped:
-        return Report(fields, show, "Stopped. The same command takes up from here.", 130)
+        return Report(fields, show, "Stopped. The same command takes up from here.", STOPPED.status)
     return Report(fields, show, None if tuned.best else f"{tuned.summary}. {failures[0].message}")

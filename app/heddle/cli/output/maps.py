@@ -10,7 +10,7 @@ from heddle.analysis.maps.figures import cost_text, life_text, presence_text, si
 from heddle.analysis.maps.model import Construct, Entry
 from heddle.analysis.maps.observation import Allocation, Observed
 from heddle.analysis.maps.wording import dimensions_text, flags_text, note, sentence
-from heddle.cli.report import print_table
+from heddle.cli.report import print_filled_columns, print_table
 from heddle.units import format_bytes, format_ms
 from heddle.workspace.maps import DataMaps
 
@@ -26,10 +26,8 @@ def show_maps(console: Console, maps: DataMaps) -> None:
         heading = f"{_place(construct)}: {construct.title} in {construct.function}"
         console.print(f"{heading}: {note(construct, observed)}", style="bold")
         if construct.entries:
-            rows = list(_rows(construct, observed))
             headings = ["Entry", "Size", "Type", "Was present", "To", "From", "What happens"]
-            kept = [index for index in range(len(headings)) if any(row[index] for row in rows)]
-            print_table(console, [headings[i] for i in kept], ([row[i] for i in kept] for row in rows))
+            print_filled_columns(console, headings, list(_rows(construct, observed)))
         console.print()
     if maps.observation and maps.observation.allocations:
         _show_allocations(console, maps.observation.allocations)

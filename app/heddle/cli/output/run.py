@@ -1,20 +1,16 @@
-"""The part of `heddle run` that serves executables."""
+"""The results of `heddle run`: a kernel run's and an executable's."""
 
 from __future__ import annotations
 
-import argparse
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from heddle.cancel import CancelToken
-from heddle.cli.common import environment_from, selection_from
+import msgspec
+
 from heddle.cli.report import Report, print_diagnostics, print_table
-from heddle.diagnostics import Diagnostic
-from heddle.errors import InputError
 from heddle.running.executables.results import ProgramRun
+from heddle.running.results import KernelRun
 from heddle.units import format_ms
-from heddle.workspace.events import Listener
-from heddle.workspace.selection import complete
-from heddle.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -22,26 +18,60 @@ if TYPE_CHECKING:
 _SHOWN_KERNELS = 20
 
 
-def run_program(
-    workspace: Workspace, args: argparse.Namespace, listener: Listener
-) -> tuple[Report, ProgramRun]:
-    from heddle.workspace import programs
+def kernel_report(result: KernelRun, drawn: dict[str, Path]) -> Report:
+    def show(console: Console) -> None:
+        print_diagnostics(console, result.diagnostics)
+        if result.stdout:
+            console.print(result.stdout.rstrip("\n"))
+        rows = [
+            (
+                each.kernel,
+                _sizes(each.global_size) if each.global_size else "",
+                _sizes(each.local_size) if each.global_size else "",
+                format_ms(each.median_ms),
+                len(each.samples_ms),
+            )
+            for each in result.steps
+        ]
+        print_table(console, ("Kernel", "Global", "Local", "Median", "Repeats"), rows)
+        if result.placement:
+            places = [(each.step, each.device, each.reason) for each in result.placement]
+            print_table(console, ("Step", "Device", "Why"), places)
+        for move in result.moves:
+            console.print(str(move), style="dim")
+        for check in result.checks:
+            console.print(check.message, style="green" if check.ok else "red")
+            if not check.ok:
+                first = ", ".join(str(list(each.index)) for each in check.first_wrong[:8])
+                console.print(f"  {check.worst_errors} First wrong: {first}.")
+        for picture in result.pictures:
+            if picture.buffer in drawn:
+                console.print(f"{drawn[picture.buffer]}: {picture.caption}")
+        console.print(result.summary, style="bold")
 
-    for flag in ("save", "repeats"):
-        if getattr(args, flag) is not None:
-            raise InputError(f"--{flag} is for kernel runs, and this target is an executable.")
-    selection, env = selection_from(args), environment_from(args)
-    result = programs.run(
-        workspace, selection, CancelToken(), listener, argv=args.program_arguments or None, env=env
-    )
-    target = workspace.project.targets[complete(workspace.project, selection).target or ""]
-    if args.device and not target.is_offline_opencl:
-        result.warnings.append(Diagnostic("note", "--device was not used: an executable chooses its own."))
-    return Report(program_fields(result), lambda console: _show(console, result), result.failure), result
+    fields: dict[str, object] = {
+        "run": result.name,
+        "diagnostics": result.diagnostics,
+        "stdout": result.stdout,
+        "verdict": result.verdict,
+        "steps": [msgspec.structs.asdict(each) | {"median_ms": each.median_ms} for each in result.steps],
+        "checks": result.checks,
+        "placement": result.placement,
+        "moves": result.moves,
+        "pictures": drawn,
+        "buffers": [
+            {"name": each.name, "type": each.type.name, "shape": each.shape} for each in result.buffers
+        ],
+    }
+    return Report(fields, show, result.failure)
 
 
-def program_fields(result: ProgramRun) -> dict[str, object]:
-    return {
+def _sizes(sizes: tuple[int, ...] | None) -> str:
+    return " × ".join(map(str, sizes)) if sizes else "driver's choice"
+
+
+def program_report(result: ProgramRun) -> Report:
+    fields: dict[str, object] = {
         "run": result.name,
         "diagnostics": result.diagnostics,
         "stdout": result.process.stdout,
@@ -53,9 +83,10 @@ def program_fields(result: ProgramRun) -> dict[str, object]:
         "offloaded": result.offloaded,
         "seconds": result.process.seconds,
     }
+    return Report(fields, lambda console: _show_program(console, result), result.failure)
 
 
-def _show(console: Console, result: ProgramRun) -> None:
+def _show_program(console: Console, result: ProgramRun) -> None:
     """The program's own output has been shown as it came."""
     if result.process.stdout[-1:] not in ("", "\n"):
         console.print()
