@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import statistics
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from stat import S_ISREG
 
 from heddle.cancel import CancelToken
 from heddle.project.document import ProjectDocument
@@ -19,7 +21,8 @@ _POLL_SECONDS = 0.2
 _FEWEST_SAMPLES = 4
 _SMALLEST_CHANGE = 1.02
 
-Stamps = dict[Path, tuple[int, int, int]]
+Stamp = tuple[int, int, int]
+Stamps = dict[Path, Stamp]
 
 
 @dataclass(frozen=True)
@@ -82,6 +85,15 @@ class History:
         return Change(last, new) if last else None
 
 
+def stamp(path: Path) -> Stamp | None:
+    """None for what is not a file."""
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return None
+    return (status.st_ino, status.st_size, status.st_mtime_ns) if S_ISREG(status.st_mode) else None
+
+
 def stamps(document: ProjectDocument, cancel: CancelToken) -> Stamps:
     """Of heddle.toml, the code and the files that it names. What a program writes is none of these."""
     root, named = document.root, list(mentions(document.project))
@@ -92,24 +104,34 @@ def stamps(document: ProjectDocument, cancel: CancelToken) -> Stamps:
                 walk(path.parent, cancel, deep=False) if each.keys[2] == "sources" else walk(path, cancel)
             )
     code = (path for path in paths if path.suffix.lower() in CODE_SUFFIXES)
-    found = {}
-    for path in (document.file, *code, *(each.path(root) for each in named)):
-        try:
-            if path.is_file():
-                status = path.stat()
-                found[path] = (status.st_ino, status.st_size, status.st_mtime_ns)
-        except OSError:
-            continue
-    return found
+    watched = (document.file, *code, *(each.path(root) for each in named))
+    return {path: found for path in watched if (found := stamp(path))}
 
 
 def wait_for_save(document: ProjectDocument, since: Stamps, cancel: CancelToken) -> list[Path]:
     """The files that differ from `since`, once they have stopped changing."""
+    return _differing(_settled(document, since, cancel), since)
+
+
+def saves(document: ProjectDocument, cancel: CancelToken) -> Iterator[dict[Path, Stamp | None]]:
+    """Nothing, once the watch has begun, and then the new stamps of each save's files, until cancelled."""
+    before = now = stamps(document, cancel)
+    while True:
+        yield {path: now.get(path) for path in _differing(now, before)}
+        before, now = now, _settled(document, now, cancel)
+
+
+def _differing(now: Stamps, before: Stamps) -> list[Path]:
+    return sorted(path for path in now.keys() | before.keys() if now.get(path) != before.get(path))
+
+
+def _settled(document: ProjectDocument, since: Stamps, cancel: CancelToken) -> Stamps:
     before = since
     while True:
+        cancel.check()
         started = time.monotonic()
         now = stamps(document, cancel)
         if now == before != since:
-            return sorted(path for path in now.keys() | since.keys() if now.get(path) != since.get(path))
+            return now
         before = now
         time.sleep(max(_POLL_SECONDS, 5 * (time.monotonic() - started)))

@@ -3,7 +3,7 @@
 import pytest
 from PySide6.QtCore import QMimeData, Qt
 from PySide6.QtGui import QDropEvent
-from PySide6.QtWidgets import QApplication, QCheckBox
+from PySide6.QtWidgets import QApplication, QCheckBox, QLineEdit
 
 from heddle.ui.project.file_actions import FileActions
 from heddle.ui.search.commands import SEARCH
@@ -198,3 +198,29 @@ def test_watch_runs_on_each_save_and_an_edit_outdates_the_result(user, root):
     QApplication.processEvents()
     assert not user.workbench.busy
     assert verdict.text().startswith("Before your changes")
+
+
+def test_watch_runs_once_for_a_save_from_anywhere_and_leaves_typing_alone(user, root):
+    jobs, runner = [], user.window.docks.show(RUNNER)
+    user.workbench.job_started.connect(jobs.append)
+    user.press("Ctrl+Alt+R")
+    user.wait(lambda: runner.bar.verdict.text().startswith("✓"))
+    user.editor.replace_text(SOURCE + "\n")
+    user.press("Ctrl+S")
+    user.wait(lambda: len(jobs) == 2 and not user.workbench.busy)
+    user.qtbot.wait(700)  # long enough for the same save to be found on disk
+    assert len(jobs) == 2
+
+    (size,) = [
+        each for each in runner.findChildren(QLineEdit) if each.accessibleName() == "Step 1 local size"
+    ]
+    size.setText("3")
+    (root / "gain.h").write_text("#define GAIN 80\n")
+    user.wait(lambda: runner.bar.verdict.text().startswith("✗ Failed"))
+    assert (len(jobs), size.text(), user.project.runs[user.workbench.selection.run].steps[0].local_size) == (
+        3,
+        "3",
+        None,
+    )
+    user.press("Ctrl+Alt+R")
+    user.wait(lambda: user.workbench.tasks.idle)

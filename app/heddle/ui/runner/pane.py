@@ -56,10 +56,15 @@ class RunnerPane(QWidget):
         self.session.diagnostics_changed.connect(self.diagnostics_changed)
         self._follow()
 
-    def run(self) -> None:
-        """Run the selected run. A target that has none gets one first, unless it is an executable."""
+    def run(self, *, as_stored: bool = False) -> None:
+        """Run the selected run. A target that has none gets one first, unless it is an executable.
+
+        With `as_stored`, what is being typed in the form is left alone.
+        """
         if self.session.current is None and not self.session.is_program:
             self._begin_new(then_run=True)
+        elif as_stored:
+            self.session.run()
         elif self.form.commit():
             self._stop_picking()
             self.session.run()
