@@ -143,24 +143,24 @@ def test_lines_are_added_and_removed_without_losing_the_focus(user):
 def test_a_misplaced_flag_is_refused_and_stays_to_be_corrected(user):
     user.enter("link", None, "-cl-mad-enable")
     assert user.emitted == []
-    assert "options.compile" in user.panel.error_label.text()
+    assert "options.compile" in user.panel.header.error_label.text()
     assert QApplication.focusWidget().text() == "-cl-mad-enable"
     user.press(Key.Key_Escape)
     user.enter("link", None, "-odd 3 -cl-finite-math-only")
     assert user.emitted == [{"link": ["-odd", "3", "-cl-finite-math-only"]}]
-    assert not user.panel.error_label.isVisible()
+    assert not user.panel.header.error_label.isVisible()
 
 
 def test_pasting_sets_controls_in_one_step(user):
-    user.panel.paste_button.click()
+    user.panel.header.paste_button.click()
     user.qtbot.keyClicks(QApplication.focusWidget(), "-cl-std=CL3.0 -cl-finite-math-only -odd")
     user.press(Key.Key_Return)
     assert user.emitted == [{"compile": ["-cl-std=CL3.0", "-odd"], "program": ["-cl-finite-math-only"]}]
     assert user.tree.row("compile", "-cl-std").control.findChild(QComboBox).currentText() == "CL3.0"
     QApplication.clipboard().setText("-w -cl-std=CL9")
     user.press(Key.Key_V, CTRL)
-    assert "CL9" in user.panel.error_label.text()
-    user.panel.undo_button.click()
+    assert "CL9" in user.panel.header.error_label.text()
+    user.panel.header.undo_button.click()
     assert user.emitted[1:] == [{}]
 
 
@@ -173,7 +173,7 @@ def test_an_edit_leaves_other_nodes_as_written(user):
 
 def test_copied_flags_are_fit_for_a_shell(user):
     user.open({"compile": ["-I my dir", "-cl-opt-disable"]})
-    user.panel.copy_menu.actions()[0].trigger()
+    user.panel.header.copy_menu.actions()[0].trigger()
     assert QApplication.clipboard().text() == "'-Imy dir' -cl-opt-disable"
     user.panel.flags.selectAll()
     user.panel.flags.copy()
@@ -183,11 +183,11 @@ def test_copied_flags_are_fit_for_a_shell(user):
 def test_each_scope_has_its_own_history(user):
     user.click_box("compile", "-w")
     user.open({}, scope="other")
-    assert not user.panel.undo_button.isEnabled()
+    assert not user.panel.header.undo_button.isEnabled()
     user.open({"compile": ["-w"]})
-    assert user.panel.undo_button.toolTip() == "Undo set -w"
-    user.panel.undo_button.click()
-    user.panel.redo_button.click()
+    assert user.panel.header.undo_button.toolTip() == "Undo set -w"
+    user.panel.header.undo_button.click()
+    user.panel.header.redo_button.click()
     assert user.emitted[1:] == [{}, {"compile": ["-w"]}]
     user.panel.clear_history()
     assert not user.panel.undo_stack.canUndo()
@@ -213,10 +213,10 @@ def test_ctrl_z_in_the_panel_wins_over_the_windows_action(user):
 
 def test_search_opens_matches_and_then_restores_the_tree(user):
     library = user.tree.row("library", "-enable-link-options").item.parent()
-    user.qtbot.keyClicks(user.panel.search, "ENABLE-link")
+    user.qtbot.keyClicks(user.panel.header.search, "ENABLE-link")
     assert library.isExpanded()
     assert not user.sees("compile", "-w")
-    user.panel.search.setFocus()
+    user.panel.header.search.setFocus()
     user.press(Key.Key_Down)
     user.press(Key.Key_Space)
     assert user.emitted == [{"library": ["-enable-link-options"]}]

@@ -88,8 +88,8 @@ def test_the_option_panel_measures_the_current_option(user, qtbot):
     panel = BoundOptionsPanel(user.workbench)
     panel.setParent(user.pane)
     panel.show()
-    assert not panel.cost_button.isEnabled()
+    assert not panel.header.cost_button.isEnabled()
     panel.tree.setCurrentItem(panel.tree.row("compile", "-cl-mad-enable").item)
-    qtbot.mouseClick(panel.cost_button, Qt.MouseButton.LeftButton)
+    qtbot.mouseClick(panel.header.cost_button, Qt.MouseButton.LeftButton)
     text = answer(user)
     assert text.startswith("-cl-mad-enable on") and "The worst error stays 0 ULP." in text

@@ -21,7 +21,7 @@ def test_outside_edits_show_and_a_broken_file_loses_nothing(sit_down, saxpy):
     assert "line 5" in notice.label.text()
     assert user.problems() == [("Error", "heddle.toml:5")]
     user.tick_option("program", "-cl-finite-math-only")
-    assert "not saved" in panel.error_label.text()
+    assert "not saved" in panel.header.error_label.text()
     user.press("Ctrl+B")
     assert (user.workbench.busy, user.status) == (False, "Correct heddle.toml first.")
     assert file.read_text() == broken

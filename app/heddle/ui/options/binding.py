@@ -27,7 +27,7 @@ class BoundOptionsPanel(OptionsPanel):
         self.winner_note = WinnerNote(workbench)
         self.add_footnote(self.winner_note)
         self.changed.connect(self._store)
-        self.cost_button.clicked.connect(self._measure_cost)
+        self.header.cost_button.clicked.connect(self._measure_cost)
         self.tree.currentItemChanged.connect(self._offer_cost)
         workbench.job_started.connect(self._offer_cost)
         workbench.job_finished.connect(self._offer_cost)
@@ -78,13 +78,13 @@ class BoundOptionsPanel(OptionsPanel):
     def _offer_cost(self) -> None:
         workspace, name = self._workbench.workspace, self._workbench.selection.target
         target = workspace.project.targets.get(name or "") if workspace else None
-        self.cost_button.setVisible(
+        self.header.cost_button.setVisible(
             bool(target and target.effective_kind == "program" and not target.offload)
         )
         flag = self._current_flag()
-        self.cost_button.setEnabled(flag is not None and not self._workbench.busy)
-        advice = "Select a switch, or an option that has a value."
-        self.cost_button.setToolTip(
+        self.header.cost_button.setEnabled(flag is not None and not self._workbench.busy)
+        advice = "Select a switch, or an option that has a value, to see what it costs."
+        self.header.cost_button.setToolTip(
             f"Run with and without {flag}, and compare time and error" if flag else advice
         )
 
@@ -101,7 +101,7 @@ class BoundOptionsPanel(OptionsPanel):
             self._workbench.edit({(*self._keys, node): chosen.get(node) for node in nodes})
         except HeddleError as error:
             self._follow_project()
-            self._show_error(f"The change was not saved. {error}")
+            self.header.show_error(f"The change was not saved. {error}")
 
     def _follow_device(self) -> None:
         workbench, device = self._workbench, self._workbench.device

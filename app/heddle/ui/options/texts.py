@@ -33,7 +33,7 @@ class _Text(QPlainTextEdit):
         return self.toPlainText().replace(_JOINER, "")
 
     def sizeHint(self) -> QSize:
-        return QSize(200, self.fontMetrics().lineSpacing() * self._lines + 14)
+        return QSize(200, self.fontMetrics().lineSpacing() * self._lines + 10)
 
     def minimumSizeHint(self) -> QSize:
         return QSize(100, self.fontMetrics().lineSpacing() * 2)
@@ -61,7 +61,7 @@ class _Text(QPlainTextEdit):
 
 class HelpText(_Text):
     def __init__(self) -> None:
-        super().__init__("Option help", lines=4)
+        super().__init__("Option help", lines=3)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.viewport().setAutoFillBackground(False)
 
@@ -71,7 +71,7 @@ class HelpText(_Text):
 
 class FlagsText(_Text):
     def __init__(self) -> None:
-        super().__init__("Flags of each phase", lines=4)
+        super().__init__("Flags of each phase", lines=3)
         font = theme.monospace()
         font.setPointSizeF(self.font().pointSizeF() * 0.95)
         self.setFont(font)
