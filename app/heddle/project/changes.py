@@ -59,6 +59,15 @@ def save_configuration(
     document.edit({(*keys, old_name or name): None} | {(*keys, name): configuration})
 
 
+def rename_run(document: ProjectDocument, old_name: str, name: str) -> None:
+    document.reload()
+    runs = document.project.runs
+    if old_name not in runs:
+        raise InputError(f"The run '{old_name}' is no longer in the project.")
+    _check_free(name, old_name, runs, "run")
+    document.edit({("runs", old_name): None} | {("runs", name): runs[old_name]})
+
+
 def _target(document: ProjectDocument, name: str) -> Target:
     if name not in document.project.targets:
         raise InputError(f"The target '{name}' is no longer in the project.")

@@ -1,6 +1,5 @@
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QMessageBox
 
 from heddle.ui.runner.bar import RenameDialog
 
@@ -125,7 +124,7 @@ def test_a_crash_a_hang_and_stop_each_end_one_run(user):
     assert "Passed" in user.verdict
 
 
-def test_runs_are_duplicated_renamed_and_deleted(user):
+def test_runs_are_duplicated_renamed_and_deleted(user, answer):
     user.open(KERNELS, RUNS)
     user.click("Duplicate run")
     assert user.runs["wild-2"] == user.runs["wild"]
@@ -139,9 +138,8 @@ def test_runs_are_duplicated_renamed_and_deleted(user):
     assert sorted(user.runs) == ["spin", "tame", "wild"]
     assert user.workbench.selection.run == "tame"
 
+    answer("Delete")
     user.click("Delete run")
-    (delete,) = [each for each in user.pane.findChild(QMessageBox).buttons() if each.text() == "&Delete"]
-    user.qtbot.mouseClick(delete, Qt.MouseButton.LeftButton)
     assert sorted(user.runs) == ["spin", "wild"]
     assert user.find("Selected run").currentText() == "wild"
 

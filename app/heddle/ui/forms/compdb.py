@@ -11,17 +11,15 @@ from PySide6.QtWidgets import (
     QCheckBox,
     QDialog,
     QFileDialog,
-    QHBoxLayout,
     QLabel,
     QLineEdit,
-    QPushButton,
     QWidget,
 )
 
 from heddle.errors import HeddleError
-from heddle.ui.forms.dialog import FormDialog
+from heddle.ui.forms.dialog import FormDialog, typed_path
 from heddle.ui.tasks import Tasks
-from heddle.ui.widgets import file_dialog, pack
+from heddle.ui.widgets import file_dialog
 from heddle.units import counted
 from heddle.workspace.compdb import FILE_NAME, Exported, Imported, export_database, import_database
 
@@ -41,8 +39,8 @@ class ImportDialog(FormDialog):
         self.replace_box = QCheckBox("&Replace targets of the same name")
         advice = "CMake writes the database when it is run with -DCMAKE_EXPORT_COMPILE_COMMANDS=ON."
         self.form.addRow(QLabel(advice, textInteractionFlags=Qt.TextInteractionFlag.TextSelectableByMouse))
-        self._add_path("&Database", self.file_edit, QFileDialog.FileMode.ExistingFile)
-        self._add_path("&Project folder", self.into_edit, QFileDialog.FileMode.Directory)
+        self.add_path_row("&Database", self.file_edit, _FILTERS)
+        self.add_path_row("&Project folder", self.into_edit)
         self.form.addRow("", self.replace_box)
         self.ok_button.setText("Import")
         self.file_edit.setFocus()
@@ -50,14 +48,15 @@ class ImportDialog(FormDialog):
 
     def accept(self) -> None:
         """A large database takes seconds, so it is read off the UI thread."""
-        file, into = self.file_edit.text().strip(), self.into_edit.text().strip()
+        file = typed_path(self.file_edit)
+        into = typed_path(self.into_edit) if self.into_edit.text().strip() else None
         replacing = self.replace_box.isChecked()
-        if not file:
+        if not self.file_edit.text().strip():
             self._failed(HeddleError(f"Choose a {FILE_NAME}."))
             return
         self.setEnabled(False)
         self._tasks.start(
-            lambda _: import_database(Path(file), Path(into) if into else None, replace=replacing),
+            lambda _: import_database(file, into, replace=replacing),
             self._succeeded,
             self._failed,
         )
@@ -72,23 +71,8 @@ class ImportDialog(FormDialog):
 
     def _failed(self, error: HeddleError) -> None:
         self.setEnabled(True)
-        self.error_label.setText(f"Error: {error}")
-        self.error_label.show()
+        self.show_error(error)
         self.file_edit.setFocus()
-
-    def _add_path(self, label: str, edit: QLineEdit, mode: QFileDialog.FileMode) -> None:
-        def browse() -> None:
-            dialog = file_dialog(self, label.replace("&", ""), Path(edit.text() or "."), _FILTERS)
-            dialog.setFileMode(mode)
-            dialog.fileSelected.connect(edit.setText)
-            dialog.open()
-
-        button, row = QPushButton("Browse…", autoDefault=False), QWidget()
-        button.clicked.connect(browse)
-        edit.setAccessibleName(label.replace("&", ""))
-        row.setFocusProxy(edit)
-        pack(QHBoxLayout(row), edit, button, spacing=6)
-        self.add_row(label, row)
 
 
 def ask_to_import(window: MainWindow) -> None:

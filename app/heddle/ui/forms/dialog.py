@@ -2,12 +2,29 @@
 
 from __future__ import annotations
 
+import os
+from pathlib import Path
+
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QIcon, QPalette
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QLabel, QVBoxLayout, QWidget
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import (
+    QDialog,
+    QDialogButtonBox,
+    QFileDialog,
+    QFormLayout,
+    QHBoxLayout,
+    QLineEdit,
+    QPushButton,
+    QVBoxLayout,
+    QWidget,
+)
 
 from heddle.errors import HeddleError
-from heddle.ui import theme
+from heddle.ui.widgets import Note, file_dialog, pack
+
+
+def typed_path(edit: QLineEdit) -> Path:
+    return Path(os.path.expanduser(edit.text().strip()))  # noqa: PTH111 (Path's raises for an unknown user)
 
 
 class FormDialog(QDialog):
@@ -18,10 +35,8 @@ class FormDialog(QDialog):
         self.setWindowTitle(title)
         self.form = QFormLayout()
         self.form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
-        self.error_label = QLabel()
-        self.error_label.setTextFormat(Qt.TextFormat.PlainText)
+        self.error_label = Note(role="error", wrap=True)
         self.error_label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self.error_label.setWordWrap(True)
         self.buttons = QDialogButtonBox(
             QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel
         )
@@ -35,14 +50,35 @@ class FormDialog(QDialog):
         layout.addWidget(self.error_label)
         layout.addWidget(self.buttons)
         self.error_label.hide()
-        self._colour_error()
-        theme.notifier.changed.connect(self._colour_error)
 
     def add_row(self, label: str, field: QWidget) -> None:
         field.setAccessibleName(label.replace("&", ""))
         if proxy := field.focusProxy():
             field.setFocusPolicy(proxy.focusPolicy())  # or the label's Alt key would do nothing
         self.form.addRow(f"{label}:", field)
+
+    def add_path_row(self, label: str, edit: QLineEdit, filters: list[str] | None = None) -> None:
+        """With a button that browses for a file that fits `filters` or, without them, for a folder."""
+        name = label.replace("&", "")
+
+        def browse() -> None:
+            dialog = file_dialog(self, name, typed_path(edit), filters or [])
+            dialog.setFileMode(
+                QFileDialog.FileMode.ExistingFile if filters else QFileDialog.FileMode.Directory
+            )
+            dialog.setOption(QFileDialog.Option.ShowDirsOnly, not filters)
+            dialog.fileSelected.connect(edit.setText)
+            dialog.open()
+
+        button, row = QPushButton("Browse…", autoDefault=False), QWidget()
+        button.clicked.connect(browse)
+        edit.setAccessibleName(name)
+        row.setFocusProxy(edit)
+        pack(QHBoxLayout(row), edit, button, spacing=6)
+        self.add_row(label, row)
+
+    def show_error(self, error: HeddleError) -> None:
+        self.error_label.say(f"Error: {error}")
 
     def save(self) -> None:
         raise NotImplementedError
@@ -52,12 +88,6 @@ class FormDialog(QDialog):
         try:
             self.save()
         except HeddleError as error:
-            self.error_label.setText(f"Error: {error}")
-            self.error_label.show()
+            self.show_error(error)
         else:
             super().accept()
-
-    def _colour_error(self) -> None:
-        palette = QPalette()
-        palette.setColor(QPalette.ColorRole.WindowText, theme.current().color("error"))
-        self.error_label.setPalette(palette)

@@ -3,24 +3,20 @@
 from __future__ import annotations
 
 import os
-from itertools import count
 from pathlib import Path
 
-from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
-    QFileDialog,
-    QHBoxLayout,
-    QLabel,
     QLineEdit,
     QListWidget,
-    QPushButton,
     QWidget,
 )
 
 from heddle.errors import InputError
+from heddle.project.naming import numbered
 from heddle.project.templates import MODEL_TITLES, Example, create_project, examples, template_models
 from heddle.project.validation import name_problem
-from heddle.ui.forms.dialog import FormDialog
+from heddle.ui.forms.dialog import FormDialog, typed_path
+from heddle.ui.widgets import Note
 
 
 class NewProjectDialog(FormDialog):
@@ -36,26 +32,14 @@ class NewProjectDialog(FormDialog):
         self.origin_list = QListWidget()
         self.origin_list.addItems([f"Example: {o.title}" if o.name else o.title for o in self._origins])
         self.origin_list.setSpacing(1)
-        self._description = QLabel()
-        self._description.setTextFormat(Qt.TextFormat.PlainText)
-        self._description.setWordWrap(True)
+        self._description = Note(role="text", wrap=True)
         self.name_edit = QLineEdit()
         self.location_edit = QLineEdit(str(Path.home()))
-        self.location_edit.setAccessibleName("Create in")
-        browse = QPushButton("&Browse…")
-        browse.setAutoDefault(False)
-        browse.clicked.connect(self._browse)
-        location = QWidget()
-        location.setFocusProxy(self.location_edit)
-        row = QHBoxLayout(location)
-        row.setContentsMargins(0, 0, 0, 0)
-        row.addWidget(self.location_edit, 1)
-        row.addWidget(browse)
 
         self.add_row("&Start from", self.origin_list)
         self.form.addRow("", self._description)
         self.add_row("&Name", self.name_edit)
-        self.add_row("Create &in", location)
+        self.add_path_row("Create &in", self.location_edit)
         self.ok_button.setText("Create")
         self.origin_list.currentRowChanged.connect(self._follow_origin)
         self.origin_list.setCurrentRow([origin.name for origin in self._origins].index(example))
@@ -74,21 +58,11 @@ class NewProjectDialog(FormDialog):
         )
 
     def _location(self) -> Path:
-        text = self.location_edit.text().strip()
-        return Path.home() / text[2:] if text == "~" or text.startswith("~/") else Path(text)
+        return typed_path(self.location_edit)
 
     def _follow_origin(self, row: int) -> None:
         origin = self._origins[row]
         self._description.setText(origin.description)
         if not self.name_edit.isModified():
-            stem = origin.name or f"{origin.model}-project"
-            names = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
+            names = numbered(origin.name or f"{origin.model}-project", "-")
             self.name_edit.setText(next(n for n in names if not os.path.lexists(self._location() / n)))
-
-    def _browse(self) -> None:
-        dialog = QFileDialog(self, "Create the Project In", str(self._location()))
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.setFileMode(QFileDialog.FileMode.Directory)
-        dialog.setOption(QFileDialog.Option.ShowDirsOnly)
-        dialog.fileSelected.connect(self.location_edit.setText)
-        dialog.open()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable
-from itertools import count
 from pathlib import Path
 
 from PySide6.QtCore import Qt
@@ -17,6 +16,8 @@ from PySide6.QtWidgets import (
     QVBoxLayout,
     QWidget,
 )
+
+from heddle.project.naming import numbered, stored_path
 
 _IS_NEW = Qt.ItemDataRole.UserRole
 
@@ -76,10 +77,7 @@ class PathList(QWidget):
 
     def _add_chosen(self, chosen: list[str]) -> None:
         for path in chosen:
-            relative = Path(os.path.relpath(path, self._root))
-            # What lies far from the project, such as /usr/include, does not move with it.
-            shown = path if relative.parts.count("..") > 2 else relative.as_posix()
-            if shown not in self.paths():
+            if (shown := stored_path(path, self._root)) not in self.paths():
                 self._append(shown)
 
     def _remove(self) -> None:
@@ -105,7 +103,7 @@ class SourceList(PathList):
 
     def _name_new_file(self) -> None:
         base = Path(self._suggest_name())
-        names = (f"{base.stem}{number if number > 1 else ''}{base.suffix}" for number in count(1))
+        names = (stem + base.suffix for stem in numbered(base.stem))
         free = (name for name in names if name not in self.paths() and not os.path.lexists(self._root / name))
         item = self._append(next(free))
         item.setData(_IS_NEW, True)

@@ -6,11 +6,12 @@ from collections.abc import Callable
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QLineEdit, QMessageBox, QPushButton, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QLineEdit, QPushButton, QWidget
 
-from heddle.errors import Cancelled, HeddleError, InputError
-from heddle.project.validation import name_problem
+from heddle.errors import Cancelled, HeddleError
+from heddle.project.changes import rename_run
 from heddle.running.executables.results import ProgramRun
+from heddle.ui.editor import questions
 from heddle.ui.forms.dialog import FormDialog
 from heddle.ui.runner.session import RunSession
 from heddle.ui.widgets import ShortNote, named, pack, plain_tip, tool_button
@@ -110,15 +111,10 @@ class RunBar(QWidget):
         RenameDialog(self._workbench, self._workbench.selection.run or "", self).open()
 
     def _ask_to_delete(self) -> None:
-        name, buttons = self._workbench.selection.run or "", QMessageBox.StandardButton
+        name = self._workbench.selection.run or ""
         question = f"Delete the run '{name}' with its settings and checks?"
-        box = QMessageBox(QMessageBox.Icon.Question, "Delete Run", question, buttons.Cancel, self)
-        box.setTextFormat(Qt.TextFormat.PlainText)
-        box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        delete = box.addButton("&Delete", QMessageBox.ButtonRole.DestructiveRole)
-        delete.clicked.connect(lambda: self._attempt(lambda: self._workbench.edit({("runs", name): None})))
-        box.setDefaultButton(buttons.Cancel)
-        box.open()
+        if questions.confirm(self, "Delete Run", question, "Delete"):
+            self._attempt(lambda: self._workbench.edit({("runs", name): None}))
 
     def _attempt(self, change: Callable[[], None]) -> None:
         try:
@@ -140,15 +136,7 @@ class RenameDialog(FormDialog):
 
     def save(self) -> None:
         name, workspace = self.name_edit.text().strip(), self._workbench.workspace
-        if name == self._name or workspace is None:
-            return
-        workspace.document.reload()
-        runs = workspace.project.runs
-        if self._name not in runs:
-            raise InputError(f"The run '{self._name}' is no longer in the project.")
-        if problem := name_problem(name, "run"):
-            raise InputError(problem)
-        if name in runs:
-            raise InputError(f"There is already a run named '{name}'.")
-        self._workbench.edit({("runs", name): runs[self._name], ("runs", self._name): None})
-        self._workbench.select(run=name)
+        if workspace:
+            rename_run(workspace.document, self._name, name)
+            self._workbench.announce_project()
+            self._workbench.select(run=name)

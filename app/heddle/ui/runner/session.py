@@ -15,9 +15,9 @@ from heddle.devices.signatures import Kernel
 from heddle.diagnostics import Diagnostic
 from heddle.errors import HeddleError
 from heddle.project.model import Run
+from heddle.project.naming import free_run_name
 from heddle.running.executables.results import ProgramRun
 from heddle.running.results import KernelRun
-from heddle.ui.runner.form.draft import free_name
 from heddle.ui.runner.results.feed import Feed
 from heddle.ui.workbench import Workbench
 from heddle.workspace.events import Event, Listener, Output, Progress
@@ -25,8 +25,6 @@ from heddle.workspace.files.listing import affects_runs
 from heddle.workspace.selection import Selection, runs_executable
 from heddle.workspace.watching import Change, History
 from heddle.workspace.workspace import Workspace
-
-_NAME_LENGTH = 50  # leaves room for a number within the project file's limit
 
 
 @dataclass(frozen=True)
@@ -162,7 +160,7 @@ class RunSession(QObject):
         workspace = self.workbench.workspace
         assert workspace
         workspace.document.reload()
-        name = free_name(stem[:_NAME_LENGTH], workspace.project.runs, "-")
+        name = free_run_name(stem, workspace.project.runs)
         self.workbench.edit({("runs", name): run})
         self.workbench.select(run=name)
 

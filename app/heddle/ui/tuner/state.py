@@ -10,10 +10,10 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from heddle.cancel import CancelToken
 from heddle.errors import Cancelled, HeddleError
 from heddle.project.model import Run
+from heddle.project.naming import free_run_name
 from heddle.project.outline import Keys
 from heddle.running.variants import Variant, belongs_to, describe
 from heddle.tuning.results import Result, Search
-from heddle.ui.runner.form.draft import free_name
 from heddle.ui.tuner.feed import Feed
 from heddle.ui.tuner.latest import Latest
 from heddle.ui.tuner.shown import Shown, prepare
@@ -26,7 +26,6 @@ from heddle.workspace.selection import Selection, runs_executable
 from heddle.workspace.workspace import Workspace
 
 _REFRESH_MS = 300
-_NAME_LENGTH = 50
 
 
 class TunerState(QObject):
@@ -160,7 +159,7 @@ class TunerState(QObject):
                 name, edits = selection.run, winners.variant_edits(workspace, selection, variant)
             else:
                 stem, run = _new_run(workspace, replace(selection, variant=variant), cancel, report)
-                name = free_name(stem[:_NAME_LENGTH], workspace.project.runs, "-")
+                name = free_run_name(stem, workspace.project.runs)
                 edits = {("runs", name): run}
             if variant:
                 winners.forget_winner(workspace, selection, cancel)

@@ -14,6 +14,7 @@ from heddle.errors import HeddleError, InputError
 from heddle.project import discovery
 from heddle.project.document import ProjectDocument
 from heddle.project.model import FILE_NAME
+from heddle.project.naming import stored_path
 from heddle.ui.editor import layout
 from heddle.ui.editor.files.watcher import FileWatcher
 from heddle.ui.includes.commands import INCLUDES
@@ -206,7 +207,7 @@ class Projects(QObject):
 
         def add() -> None:
             if target := document.project.targets.get(name or ""):
-                sources = [*target.sources, os.path.relpath(source, document.root)]
+                sources = [*target.sources, stored_path(source, document.root)]
                 self._workbench.edit({("targets", str(name), "sources"): sources})
             window.notices.latest.hide()
 

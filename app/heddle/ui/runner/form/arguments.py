@@ -10,10 +10,11 @@ from typing import Any
 from heddle.devices.signatures import DataType, Field, Parameter
 from heddle.errors import InputError
 from heddle.project.model import Buffer
+from heddle.project.naming import free_name
 from heddle.project.outline import Keys
 from heddle.ui.runner.form.buffers import buffer_cells
 from heddle.ui.runner.form.cells import Button, Caption, Cell, Choice, Row, Text, Toggle
-from heddle.ui.runner.form.draft import Draft, free_name
+from heddle.ui.runner.form.draft import Draft
 from heddle.ui.runner.form.notation import read_list, read_scalar, read_value, show, show_list
 
 _NEW_BUFFER = "*"  # no buffer can have this name

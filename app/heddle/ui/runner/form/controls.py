@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent, QWheelEvent
 from PySide6.QtWidgets import QCheckBox, QComboBox, QCompleter, QFileDialog, QLineEdit, QToolButton
 
+from heddle.project.naming import stored_path
 from heddle.ui.runner.form.cells import Browse, Button, Caption, Cell, Choice, Text, Toggle
 from heddle.ui.widgets import Note, ShortNote, file_dialog, plain_tip
 
@@ -150,8 +149,7 @@ class BrowseControl(QToolButton):
         dialog.open()
 
     def _choose(self, path: str) -> None:
-        relative = Path(os.path.relpath(path, self._cell.root))
-        stored = path if relative.parts.count("..") > 2 else relative.as_posix()
+        stored = stored_path(path, self._cell.root)
         self._attempt(self._cell.name, lambda: self._cell.write(stored))
 
 

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from itertools import count
 from typing import Any
 
 from heddle.devices.signatures import Kernel
@@ -71,8 +70,3 @@ def _names(value: Any) -> set[str]:
     if isinstance(value, dict | list):
         return set().union(*map(_names, value.values() if isinstance(value, dict) else value))
     return set(names_in(value)) if isinstance(value, str) else set()
-
-
-def free_name(stem: str, taken: Container[str], separator: str = "") -> str:
-    names = (f"{stem}{separator}{number}" if number > 1 else stem for number in count(1))
-    return next(name for name in names if name not in taken)

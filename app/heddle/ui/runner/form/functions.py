@@ -7,13 +7,14 @@ from functools import partial
 from typing import Any
 
 from heddle.project.model import Buffer, Run
+from heddle.project.naming import free_name
 from heddle.project.outline import Keys
 from heddle.running.function_steps import fitting_output, with_function
 from heddle.running.functions import OPERATORS, OUTPUT, Operator
 from heddle.running.resolving.names import Scope
 from heddle.ui.runner.form.buffers import buffer_cells
 from heddle.ui.runner.form.cells import Button, Caption, Cell, Choice, Row, Text, Toggle
-from heddle.ui.runner.form.draft import Draft, free_name
+from heddle.ui.runner.form.draft import Draft
 from heddle.ui.runner.form.notation import read_list, read_optional, read_value, show, show_list
 from heddle.workspace.configuring import build_request
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QComboBox, QFileDialog, QHBoxLayout, QVBoxLayout, QWidget
 
 from heddle.cancel import CancelToken
+from heddle.errors import HeddleError
 from heddle.running.results import BufferInfo, Contents, KernelRun, Mismatch
 from heddle.ui.runner.results.channels import Channels, channel_of, describe, difference, split
 from heddle.ui.runner.results.latest import Latest
@@ -56,7 +57,7 @@ class BuffersPage(QWidget):
         pack(column, self._note)
         self._name.activated.connect(self._choose_buffer)
         self._contents.activated.connect(lambda: self._fetch())
-        self._latest.failed.connect(lambda error: self.viewer.say(f"Error: {error}"))
+        self._latest.failed.connect(self._failed)
         self.viewer.said.connect(self._say)
 
     def show_result(self, result: KernelRun | None) -> None:
@@ -124,6 +125,12 @@ class BuffersPage(QWidget):
             )
         else:
             self._latest.start(work, done)
+
+    def _failed(self, error: HeddleError) -> None:
+        self._about = ""
+        self._say("")
+        self.viewer.setEnabled(True)
+        self.viewer.say(f"Error: {error}")
 
     def _say(self, text: str) -> None:
         self._note.say(text or self._about, "error" if text.startswith("Error:") else "muted")
