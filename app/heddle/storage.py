@@ -107,9 +107,7 @@ def _replacement(path: Path, durable: bool) -> Iterator[BinaryIO]:
             _remove_abandoned(target.parent, start)
         with temporary.open("xb") as stream:
             if before:
-                with suppress(PermissionError):
-                    os.fchown(stream.fileno(), before.st_uid, before.st_gid)
-                os.fchmod(stream.fileno(), stat.S_IMODE(before.st_mode))
+                _inherit(stream.fileno(), before)
             yield stream
         temporary.replace(target)
     except OSError as error:
@@ -117,6 +115,16 @@ def _replacement(path: Path, durable: bool) -> Iterator[BinaryIO]:
     finally:
         with suppress(OSError):
             temporary.unlink()
+
+
+def _inherit(descriptor: int, before: os.stat_result) -> None:
+    """Each apart: a colleague's file can keep its group but not its owner, and some disks have neither."""
+    with suppress(OSError):
+        os.fchown(descriptor, -1, before.st_gid)
+    with suppress(OSError):
+        os.fchown(descriptor, before.st_uid, -1)
+    with suppress(OSError):
+        os.fchmod(descriptor, stat.S_IMODE(before.st_mode))
 
 
 def _finish(stream: BinaryIO, durable: bool) -> None:

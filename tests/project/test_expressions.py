@@ -91,7 +91,7 @@ def test_names_are_looked_up_only_when_reached():
 
     assert evaluate("a if b else c", Recording()) == 1
     assert asked == ["b", "a"]
-    assert names_in("np.sum(a.astype(float32)) + min(p.x, in)") == {"a", "p", "in"}
+    assert names_in("np.sum(a.astype(np.float32)) + min(p.x, in) / half") == {"a", "p", "in", "half"}
 
 
 arithmetic = st.recursive(

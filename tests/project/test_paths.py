@@ -12,6 +12,7 @@ model = "opencl"
 sources = ["src/k.cl", "src2/k.cl"]  # stays
 include_dirs = ["src"]
 options.compile = ["-I src/more"]
+host_link_flags = ["-Lsrc/lib"]
 
 [runs.r]
 target = "k"
@@ -33,7 +34,7 @@ def document(tmp_path):
 
 def test_every_name_follows_a_folder(document, tmp_path):
     status, said = heddle_json("move", "src", "lib/code", cwd=tmp_path)
-    assert (status, said["changed"]) == (0, 5)
+    assert (status, said["changed"]) == (0, 6)
     assert document.file.read_text() == PROJECT.replace("src/", "lib/code/").replace('"src"', '"lib/code"')
     assert (tmp_path / "lib/code/k.cl").exists()
 

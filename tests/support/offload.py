@@ -3,7 +3,7 @@
 import os
 import subprocess
 
-from heddle.build.offload.commands import compile_command, compiled_sources, link_command
+from heddle.build.offload.commands import compile_command, compiled_sources, link_flags, target_dialect
 from heddle.cancel import CancelToken
 from heddle.workspace.building import build, toolchain_for
 from heddle.workspace.configuring import build_request
@@ -55,4 +55,6 @@ def plain_commands(workspace, folder):
         [*compile_command(request, source, toolchain), "-o", str(output)]
         for source, output in zip(sources, objects, strict=True)
     ]
-    return compiles, [*link_command(request, objects, toolchain), "-o", str(folder / "plain")]
+    dialect = target_dialect(request, toolchain)
+    link = dialect.link(link_flags(request, dialect), [*map(str, objects)])
+    return compiles, [*link, "-o", str(folder / "plain")]

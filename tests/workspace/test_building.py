@@ -109,6 +109,12 @@ def test_a_program_option_that_the_linker_rejects_is_dropped_with_a_note(tmp_pat
     assert any("-cl-finite-math-only at link" in each.message for each in result.diagnostics)
 
 
+def test_a_configurations_link_options_get_a_link_to_go_to(tmp_path, built):
+    target = 'defines = { VALUE = 1 }\nconfigurations.fast.options.link = ["-cl-finite-math-only"]'
+    result = built(kernel_project(tmp_path, STORE, target=target), configuration="fast")
+    assert result.graph.stages[-1].command == ("clLinkProgram", "-cl-finite-math-only")
+
+
 def test_an_unknown_flag_is_named_when_the_driver_rejects_it(tmp_path, built):
     result = built(kernel_project(tmp_path, STORE, target='options.compile = ["-cl-no-such-thing"]'))
     assert not result.ok

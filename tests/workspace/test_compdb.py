@@ -94,7 +94,8 @@ def test_a_cmake_project_builds_and_its_export_compiles(tmp_path, open_workspace
 def test_sycl_flags_find_their_places(tmp_path):
     command = (
         "ccache /opt/icpx -fsycl -fsycl-targets=spir64,spir64_x86_64 -D N=010 -DGONE -UGONE -DEMPTY= -I inc "
-        "-isystem../app/third -O2 -Xclang -fno-pch-timestamp -MD -MT a.o -MF a.d -o a.o @more.rsp"
+        "-isystem../app/third -O2 -Xclang -fno-pch-timestamp -MD -MT a.o -MF a.d -o a.o @more.rsp "
+        "-xc++ -xHost"
     )
     targets, _ = imported(tmp_path, {"a.cpp": command}, {"more.rsp": "-std=c++20\r\n-I/usr/include/x"})
     app = targets["app"]
@@ -102,7 +103,7 @@ def test_sycl_flags_find_their_places(tmp_path):
     assert (app.defines, app.include_dirs) == ({"N": "010", "EMPTY": ""}, ["inc", "/usr/include/x"])
     words = " ".join(entry for entries in app.options.values() for entry in entries).split()
     assert sorted(words) == sorted(
-        ["-isystem", "third", "-O2", "-Xclang", "-fno-pch-timestamp", "-std=c++20"]
+        ["-isystem", "third", "-O2", "-Xclang", "-fno-pch-timestamp", "-std=c++20", "-xHost"]
     )
 
 

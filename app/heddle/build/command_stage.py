@@ -11,12 +11,12 @@ from heddle import processes
 from heddle.build.depfiles import parse_depfile, shadows, user_folders
 from heddle.build.encodings import unreadable_files
 from heddle.build.graph import Outcome, Side, Stage
-from heddle.build.hashes import stamp
+from heddle.build.hashes import stamp, version_of
 from heddle.build.logs import parse_log
 from heddle.cancel import CancelToken
 from heddle.diagnostics import Diagnostic
 from heddle.errors import Cancelled, HeddleError
-from heddle.textfile import decode
+from heddle.textfile import read_text
 
 # What changes the work of a compiler or linker without showing in its command.
 RELEVANT_VARIABLES = (
@@ -43,8 +43,7 @@ def environment_fingerprint() -> dict[str, str]:
 
 def tool_identity(tool: str | Path) -> str:
     """Changes when the program is replaced, and costs no process."""
-    found = stamp(str(tool))
-    return f"{found[2]} bytes, written at {found[1]}" if found else "absent"
+    return version_of(stamp(str(tool)))
 
 
 @dataclass(frozen=True)
@@ -96,8 +95,8 @@ def _located(root: Path, name: str) -> Path:
 
 def _text_of(file: str) -> str | None:
     try:
-        return decode(Path(file).read_bytes())[0] if Path(file).is_file() else None
-    except (OSError, ValueError, HeddleError):
+        return read_text(Path(file))[0]
+    except (ValueError, HeddleError):
         return None
 
 

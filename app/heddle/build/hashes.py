@@ -14,6 +14,7 @@ from heddle.storage import digest
 ABSENT = "absent"
 UNREADABLE = "unreadable"
 IDENTITY = " (its inode)"  # after a path: depend on which file that is, not on what it holds
+VERSION = " (its version)"  # after a path: depend on its size and time, without reading it
 
 Stamp = tuple[int, int, int, int, int]
 
@@ -28,9 +29,13 @@ def _stamp(status: os.stat_result) -> Stamp:
 
 def stamp(path: str) -> Stamp | None:
     try:
-        return _stamp(os.stat(path.removesuffix(IDENTITY)))  # noqa: PTH116 - a Path costs more than the call
+        return _stamp(os.stat(path.removesuffix(IDENTITY).removesuffix(VERSION)))  # noqa: PTH116 (a Path is slow)
     except OSError:
         return None
+
+
+def version_of(found: Stamp | None) -> str:
+    return f"{found[2]} bytes, written at {found[1]}" if found else ABSENT
 
 
 def _identity(path: str) -> str:
@@ -75,6 +80,8 @@ class FileHashes:
             return ABSENT
         if path.endswith(IDENTITY):
             return _identity(path.removesuffix(IDENTITY))
+        if path.endswith(VERSION):
+            return version_of(found)
         known = self._known.get(path)
         if known and known[0] == found:
             return known[1]

@@ -12,7 +12,7 @@ import msgspec
 from heddle.build import outputs
 from heddle.build.cache import Cache
 from heddle.build.graph import Outcome, Stage
-from heddle.build.hashes import ABSENT, UNREADABLE, Snapshot, next_tick, stamp, touched_since, walk
+from heddle.build.hashes import ABSENT, UNREADABLE, VERSION, Snapshot, next_tick, stamp, touched_since, walk
 from heddle.build.records import Record, explain
 from heddle.build.results import StageResult
 from heddle.cancel import CancelToken
@@ -111,7 +111,7 @@ class Job:
             if content == UNREADABLE:
                 return f"{Path(path).name} could not be read"
             if before.get(path, content) != content or self._touched(path, content, path in before, moment):
-                return f"{Path(path).name} changed during the last build"
+                return f"{Path(path.removesuffix(VERSION)).name} changed during the last build"
         return ""
 
     def _touched(self, name: str, content: str, seen_before: bool, moment: int) -> bool:

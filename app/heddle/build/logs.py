@@ -23,7 +23,10 @@ _PATTERNS = [
         rf"(?:[\w.+/-]+ *: )?(?:[\w.+/-]+ +)?{_SEVERITY} *: (?P<message>.*)",  # no place
     )
 ]
-_LINKER_ERROR = re.compile(r"(Cannot find symbol|undefined reference|multiple definition|Unresolved extern)")
+_LINKER_ERROR = re.compile(
+    r"Cannot find symbol|undefined reference|multiple definition|Unresolved extern"
+    r"|(?<=: )cannot find \S+(:|$)"
+)
 
 TextOf = Callable[[str], str | None]
 
@@ -33,6 +36,8 @@ def parse_log(log: str, folder: Path, text_of: TextOf) -> list[Diagnostic]:
     found: list[Diagnostic] = []
     lines_of: dict[str, list[str] | None] = {}
     for line in log.splitlines():
+        if len(found) >= MAX_DIAGNOSTICS:
+            break
         line = line[:_MAX_LINE].rstrip()
         match = next(filter(None, (pattern.fullmatch(line) for pattern in _PATTERNS)), None)
         if match is None:
@@ -50,8 +55,6 @@ def parse_log(log: str, folder: Path, text_of: TextOf) -> list[Diagnostic]:
             found.append(Diagnostic(severity, message, file, number, column))
         elif severity != "note":
             found.append(Diagnostic(severity, message))
-        if len(found) >= MAX_DIAGNOSTICS:
-            break
     return list(dict.fromkeys(found))
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from heddle.build.graph import INPUT_TEXT, Stage
-from heddle.build.hashes import ABSENT, IDENTITY
+from heddle.build.hashes import ABSENT, IDENTITY, VERSION
 from heddle.diagnostics import Diagnostic
 
 
@@ -56,7 +56,7 @@ def explain(stage: Stage, last: Record | None, files: Mapping[str, str]) -> str:
                 changes.setdefault("was saved anew", []).append(Path(file).name)
         elif (now := files[path]) != before:
             verb = "was removed" if now == ABSENT else "was added" if before == ABSENT else "changed"
-            changes.setdefault(verb, []).append(Path(path).name)
+            changes.setdefault(verb, []).append(Path(path.removesuffix(VERSION)).name)
     for verb, names in changes.items():
         causes.append(f"{_listing(names)} {verb if len(names) == 1 else verb.replace('was', 'were')}")
     if not causes and list(last.inputs) != list(dict.fromkeys(map(str, stage.inputs))):

@@ -66,13 +66,16 @@ class BuildRequest:
     def path(self, written: str) -> Path:
         return Path(os.path.normpath(self.root / written))
 
+    def shown(self, path: Path) -> str:
+        return os.path.relpath(path, self.root)
+
     def sources(self, target: str) -> list[Path]:
         paths = [self.path(each) for each in self.project.targets[target].sources]
         if not paths:
             raise self.document.error(("targets", target, "sources"), f"Target '{target}' has no sources.")
         for index, path in enumerate(paths):
             if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on long names)
-                message = f"The source {os.path.relpath(path, self.root)} does not exist."
+                message = f"The source {self.shown(path)} does not exist."
                 raise self.document.error(("targets", target, "sources", index), message)
         return list(dict.fromkeys(paths))
 
@@ -88,6 +91,20 @@ class BuildRequest:
 
         visit(target)
         return found[::-1]
+
+    def linked_targets(self) -> list[str]:
+        """The target, then its libraries. Raises InputError for a library of another model."""
+        targets, libraries = self.project.targets, self.libraries(self.target)
+        own = targets[self.target].model
+        for library in libraries:
+            if (model := targets[library].model) != own:
+                message = f"Target '{self.target}' is {own}, so it cannot link '{library}', which is {model}."
+                raise self.document.error(("targets", self.target, "libraries"), message)
+        return [self.target, *libraries]
+
+    def linked_sources(self) -> list[tuple[str, Path]]:
+        """The sources of the target and of its libraries, each after the target that lists it."""
+        return [(owner, source) for owner in self.linked_targets() for source in self.sources(owner)]
 
     def defines(self, target: str) -> dict[str, Define]:
         """A library takes an added define only where it has one of that name."""

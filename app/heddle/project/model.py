@@ -62,6 +62,7 @@ class Target(Table, frozen=True):
 class DataFile(Table, frozen=True):
     file: str
     decimal: Literal[".", ","] | None = None  # settles a CSV file whose numbers read both ways
+    columns: tuple[str, ...] | None = None  # the titles of a CSV file's columns to take, in order
 
 
 class Buffer(Table, frozen=True):
@@ -95,6 +96,7 @@ class Expectation(Table, frozen=True):
     operator: str | None = None
     inputs: dict[str, str] = {}
     attributes: dict[str, Any] = {}
+    columns: tuple[str, ...] | None = None
 
     @property
     def kinds(self) -> list[str]:

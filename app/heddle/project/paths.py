@@ -14,7 +14,7 @@ from heddle.project.document import ProjectDocument
 from heddle.project.model import DataFile, Project, Run, Target
 from heddle.project.outline import Keys
 
-_INCLUDE_FLAG = re.compile(r"(-I\s*|-isystem\s*|-include\s+)(?!.*\s-)(\S.*)")
+_PATH_FLAG = re.compile(r"((?:-[IL]|-isystem|-iquote|-idirafter)\s*|-include\s+)(?!.*\s-)(\S.*)")
 
 
 @dataclass(frozen=True)
@@ -43,9 +43,10 @@ def _of_target(keys: Keys, target: Target) -> Iterator[Mention]:
     lists: dict[Keys, list[str]] = {("options", node): flags for node, flags in target.options.items()}
     for name, configuration in target.configurations.items():
         lists |= {("configurations", name, "options", node): v for node, v in configuration.options.items()}
-    for place, flags in (lists | {("host_flags",): target.host_flags}).items():
+    lists |= {("host_flags",): target.host_flags, ("host_link_flags",): target.host_link_flags}
+    for place, flags in lists.items():
         for index, flag in enumerate(flags):
-            if found := _INCLUDE_FLAG.fullmatch(flag):
+            if found := _PATH_FLAG.fullmatch(flag):
                 yield Mention((*keys, *place, index), found[2], before=found[1])
 
 

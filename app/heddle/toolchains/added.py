@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from msgspec import field
+
 from heddle.storage import config_dir
 from heddle.stored_list import Versioned, read_list, write_list
 
@@ -11,7 +13,7 @@ FORMAT = 1
 
 
 class _Added(Versioned):
-    compilers: dict[str, str] = {}
+    compilers: dict[str, str] = field(default_factory=dict)
 
 
 def file() -> Path:

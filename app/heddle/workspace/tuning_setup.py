@@ -89,6 +89,8 @@ def _for_kernels(
         raise InputError(
             "Kernels that are built offline cannot be tuned. Tune them in a target without 'offload'."
         )
+    if request.project.targets[request.target].effective_kind == "library":
+        raise InputError(f"Target '{request.target}' is a library. Tune a program that links it.")
     device = workspace.devices.choose(selection.device, cancel)
     if by_launch := variants.tunes_launches(run):
         job, _ = kernel_job(workspace, selection, built(workspace, selection, cancel, listener), cancel)

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from heddle.build.depfiles import parse_depfile
+from heddle.build.linking import parse_link_depfile
 from heddle.build.offload.flow import Call, follow
 from heddle.build.offload.listing import Unfollowable, parse_clang, parse_nvcc
 
@@ -70,3 +71,6 @@ def test_damage_is_refused_or_gives_steps_that_hang_together(is_clang, start, le
 def test_depfile_names_are_unescaped():
     assert parse_depfile("a.o: a\\ b.c \\\n  c\\#$$.h\nc.h:\n") == ["a b.c", "c#$.h"]
     assert parse_depfile("no rule") == []
+    for name in ("/my libs/a.so", "/my\\ libs/a.so"):  # GNU ld's spelling, and lld's
+        text = f"a: \\\n  {name} \\\n  b.o \\\n  b.o\n\n{name}:\n"
+        assert parse_link_depfile(text) == ["/my libs/a.so", "b.o"]

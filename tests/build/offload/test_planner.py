@@ -92,15 +92,58 @@ def test_a_library_target_is_linked_and_can_be_built_alone(tmp_path):
     assert subprocess.check_output(["ar", "t", archive], text=True) == "main.c.o\n"
 
 
+def make_library(folder, value):
+    folder.mkdir(exist_ok=True)
+    text = f"int value(void) {{ return {value}; }}"
+    subprocess.run(["cc", "-xc", "-c", "-", "-o", "v.o"], input=text.encode(), cwd=folder, check=True)
+    subprocess.run(["ar", "rcs", "libmine.a", "v.o"], cwd=folder, check=True)
+
+
 @needs("openmp")
 def test_a_changed_library_file_links_again(tmp_path):
     workspace = project(tmp_path, "openmp", {"main.c": PRINTS}, 'options.link = ["-L.", "-lmine"]')
     assert any("mine" in str(each) for each in attempt(workspace).diagnostics)
     for value in (1, 2):
-        text = f"int value(void) {{ return {value}; }}"
-        subprocess.run(["cc", "-xc", "-c", "-", "-o", "v.o"], input=text.encode(), cwd=tmp_path, check=True)
-        subprocess.run(["ar", "rcs", "libmine.a", "v.o"], cwd=tmp_path, check=True)
+        make_library(tmp_path, value)
         assert printed(built(workspace).graph.output) == f"{value}\n"
+
+
+@pytest.mark.parametrize(("model", "name", "family"), [MODELS[0], *MODELS[2:]])
+def test_a_library_that_the_linker_finds_by_itself_links_again(tmp_path, monkeypatch, model, name, family):
+    system = tmp_path / "the system"
+    system.mkdir()
+    monkeypatch.setenv("LIBRARY_PATH", str(system))
+    text = '#include <stdio.h>\nextern "C" int value();\nint main() { printf("%d", value()); }\n'
+    workspace = project(tmp_path / "my p", model, {name: text}, 'options.link = ["-lmine"]')
+    assert any("-lmine" in each.message for each in attempt(workspace).diagnostics)
+    for value in "12":
+        make_library(system, value)
+        result = built(workspace)
+        assert printed(result.graph.output) == value
+    assert [each.reason for each in result.stages if each.state == "ran"] == ["libmine.a changed"]
+    assert not ran(built(workspace))
+
+
+@needs("openmp")
+def test_a_linker_that_cannot_list_its_files_still_links(tmp_path):
+    old = """#!/bin/sh
+        for word; do
+            case $word in --dependency-file*) echo "ld: unrecognized option '$word'"; exit 1; esac
+        done
+        exec ld "$@"
+    """
+    write_files(tmp_path, {"ld": old})
+    (tmp_path / "ld").chmod(0o755)
+    files = {"main.c": f"#define VALUE 4\n{PRINTS}{OFFLOADS}"}
+    result = built(project(tmp_path, "openmp", files, f'options.link = ["--ld-path={tmp_path}/ld"]'))
+    assert printed(result.graph.output) == "4\n"
+    assert f'"{tmp_path}/ld"' in result.stages[-1].log and not result.diagnostics
+
+
+@needs("cuda")
+def test_the_only_cuda_source_is_cuda_though_a_header_is_listed_too(tmp_path):
+    graph = planned(project(tmp_path, "cuda", {"a.cpp": "", "a.h": ""}))
+    assert "cicc" in [stage.tool for stage in graph.stages]
 
 
 @needs("openmp")
@@ -131,6 +174,7 @@ def test_showing_the_pipeline_runs_no_program_that_the_project_names(tmp_path):
     assert not (tmp_path / "started").exists()
     assert planned(workspace).stages == planned(workspace, building=False).stages
     assert (tmp_path / "started").exists()
+    assert str(tmp_path / "mine") in [stage.command[0] for stage in planned(workspace).stages]
 
 
 @needs("cuda")

@@ -37,8 +37,7 @@ class DevicePlanner:
         name, request = self._target.name, self._request
         modules = [
             self._compile(owner, source)
-            for owner in (request.target, *request.libraries(request.target))
-            for source in request.sources(owner)
+            for owner, source in request.linked_sources()
             if source.suffix in SOURCE_SUFFIXES
         ]
         command: Command = [self._stages.tool("llvm-link"), "-S", *modules]
@@ -58,7 +57,9 @@ class DevicePlanner:
             image = self._amd(linked)
         arch = "generic" if target.family == "spirv" else target.name
         # The packager splits its argument at commas, which the folders above the project may hold.
-        described = f"--image=file={self._stages.shown(image)},triple={target.triple},arch={arch},kind=openmp"
+        described = (
+            f"--image=file={self._request.shown(image)},triple={target.triple},arch={arch},kind=openmp"
+        )
         command: Command = [self._stages.tool("llvm-offload-binary"), described]
         output = self._file("package")
         return self._stages.add(
@@ -66,20 +67,20 @@ class DevicePlanner:
         )
 
     def _compile(self, owner: str, source: Path) -> Path:
-        stages, target = self._stages, self._target
+        stages, target, shown = self._stages, self._target, self._request.shown(source)
         flags = target.compile_flags(self._request.settings(owner).phases["compile"])
         builtins, libraries = target.builtins(flags)
         language = "clcpp" if source.suffix == ".clcpp" else "cl"
         command: Command = [self._clang, *target.machine_flags, *builtins, "-x", language]
         command += ["-cl-kernel-arg-info", *flags, "-c", "-emit-llvm", source]
         return stages.add(
-            f"compile:{target.name}:{owner}:{stages.shown(source)}",
+            f"compile:{target.name}:{owner}:{shown}",
             f"front end, {target.name}",
             "device",
             command,
             [source],
             stages.file_for(target.name, owner, source, ".bc"),
-            group=stages.shown(source),
+            group=shown,
             lists_headers=True,
             libraries=libraries,
         )

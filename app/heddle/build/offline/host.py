@@ -26,12 +26,7 @@ class HostPlanner:
 
     def executable(self, packages: list[Path]) -> Path:
         request, stages = self._request, self._stages
-        sources = [
-            (owner, source)
-            for owner in (request.target, *request.libraries(request.target))
-            for source in request.sources(owner)
-            if source.suffix in HOST_SUFFIXES
-        ]
+        sources = [(owner, path) for owner, path in request.linked_sources() if path.suffix in HOST_SUFFIXES]
         objects = [
             *(self._source(owner, source) for owner, source in sources),
             self._loader(),
@@ -47,9 +42,8 @@ class HostPlanner:
         archives = [
             request.path(flag) for flag in own if flag.endswith((".a", ".o", ".so")) and flag[0] != "-"
         ]
-        return stages.add(
-            "link", "linker", "host", command, [*objects, *archives], stages.folder / "bin" / request.target
-        )
+        output = stages.folder / "bin" / request.target
+        return stages.add("link", "linker", "host", command, [*objects, *archives], output, links=True)
 
     def _source(self, owner: str, source: Path) -> Path:
         settings = self._request.settings(owner)
@@ -57,7 +51,7 @@ class HostPlanner:
         flags = ["-O0", "-g"] if "-cl-opt-disable" in chosen else ["-O2"]
         flags += [flag for flag in chosen if flag.startswith(("-D", "-I")) or flag == "-g"]
         flags += self._request.project.targets[owner].host_flags
-        shown = self._stages.shown(source)
+        shown = self._request.shown(source)
         output = self._stages.file_for("host", owner, source, ".o")
         return self._compile(f"host:{owner}:{shown}", "host compiler", source, flags, output, shown)
 
@@ -111,5 +105,5 @@ class HostPlanner:
 def _required(pocl: Path | None) -> Path:
     if pocl is None:
         message = "Host sources need OpenCL's headers and library, which come with PoCL."
-        raise MissingToolchain(f"{message} Run: heddle toolchain install pocl", "pocl")
+        raise MissingToolchain(message, "pocl", "heddle toolchain install pocl")
     return pocl

@@ -71,17 +71,11 @@ def _device_targets(request: BuildRequest) -> list[DeviceTarget]:
 def _check_sources(request: BuildRequest) -> None:
     name, refuse = request.target, request.document.error
     suffixes = set()
-    for owner in (name, *request.libraries(name)):
-        if request.project.targets[owner].model != "opencl":
-            message = f"An OpenCL target cannot link '{owner}', which is not OpenCL."
-            raise refuse(("targets", name, "libraries"), message)
-        for source in request.sources(owner):
-            if source.suffix not in (*SOURCE_SUFFIXES, *HOST_SUFFIXES):
-                message = (
-                    f"{source.name} is neither a kernel source (.cl, .clcpp) nor a host source (.c, .cpp)."
-                )
-                raise refuse(("targets", owner, "sources"), message)
-            suffixes.add(source.suffix)
+    for owner, source in request.linked_sources():
+        if source.suffix not in (*SOURCE_SUFFIXES, *HOST_SUFFIXES):
+            message = f"{source.name} is neither a kernel source (.cl, .clcpp) nor a host source (.c, .cpp)."
+            raise refuse(("targets", owner, "sources"), message)
+        suffixes.add(source.suffix)
     if suffixes.isdisjoint(SOURCE_SUFFIXES):
         raise refuse(("targets", name, "sources"), f"Target '{name}' has no kernel source (.cl).")
     if request.project.targets[name].effective_kind == "executable" and suffixes.isdisjoint(HOST_SUFFIXES):

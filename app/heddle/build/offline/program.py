@@ -36,8 +36,7 @@ def spirv_recipe(request: BuildRequest, graph: Graph) -> Spirv:
         raise request.document.error(("targets", request.target, "offload"), message)
     units = [
         compile_unit(request, owner, source, link=False)
-        for owner in (request.target, *request.libraries(request.target))
-        for source in request.sources(owner)
+        for owner, source in request.linked_sources()
         if source.suffix in SOURCE_SUFFIXES
     ]
     declared = kernels_in(_read(stage.inputs[0]).decode(errors="replace"))

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from heddle.build.command_stage import command_stage, tool_identity
 from heddle.build.graph import Outcome, Side, Stage
+from heddle.build.linking import watching_libraries
 from heddle.build.request import BuildRequest
 from heddle.errors import HeddleError
 from heddle.toolchains.toolchain import Toolchain
@@ -30,11 +30,8 @@ class Stages:
             f"The toolchain '{self.toolchain.name}' has no {name}. Run: heddle toolchain install llvm"
         )
 
-    def shown(self, source: Path) -> str:
-        return os.path.relpath(source, self.request.root)
-
     def file_for(self, side: str, target: str, source: Path, suffix: str) -> Path:
-        return self.folder / side / target / f"{self.shown(source).replace('..', '__')}{suffix}"
+        return self.folder / side / target / f"{self.request.shown(source).replace('..', '__')}{suffix}"
 
     def add(
         self,
@@ -47,6 +44,7 @@ class Stages:
         *,
         group: str = "",
         lists_headers: bool = False,
+        links: bool = False,
         libraries: Iterable[Path] = (),
         review: Review | None = None,
     ) -> Path:
@@ -67,6 +65,8 @@ class Stages:
                 **{each.name: tool_identity(each) for each in libraries},
             },
         )
+        if links:
+            stage = watching_libraries(stage, self.request.root, through_driver=True)
         if review:
             run = stage.action
             stage = replace(stage, action=lambda stage, cancel: review(stage, run(stage, cancel)))

@@ -23,6 +23,7 @@ from heddle.cancel import CancelToken
 from heddle.diagnostics import Diagnostic
 from heddle.errors import Cancelled, HeddleError
 from heddle.storage import digest, write_atomic
+from heddle.system import calls
 from heddle.toolchains.toolchain import Toolchain
 
 _FORMAT = 3  # part of every key; raise it whenever `follow` would answer differently
@@ -41,6 +42,10 @@ class Answer(msgspec.Struct, frozen=True):
     refused: tuple[str, ...] = ()  # a command; running it shows why
 
 
+class _MissingTool(Unfollowable):
+    pass
+
+
 @lru_cache(1024)
 def _load(path: str, version: Stamp) -> Answer:
     return msgspec.msgpack.decode(Path(path).read_bytes(), type=Answer)
@@ -57,6 +62,7 @@ class Driver:
             tool_identity(f"{toolchain.compiler}.cfg"),
             [os.environ.get(name) for name in _SEARCH_VARIABLES],
             environment_fingerprint(),
+            calls.machine_name(),  # a job list spells out -march=native, and machines may share the folder
         )
 
     def remembered(self, call: Call, variants: Mapping[str, tuple[str, ...]]) -> Answer | None:
@@ -73,6 +79,8 @@ class Driver:
             answer = self._list(call, cancel)
             for target, command in variants.items():
                 answer = _spliced(answer, self._list(replace(call, command=command), cancel), target)
+        except _MissingTool as obstacle:  # not remembered, since it may be installed next
+            return Answer(obstacle=str(obstacle))
         except Unfollowable as obstacle:
             answer = Answer(obstacle=str(obstacle))
         if answer.steps or answer.obstacle:
@@ -116,7 +124,7 @@ class Driver:
         listing = parse_nvcc(text) if is_nvcc else parse_clang(text)
         real = {stand_in: path for path, stand_in in stand_ins.items()}
         commands = [
-            [_located(words[0], listing.env), *(_restored(word, real) for word in words[1:])]
+            [_located(words[0], listing.env, self._root), *(_restored(word, real) for word in words[1:])]
             for words in listing.commands
         ]
         return Answer(
@@ -137,10 +145,10 @@ def _restored(word: str, real: Mapping[str, str]) -> str:
     return real.get(word) or flag + equals + real.get(value, value)
 
 
-def _located(tool: str, env: Mapping[str, str]) -> str:
-    if found := shutil.which(tool, path=env.get("PATH")):
+def _located(tool: str, env: Mapping[str, str], root: Path) -> str:
+    if found := shutil.which(str(root / tool) if "/" in tool else tool, path=env.get("PATH")):
         return found
-    raise Unfollowable(f"it names {tool}, which was not found")
+    raise _MissingTool(f"it names {tool}, which was not found")
 
 
 def _spliced(answer: Answer, variant: Answer, target: str) -> Answer:

@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 
 from heddle.build.offload.clang import ClangOpenMP, IntelOpenMP, Sycl
 from heddle.build.offload.dialects import Dialect
-from heddle.build.offload.flags import sort_flags
+from heddle.build.offload.flags import Flags, named, sort_flags
 from heddle.build.offload.nvcc import Nvcc
 from heddle.build.request import BuildRequest
 from heddle.errors import InputError
+from heddle.project.discovery import HEADER_SUFFIXES
 from heddle.toolchains.toolchain import Toolchain
-
-_HEADERS = (".h", ".hh", ".hpp", ".hxx", ".cuh", ".inc", ".inl")
 
 
 def compiled_sources(request: BuildRequest, target: str) -> list[Path]:
     """A header may be listed among the sources, to be shown with them."""
-    sources = [path for path in request.sources(target) if path.suffix not in _HEADERS]
+    sources = [path for path in request.sources(target) if path.suffix not in HEADER_SUFFIXES]
     if not sources:
         raise request.document.error(("targets", target, "sources"), f"Target '{target}' has only headers.")
     return sources
@@ -37,7 +37,8 @@ def target_dialect(request: BuildRequest, toolchain: Toolchain) -> Dialect:
 def source_words(request: BuildRequest, source: Path) -> list[str]:
     """nvcc takes a .cpp file for host code, which the only source of a CUDA program cannot be."""
     target = request.project.targets[request.target]
-    alone = target.model == "cuda" and len(target.sources) == 1 and not target.libraries
+    compiled = [name for name in target.sources if Path(name).suffix not in HEADER_SUFFIXES]
+    alone = target.model == "cuda" and len(compiled) == 1 and not target.libraries
     return [*(["-x", "cu"] if alone and source.suffix != ".cu" else []), "-c", str(source)]
 
 
@@ -53,7 +54,8 @@ def compile_command(request: BuildRequest, source: Path, toolchain: Toolchain) -
     return [*dialect.compile(flags, source), *source_words(request, source)]
 
 
-def link_command(request: BuildRequest, objects: list[Path], toolchain: Toolchain) -> list[str]:
-    """`COMPILER OBJECTS FLAGS`, without `-o`."""
-    dialect = target_dialect(request, toolchain)
-    return dialect.link(sort_flags(request, request.target, dialect.offload), [str(path) for path in objects])
+def link_flags(request: BuildRequest, dialect: Dialect) -> Flags:
+    """A library's own link flags, such as -lm, are needed by whatever links it."""
+    own, *libraries = (sort_flags(request, name, dialect.offload) for name in request.linked_targets())
+    needed = [each for library in libraries for each in library.link if named(each, "-l", "-L")]
+    return replace(own, link=[*own.link, *needed])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 import shutil
 from collections.abc import Iterator, Sequence
@@ -13,10 +12,11 @@ from pathlib import Path
 from heddle.build.command_stage import RunCommand, command_stage, environment_fingerprint, tool_identity
 from heddle.build.depfiles import shadows, user_folders
 from heddle.build.graph import Action, Graph, Stage
+from heddle.build.linking import watching_libraries
 from heddle.build.offload.actions import InOwnFolder, TiedToInodes
 from heddle.build.offload.asking import Answer, Driver
-from heddle.build.offload.commands import compiled_sources, source_words, target_dialect
-from heddle.build.offload.flags import Flags, named, sort_flags, words
+from heddle.build.offload.commands import compiled_sources, link_flags, source_words, target_dialect
+from heddle.build.offload.flags import Flags, sort_flags, words
 from heddle.build.offload.flow import Call, Step, slug
 from heddle.build.opencl.snapshot import take_snapshot
 from heddle.build.request import BuildRequest
@@ -26,6 +26,8 @@ from heddle.errors import HeddleError
 from heddle.system import calls
 from heddle.toolchains.toolchain import Toolchain
 
+# For the stage's log: ptxas counts registers and spills, and the wrapper lists the tools that it starts.
+_VERBOSE = {"ptxas": ["-v"], "clang-linker-wrapper": ["--wrapper-verbose"]}
 _SHELL_CHARACTERS = re.compile(r"[$`;|&<>\"'\n]")
 
 
@@ -58,20 +60,13 @@ class _Planner:
         self._notes: list[Diagnostic] = []
 
     def plan(self, cancel: CancelToken, building: bool) -> Graph:
-        request, name = self._request, self._request.target
-        target = request.project.targets[name]
-        libraries = request.libraries(name)
-        for library in libraries:
-            if (model := request.project.targets[library].model) != target.model:
-                message = (
-                    f"Target '{name}' is {target.model}, so it cannot link '{library}', which is {model}."
-                )
-                raise request.document.error(("targets", name, "libraries"), message)
-        is_library = target.effective_kind == "library"
-        units = [unit for each in [name, *([] if is_library else libraries)] for unit in self._compiles(each)]
+        request = self._request
+        owners = request.linked_targets()
+        is_library = request.project.targets[request.target].effective_kind == "library"
+        units = [unit for each in (owners[:1] if is_library else owners) for unit in self._compiles(each)]
         objects = {str(unit.call.output): slug(unit.shown) for unit in units}
         if not is_library:
-            units.append(self._link(objects, units[0].flags))
+            units.append(self._link(objects))
         answers = self._answers(units, cancel, building)
         stages = [stage for pair in zip(units, answers, strict=True) for stage in self._stages(*pair)]
         if is_library:
@@ -86,7 +81,7 @@ class _Planner:
             message = f"The options in '{node}' are not used: '{request.target}' does not offload to it."
             self._notes.append(Diagnostic("warning", message))
         for source in compiled_sources(request, target):
-            shown = os.path.relpath(source, self._root)
+            shown = request.shown(source)
             folder = self._folder / "objects" / target / shown.replace("../", "__/").replace(",", "_")
             output = folder / f"{slug(source.name)}.o"
             self._groups[str(output)] = shown
@@ -96,13 +91,8 @@ class _Planner:
             own = {name: (*start, *tail) for name, start in self._dialect.variants(flags, source).items()}
             yield _Unit(f"compile:{target}:{shown}", call, flags, source, shown, own)
 
-    def _link(self, objects: dict[str, str], flags: Flags) -> _Unit:
-        name = self._request.target
-        # A library's own link flags, such as -lm, are needed by whatever links it.
-        for library in self._request.libraries(name):
-            theirs = sort_flags(self._request, library, self._dialect.offload).link
-            needed = [each for each in theirs if named(each, "-l", "-L")]
-            flags = replace(flags, link=[*flags.link, *needed])
+    def _link(self, objects: dict[str, str]) -> _Unit:
+        name, flags = self._request.target, link_flags(self._request, self._dialect)
         output = self._folder / "bin" / name
         command = (*self._dialect.link(flags, list(objects)), "-o", str(output))
         return _Unit(
@@ -158,8 +148,7 @@ class _Planner:
         depfile = None
         if unit.source in inputs and (flags := _depfile_flags(step, f"{step.outputs[0]}.d")):
             command, depfile = (*command, *flags), Path(f"{step.outputs[0]}.d")
-        if step.tool == "ptxas":
-            command = (*command, "-v")  # registers and spills, for the log
+        command = (*command, *_VERBOSE.get(step.tool, ()))
         if unit.source is None:
             inputs += self._linked_files(unit, command)
         action: Action = RunCommand(self._root, {**self._toolchain.run_env, **env}, depfile)
@@ -169,7 +158,7 @@ class _Planner:
             action = TiedToInodes(action, unit.source, self._root)
         group = unit.shown or self._groups.get(step.origin, step.target)
         per_target = step.target not in ("", group) and step.title not in ("packager", "fat binary")
-        return Stage(
+        stage = Stage(
             id=f"{unit.id}:{step.name}",
             tool=step.tool,
             title=f"{step.title} ({step.target})" if per_target else step.title,
@@ -181,6 +170,10 @@ class _Planner:
             fingerprint={"the tool": tool_identity(command[0]), **self._fingerprint},
             group=group,
         )
+        if unit.source is None and unit.call.output in stage.outputs:
+            # nvcc leaves the link to the host's compiler; the other drivers start the linker themselves.
+            return watching_libraries(stage, self._root, through_driver=self._toolchain.family == "nvcc")
+        return stage
 
     def _driver_stage(self, unit: _Unit) -> Stage:
         call, depfile = unit.call, None
@@ -194,7 +187,7 @@ class _Planner:
             folders = user_folders(command, self._root)
             headers = [Path(path) for path in take_snapshot(unit.source, folders, command)]
             inputs = [*headers, *shadows(headers, folders, self._root)]
-        return command_stage(
+        stage = command_stage(
             id=f"{unit.id}:driver",
             title="compiler driver",
             side="host",
@@ -207,6 +200,9 @@ class _Planner:
             depfile=depfile,
             fingerprint=self._fingerprint,
         )
+        if unit.source is None and self._toolchain.family != "nvcc":  # which would split the path at a space
+            return watching_libraries(stage, self._root, through_driver=True)
+        return stage
 
     def _linked_files(self, unit: _Unit, command: Sequence[str]) -> list[Path]:
         """The user's own libraries and objects that `command` links, whether they exist or not."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 
@@ -10,7 +9,7 @@ import msgspec
 
 from heddle.build.graph import INPUT_TEXT, Graph, Outcome, Stage
 from heddle.build.logs import parse_log
-from heddle.build.opencl.recipes import builds_in_one_step, compile_unit, link_of
+from heddle.build.opencl.recipes import compile_unit, link_of, walk_target
 from heddle.build.request import BuildRequest
 from heddle.cancel import CancelToken
 from heddle.devices.info import Device
@@ -49,31 +48,12 @@ class _Planner:
         self._stages: list[Stage] = []
 
     def plan(self) -> Graph:
-        request, name = self._request, self._request.target
-        target, sources = request.project.targets[name], request.sources(name)
-        libraries = request.libraries(name)
-        for library in libraries:
-            if request.project.targets[library].model != "opencl":
-                message = f"An OpenCL target cannot link '{library}', which is not OpenCL."
-                raise request.document.error(("targets", name, "libraries"), message)
-        if target.effective_kind == "library":
-            output = self._library(name)
-        elif builds_in_one_step(request):
-            output = self._compile(name, sources[0], link=True)
-        else:
-            linked = [self._library(library) for library in libraries]
-            output = self._link(name, [*self._objects(name), *linked], library=False)
+        output = walk_target(self._request, self._compile, self._link)
         return Graph(tuple(self._stages), output)
-
-    def _library(self, target: str) -> Path:
-        return self._link(target, self._objects(target), library=True)
-
-    def _objects(self, target: str) -> list[Path]:
-        return [self._compile(target, source, link=False) for source in self._request.sources(target)]
 
     def _compile(self, target: str, source: Path, *, link: bool) -> Path:
         unit = compile_unit(self._request, target, source, link=link)
-        shown = os.path.relpath(source, self._request.root)
+        shown = self._request.shown(source)
         output = self._folder / (
             f"{target}.program.json" if link else f"{target}/{shown}.object.json".replace("..", "__")
         )

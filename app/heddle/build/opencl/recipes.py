@@ -1,8 +1,10 @@
-"""An OpenCL target as one recipe, for building many variants of one text without the executor."""
+"""The steps of an OpenCL target, and the recipes that a worker takes for them."""
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
+from typing import Protocol, TypeVar
 
 from msgspec.structs import replace
 
@@ -10,6 +12,17 @@ from heddle.build.opencl.snapshot import take_snapshot
 from heddle.build.request import BuildRequest
 from heddle.devices.programs import Compile, Link, Recipe
 from heddle.options import inherited_flags
+
+Part = TypeVar("Part")
+_Made_co = TypeVar("_Made_co", covariant=True)
+
+
+class CompileStep(Protocol[_Made_co]):
+    def __call__(self, target: str, source: Path, *, link: bool) -> _Made_co: ...
+
+
+class LinkStep(Protocol[Part]):
+    def __call__(self, target: str, inputs: list[Part], *, library: bool) -> Part: ...
 
 
 def compile_flags(request: BuildRequest, target: str) -> list[str]:
@@ -32,26 +45,28 @@ def link_of(request: BuildRequest, target: str, inputs: list[Recipe], *, library
     )
 
 
-def builds_in_one_step(request: BuildRequest) -> bool:
-    target = request.project.targets[request.target]
-    return len(request.sources(request.target)) == 1 and not (
-        target.libraries or target.separate or target.options.get("link")
-    )
+def walk_target(request: BuildRequest, compile: CompileStep[Part], link: LinkStep[Part]) -> Part:
+    """Call `compile` and `link` for each step that builds the target, and return the last one's result."""
+    name, *libraries = request.linked_targets()
+    target, sources = request.project.targets[name], request.sources(name)
+
+    def objects(owner: str) -> list[Part]:
+        return [compile(owner, source, link=False) for source in request.sources(owner)]
+
+    if target.effective_kind == "library":
+        return link(name, objects(name), library=True)
+    apart = libraries or target.separate or request.settings(name).chosen.get("link")
+    if len(sources) == 1 and not apart:
+        return compile(name, sources[0], link=True)
+    linked = [link(library, objects(library), library=True) for library in libraries]
+    return link(name, [*objects(name), *linked], library=False)
 
 
 def program_recipe(request: BuildRequest) -> Recipe:
-    """What the planner's stages would arrive at."""
-    name = request.target
-
-    def objects(target: str) -> list[Recipe]:
-        return [compile_unit(request, target, source, link=False) for source in request.sources(target)]
-
-    if builds_in_one_step(request):
-        return compile_unit(request, name, request.sources(name)[0], link=True)
-    libraries: list[Recipe] = [
-        link_of(request, each, objects(each), library=True) for each in request.libraries(name)
-    ]
-    return link_of(request, name, [*objects(name), *libraries], library=False)
+    """What the planner's stages arrive at."""
+    compile: CompileStep[Recipe] = partial(compile_unit, request)
+    link: LinkStep[Recipe] = partial(link_of, request)
+    return walk_target(request, compile, link)
 
 
 def with_flags_of(request: BuildRequest, recipe: Recipe, target: str | None = None) -> Recipe:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from heddle.devices.info import Device
 from heddle.errors import InputError
@@ -53,7 +53,7 @@ class Host(Struct, frozen=True):
 
 
 class _Stored(Versioned):
-    hosts: list[Host] = []
+    hosts: list[Host] = field(default_factory=list)
 
 
 def file() -> Path:

@@ -28,8 +28,8 @@ _TAKES_NEXT = re.compile(
 )
 # What Heddle says itself, or what only served the other build system.
 _DROPPED = re.compile(
-    r"-c|--|-x\w*|-M\w*|-pipe|--compile|--driver-mode=.*|-Winvalid-pch|-fmodules-ts|-f(module-mapper|deps-).*"
-    r"|-f(no-)?(diagnostics-color|color-diagnostics).*"
+    r"-c|--|-x(c|c\+\+|cu|cuda)?|-M\w*|-pipe|--compile|--driver-mode=.*|-Winvalid-pch|-fmodules-ts"
+    r"|-f(module-mapper|deps-).*|-f(no-)?(diagnostics-color|color-diagnostics).*"
 )
 _OPENMP = re.compile(r"-(f|fi|q)openmp(=lib\w+)?")
 _GPU = re.compile(r"\b(?:sm_\d+[a-z]?|gfx[0-9a-f]+)\b")

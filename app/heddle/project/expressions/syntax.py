@@ -53,13 +53,13 @@ def check_syntax(expression: int | float | str) -> None:
 
 
 def names_in(expression: int | float | str) -> set[str]:
-    """The names that evaluation may look up. Functions, modules and types are not among them."""
+    """The names that evaluation may look up. Types are among them: a value may be called `half`."""
     if not isinstance(expression, str):
         return set()
     nodes = list(ast.walk(parse(expression)))
     called = {node.func for node in nodes if isinstance(node, ast.Call)}
     called |= {n.value for n in nodes if isinstance(n, ast.Attribute) and is_module(n.value)}
-    return {n.id for n in nodes if isinstance(n, ast.Name) and n not in called} - TYPE_NAMES.keys()
+    return {n.id for n in nodes if isinstance(n, ast.Name) and n not in called}
 
 
 def is_module(node: ast.expr) -> bool:
