@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -63,6 +64,13 @@ def wait_until(condition: Callable[[], object]) -> None:
         time.sleep(0.01)
 
 
+def try_manual(window: Any) -> None:
+    from heddle.ui.manual.window import show_manual
+
+    page = show_manual(window, "tutorial.md").reader.document()
+    require(re.search(r"<img [^>]*width=", page.toHtml()), "the manual's pictures cannot be read.")
+
+
 def try_window() -> None:
     window = app.start(Path("saxpy"))
     sys.excepthook = sys.__excepthook__  # the window's own would hide this script's faults
@@ -74,6 +82,7 @@ def try_window() -> None:
         require(status.startswith("Passed"), f"the window says: {status}")
         require(not window.windowIcon().pixmap(32).isNull(), "the icon cannot be drawn.")
         print(f"Window: {status}")
+        try_manual(window)
     finally:
         window.close()
 

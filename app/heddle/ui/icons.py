@@ -11,7 +11,7 @@ from PySide6.QtSvg import QSvgRenderer
 from heddle.storage import resource
 from heddle.ui import theme
 
-_ROLES = {"run": "success", "stop": "error"}
+_ROLES = {"run": "success", "stop": "error", "close": "text", "float": "text"}
 
 
 def icon(name: str) -> QIcon:

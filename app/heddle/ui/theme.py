@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from PySide6.QtCore import QObject, Signal
-from PySide6.QtGui import QColor, QFont, QFontDatabase, QPainter, QPalette
+from PySide6.QtGui import QColor, QFont, QFontDatabase, QIcon, QPainter, QPalette
 from PySide6.QtWidgets import (
     QApplication,
     QProxyStyle,
@@ -59,6 +59,11 @@ _OUTLINED_PRIMITIVES = {
     QStyle.PrimitiveElement.PE_PanelMenu: "outline",
     QStyle.PrimitiveElement.PE_Frame: "border",
 }
+_DOCK_ICONS = {
+    QStyle.StandardPixmap.SP_TitleBarCloseButton: "close",
+    QStyle.StandardPixmap.SP_DockWidgetCloseButton: "close",
+    QStyle.StandardPixmap.SP_TitleBarNormalButton: "float",
+}
 _FUSION_DARKENING = 140  # per cent
 
 
@@ -67,6 +72,15 @@ class _DarkFusion(QProxyStyle):
 
     def __init__(self) -> None:
         super().__init__("Fusion")
+
+    def standardIcon(
+        self, which: QStyle.StandardPixmap, option: QStyleOption | None = None, widget: QWidget | None = None
+    ) -> QIcon:
+        from heddle.ui.icons import icon  # which imports this module
+
+        return (
+            icon(_DOCK_ICONS[which]) if which in _DOCK_ICONS else super().standardIcon(which, option, widget)
+        )
 
     def drawPrimitive(
         self,

@@ -34,7 +34,14 @@ def _show_includers(window: MainWindow) -> None:
         window.docks.show(INCLUDES).reveal(path)
 
 
-INCLUDES = Pane("includes", "Includes", "bottom", _includes, preload=("heddle.ui.includes.pane",))
+INCLUDES = Pane(
+    "includes",
+    "Includes",
+    "bottom",
+    _includes,
+    preload=("heddle.ui.includes.pane",),
+    manual="includes.md#in-the-window",
+)
 COMMANDS = (
     Command(
         "includes.file", "&Who Includes This File?", "Tools/includes", _show_includers, enabled=_current_file

@@ -37,8 +37,8 @@ def _command(name: str, text: str, keys: str, run: Callable[[Parts], object]) ->
     return Command(f"code.{name}", text, "Edit/Code", lambda w: run(w.language.parts), keys, _with_code)
 
 
-OUTLINE = Pane("outline", "Outline", "right", _outline)
-REFERENCES = Pane("references", "References", "bottom", _references)
+OUTLINE = Pane("outline", "Outline", "right", _outline, manual="editor.md#language-intelligence")
+REFERENCES = Pane("references", "References", "bottom", _references, manual="editor.md#language-intelligence")
 
 COMMANDS = (
     _command("complete", "&Complete", "Ctrl+Space", lambda p: p.assistant.completer.request(asked=True)),

@@ -32,7 +32,7 @@ def _create(window: MainWindow) -> MapsPane:
 
 
 # Preloaded, so that the editor has its notes before the pane is first shown.
-MAPS = Pane("maps", "Data maps", "bottom", _create, preload=("heddle.ui.maps.pane",))
+MAPS = Pane("maps", "Data maps", "bottom", _create, preload=("heddle.ui.maps.pane",), manual="data-maps.md")
 
 COMMANDS = (
     Command(

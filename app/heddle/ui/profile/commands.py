@@ -29,7 +29,14 @@ def _create(window: MainWindow) -> ProfilePane:
     return pane
 
 
-PROFILE = Pane("profile", "Profile", "bottom", _create, preload=("heddle.ui.profile.pane",))
+PROFILE = Pane(
+    "profile",
+    "Profile",
+    "bottom",
+    _create,
+    preload=("heddle.ui.profile.pane",),
+    manual="profiling.md#in-the-window",
+)
 
 
 def shown_pane(window: MainWindow) -> ProfilePane:

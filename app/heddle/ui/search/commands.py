@@ -20,7 +20,7 @@ def _create(window: MainWindow) -> SearchPane:
     return pane
 
 
-SEARCH = Pane("search", "Search", "bottom", _create)
+SEARCH = Pane("search", "Search", "bottom", _create, manual="editor.md#finding-files-and-text")
 
 COMMANDS = (
     Command(

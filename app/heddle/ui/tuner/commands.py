@@ -28,7 +28,9 @@ def _is_free(window: MainWindow) -> bool:
     return with_project(window) and not window.workbench.busy
 
 
-TUNER = Pane("tuner", "Tuner", "bottom", _create, preload=("heddle.ui.tuner.pane",))
+TUNER = Pane(
+    "tuner", "Tuner", "bottom", _create, preload=("heddle.ui.tuner.pane",), manual="tuning.md#in-the-window"
+)
 
 COMMANDS = (
     Command(

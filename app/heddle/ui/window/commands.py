@@ -175,6 +175,8 @@ AFTER_PANES = (
         icon="stop",
         button="Stop",
     ),
+    Command("manual", "&Manual", "Help/manual", dialogs.show_manual, "F1"),
+    Command("tutorial", "&Tutorial", "Help/manual", lambda w: dialogs.show_manual(w, "tutorial.md")),
     Command("doctor", "&Doctor…", "Help/trouble", dialogs.show_doctor),
     Command("log", "Show &Log", "Help/trouble", dialogs.show_log),
     Command("about", "&About Heddle", "Help/about", dialogs.about),

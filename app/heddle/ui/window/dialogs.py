@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt, qVersion
 from PySide6.QtGui import QKeySequence
-from PySide6.QtWidgets import QDialog, QFileDialog, QMessageBox
+from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QMessageBox
 
 from heddle import __version__
 from heddle.errors import HeddleError, InputError
@@ -212,6 +212,18 @@ def show_settings(window: MainWindow) -> None:
     from heddle.ui.preferences.dialog import SettingsDialog
 
     SettingsDialog(window).open()
+
+
+def show_manual(window: MainWindow, place: str = "") -> None:
+    """Without `place`, at the page of whatever has the focus."""
+    from heddle.ui.manual.window import show_manual
+
+    focused = QApplication.focusWidget()
+    if pane := window.docks.holding(focused):
+        usual = pane.manual
+    else:
+        usual = "editor.md" if focused and window.editor.isAncestorOf(focused) else "window.md"
+    show_manual(window, place or usual)
 
 
 def show_doctor(window: MainWindow) -> None:

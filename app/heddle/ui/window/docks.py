@@ -27,13 +27,17 @@ _AREAS = {
 
 @dataclass(frozen=True)
 class Pane(Generic[Content_co]):
-    """With `preload`, those modules are imported in the background after start-up, and the pane is made."""
+    """With `preload`, those modules are imported in the background after start-up, and the pane is made.
+
+    `manual` is the place in docs/ that F1 opens.
+    """
 
     id: str
     title: str
     area: Literal["left", "right", "bottom"]
     create: Callable[[MainWindow], Content_co]
     preload: tuple[str, ...] = ()
+    manual: str = "window.md#panes"
 
 
 class Docks(QObject):
@@ -83,6 +87,11 @@ class Docks(QObject):
 
     def in_view(self, pane: Pane[object]) -> bool:
         return pane in self._in_view
+
+    def holding(self, widget: QWidget | None) -> Pane[object] | None:
+        return next(
+            (pane for pane, dock in self._docks.items() if widget and dock.isAncestorOf(widget)), None
+        )
 
     def widen(self, pane: Pane[object], share: float) -> None:
         """To at least that share of the window."""

@@ -125,6 +125,9 @@ class MainWindow(QMainWindow):
         geometry, device = bytes(self.saveGeometry().data()), self.workbench.selection.device
         self.settings.update(geometry=geometry, layout=layout, zoom=self.editor.zoom, device=device)
         self.hide()
+        for child in self.findChildren(QWidget, options=Qt.FindChildOption.FindDirectChildrenOnly):
+            if child.isWindow():
+                child.hide()
         self.language.close()
         self.workbench.close()
 

@@ -140,16 +140,21 @@ def _problems(window: MainWindow) -> ProblemsPane:
     return pane
 
 
-PROJECT = Pane("project", "Project", "left", _project)
-DEVICES = Pane("devices", "Devices", "left", _devices)
-OPTIONS = Pane("options", "Options", "right", _options)
-INSPECTOR = Pane("inspector", "Inspector", "right", _inspector)
-PIPELINE = Pane("pipeline", "Pipeline", "bottom", _pipeline)
+PROJECT = Pane("project", "Project", "left", _project, manual="window.md#projects-and-lone-sources")
+DEVICES = Pane("devices", "Devices", "left", _devices, manual="devices.md")
+OPTIONS = Pane("options", "Options", "right", _options, manual="options.md#the-options-panel")
+INSPECTOR = Pane("inspector", "Inspector", "right", _inspector, manual="inspectors.md")
+PIPELINE = Pane("pipeline", "Pipeline", "bottom", _pipeline, manual="pipeline.md")
 RUNNER = Pane(
-    "runner", "Runner", "bottom", _runner, preload=("heddle.ui.runner.pane", "heddle.workspace.runs")
+    "runner",
+    "Runner",
+    "bottom",
+    _runner,
+    preload=("heddle.ui.runner.pane", "heddle.workspace.runs"),
+    manual="runner.md",
 )
-BINARY = Pane("binary", "Binary", "bottom", _binary)
-PROBLEMS = Pane("problems", "Problems", "bottom", _problems)
+BINARY = Pane("binary", "Binary", "bottom", _binary, manual="fat-binaries.md")
+PROBLEMS = Pane("problems", "Problems", "bottom", _problems, manual="editor.md#diagnostics")
 
 # Each pane, in the order of its tab and its key (Alt+1 to 9, then Ctrl+Alt+1 to 9), with its commands.
 PANES: dict[Pane[object], tuple[Command, ...]] = {

@@ -1,0 +1,1 @@
+"""The manual in docs/, read in a window of its own."""
