@@ -51,7 +51,7 @@ class Clipper(HostBackend):
 
 def job_of(workspace):
     build = built(workspace, Selection(), CancelToken(), lambda event: None)
-    return runs.kernel_job(workspace, Selection(), build)[0]
+    return runs.kernel_job(workspace, Selection(), build, CancelToken())[0]
 
 
 def test_another_package_adds_a_backend_and_buffers_move_to_it_and_back(tmp_path):

@@ -9,7 +9,16 @@ from typing import TypeVar
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QPalette
-from PySide6.QtWidgets import QBoxLayout, QComboBox, QFileDialog, QLabel, QSizePolicy, QToolButton, QWidget
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QComboBox,
+    QFileDialog,
+    QLabel,
+    QPushButton,
+    QSizePolicy,
+    QToolButton,
+    QWidget,
+)
 
 from heddle.ui import theme
 
@@ -69,6 +78,13 @@ def named(widget: Widget, name: str, tip: str = "") -> Widget:
 def tool_button(text: str, name: str, action: Callable[[], object]) -> QToolButton:
     button = named(QToolButton(autoRaise=True), name, name)
     button.setText(text)
+    button.clicked.connect(lambda: action())
+    return button
+
+
+def push_button(text: str, action: Callable[[], object]) -> QPushButton:
+    """In a dialog, Enter does not press it."""
+    button = QPushButton(text, autoDefault=False)
     button.clicked.connect(lambda: action())
     return button
 

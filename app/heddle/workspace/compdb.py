@@ -15,8 +15,9 @@ from heddle.options.flags import match
 from heddle.project.compdb.importing import Imported, import_database
 from heddle.project.compdb.reading import FILE_NAME
 from heddle.storage import write_atomic
-from heddle.toolchains.finding import MissingToolchain, find_tool, require
-from heddle.workspace.configuring import build_request, configurations
+from heddle.toolchains.finding import MissingToolchain, find_tool
+from heddle.workspace.building import toolchain_for
+from heddle.workspace.configuring import build_request, configuration_of_each
 from heddle.workspace.selection import Selection, require_known
 from heddle.workspace.workspace import Workspace
 
@@ -38,15 +39,9 @@ def export_database(
     names = [selection.target] if selection.target else list(workspace.project.targets)
     for name in names:
         require_known("target", name, workspace.project.targets)
-    offered = {name: configurations(workspace, name) for name in names}
-    if selection.configuration:
-        require_known(
-            "configuration", selection.configuration, {c for each in offered.values() for c in each}
-        )
     entries: list[dict[str, object]] = []
     missing: dict[str, MissingToolchain] = {}
-    for name in names:
-        configuration = selection.configuration if selection.configuration in offered[name] else None
+    for name, configuration in configuration_of_each(workspace, names, selection.configuration).items():
         try:
             entries += _entries(build_request(workspace, Selection(name, None, configuration)), cancel)
         except MissingToolchain as error:
@@ -77,7 +72,7 @@ def _entries(request: BuildRequest, cancel: CancelToken) -> list[dict[str, objec
             each: [*start, "-emit-llvm", "-x", name, "-c", str(each)] for each, name in languages.items()
         }
     else:
-        toolchain = require(target.model, cancel, wanted=target.toolchain, offload=target.offload)
+        toolchain = toolchain_for(request, cancel)
         sources = compiled_sources(request, request.target)
         commands = {source: compile_command(request, source, toolchain) for source in sources}
     return [

@@ -15,6 +15,18 @@ def configurations(workspace: Workspace, target: str) -> list[str]:
     return configuration_names(workspace.project.targets[target])
 
 
+def configuration_of_each(
+    workspace: Workspace, targets: list[str], wanted: str | None
+) -> dict[str, str | None]:
+    """`wanted` for the targets that have it, of which there must be one, and None for the others."""
+    offered = {name: configurations(workspace, name) for name in targets}
+    if wanted:
+        require_known(
+            "configuration", wanted, dict.fromkeys(each for names in offered.values() for each in names)
+        )
+    return {name: wanted if wanted in offered[name] else None for name in targets}
+
+
 def build_request(workspace: Workspace, selection: Selection) -> BuildRequest:
     project = workspace.project
     selection = complete(project, selection)

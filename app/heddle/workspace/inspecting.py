@@ -102,7 +102,7 @@ class Inspection:
         return self._kernels
 
     def why_no_kernels(self) -> str:
-        if self._target.model == "opencl" and not self._target.offload:
+        if self._target.is_built_by_driver:
             return (
                 "This driver reports no registers. NVIDIA's does with the option -cl-nv-verbose; without "
                 "such a card, add an NVIDIA or AMD architecture to the target's offload list."
@@ -134,7 +134,7 @@ class Inspection:
 
     def _why_no_lines(self, item: Intermediate) -> str:
         model, side = self._target.model, item.stage.side
-        if model == "opencl" and not self._target.offload:
+        if self._target.is_built_by_driver:
             return "A driver's own output has no source lines. Set the target's offload list to get them."
         options = _LINE_OPTIONS.get((model, side), ("-g", "-gline-tables-only"))
         phases = self._request.settings(self._request.target).phases

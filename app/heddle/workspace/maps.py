@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from heddle.analysis.maps.compiling import tables_of
-from heddle.analysis.maps.findings import Finding, find
+from heddle.analysis.maps.findings import Finding
 from heddle.analysis.maps.joining import LOG_VARIABLE, join
 from heddle.analysis.maps.model import Construct, Tables
 from heddle.analysis.maps.observation import Observation, Observed
 from heddle.analysis.maps.probe import strided_fault
+from heddle.analysis.maps.rules import find
 from heddle.build.offload.commands import compile_command, compiled_sources, target_dialect
 from heddle.build.offload.flags import sort_flags
 from heddle.build.request import BuildRequest

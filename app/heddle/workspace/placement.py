@@ -28,7 +28,8 @@ from heddle.workspace.building import BuildFailed, built
 from heddle.workspace.configuring import build_request
 from heddle.workspace.events import Listener, Progress, ignore
 from heddle.workspace.runs import kernel_device, kernel_job
-from heddle.workspace.selection import Selection, complete, runs_executable
+from heddle.workspace.selection import Selection, runs_executable
+from heddle.workspace.winners import selected_run
 from heddle.workspace.workspace import Workspace
 
 
@@ -150,7 +151,7 @@ def _is_real(backend: Backend) -> bool:
 
 
 def _written(workspace: Workspace, selection: Selection) -> Run:
-    return workspace.project.runs.get(complete(workspace.project, selection).run or "", Run(""))
+    return selected_run(workspace, selection) or Run("")
 
 
 def _listed(run: Run) -> list[str]:

@@ -20,7 +20,7 @@ from heddle.workspace.configuring import check_overrides
 from heddle.workspace.events import Listener, Output, Progress, ignore
 from heddle.workspace.offline import driver_environment
 from heddle.workspace.selection import Selection, complete
-from heddle.workspace.toolchains import toolchain_for
+from heddle.workspace.toolchains import required_by
 from heddle.workspace.workspace import Workspace
 
 _OUTPUT_PAUSE_SECONDS = 0.001  # lets a chatty program's lines gather into fewer events
@@ -86,7 +86,7 @@ def launch_of(workspace: Workspace, selection: Selection, program: Path, cancel:
     """The selected run, applied to a program that has been built. `run_program` takes it."""
     name, chosen = _chosen(workspace, selection)
     target, root = workspace.project.targets[chosen.target], workspace.document.root
-    toolchain = toolchain_for(target, cancel)
+    toolchain = required_by(target, cancel)
     needed = dict(toolchain.run_env if toolchain else {})
     if target.is_offline_opencl and "OCL_ICD_VENDORS" not in chosen.env:
         needed |= driver_environment(workspace, selection, cancel)

@@ -26,7 +26,7 @@ from heddle.workspace.configuring import build_request
 from heddle.workspace.events import Listener, Progress, ignore
 from heddle.workspace.offline import spirv_device
 from heddle.workspace.selection import Selection, complete
-from heddle.workspace.winners import with_winner
+from heddle.workspace.winners import selected_run, with_winner
 from heddle.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ def run(
         from heddle.workspace.remote.client import Remote
 
         return Remote(workspace, selection, cancel, listener).run_kernels(repeats, sanitize, one_device)
-    written = workspace.project.runs.get(complete(workspace.project, selection).run or "")
+    written = selected_run(workspace, selection)
     listed = bool(written and written.lists_devices and not one_device)
     if sanitize or listed:
         from heddle.workspace.placement import run_placed
@@ -97,18 +97,15 @@ def built_program(
 
 
 def kernel_job(
-    workspace: Workspace, selection: Selection, build: BuildResult, cancel: CancelToken | None = None
+    workspace: Workspace, selection: Selection, build: BuildResult, cancel: CancelToken
 ) -> tuple[Job, list[Diagnostic]]:
     """The selected run on what was built, and all that there is to say of it so far."""
-    selection = with_winner(workspace, selection, cancel or CancelToken())
+    selection = with_winner(workspace, selection, cancel)
     request = build_request(workspace, selection)
     name = complete(request.project, selection).run
     if request.project.targets[request.target].effective_kind == "library":
         raise InputError(f"Target '{request.target}' is a library. Run a program that links it.")
-    program, diagnostics = (
-        built_program(workspace, selection, build, cancel or CancelToken()),
-        build.diagnostics,
-    )
+    program, diagnostics = built_program(workspace, selection, build, cancel), build.diagnostics
     if name is not None:
         chosen = request.project.runs[name]
     elif not program.kernels:
@@ -123,7 +120,7 @@ def kernel_job(
     require_known_overrides(request, chosen, selection.overrides)
     chosen = varied_run(chosen, selection.variant or {})
     has_functions = any(step.function for step in chosen.steps)
-    device = kernel_device(workspace, selection, cancel or CancelToken()) if has_functions else None
+    device = kernel_device(workspace, selection, cancel) if has_functions else None
     return Job.resolve(Scope(request, name, chosen, selection.overrides), program, device), diagnostics
 
 

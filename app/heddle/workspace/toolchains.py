@@ -20,7 +20,7 @@ from heddle.toolchains.installing import InstallProgress, install, uninstall
 from heddle.toolchains.probing import Prober
 from heddle.toolchains.toolchain import MODEL_TITLES, Origin, Refused, Toolchain
 
-__all__ = ["InstallProgress", "Overview", "Row", "add", "install", "overview", "remove", "toolchain_for"]
+__all__ = ["InstallProgress", "Overview", "Row", "add", "install", "overview", "remove", "required_by"]
 
 
 @dataclass(frozen=True)
@@ -72,9 +72,9 @@ def overview(cancel: CancelToken, *, refresh: bool = False) -> Overview:
     return Overview(list(rows.values()), found.refused)
 
 
-def toolchain_for(target: Target, cancel: CancelToken) -> Toolchain | None:
+def required_by(target: Target, cancel: CancelToken) -> Toolchain | None:
     """None where an OpenCL driver builds the target. Raises MissingToolchain."""
-    if target.model == "opencl" and not target.offload:
+    if target.is_built_by_driver:
         return None
     return require(target.model, cancel, wanted=target.toolchain, offload=target.offload)
 

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import AbstractContextManager, closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from heddle.cancel import CancelToken
-from heddle.project.model import Define
 from heddle.running import variants
-from heddle.running.resolving.names import number_in
 from heddle.running.variants import Variant
 from heddle.tuning.cache_file import read_cache
 from heddle.tuning.database import Database
+from heddle.tuning.recalling import recall
 from heddle.tuning.replay import Replay
 from heddle.tuning.results import Search, Started, Tried, Tuned
 from heddle.tuning.search import Meter
@@ -90,13 +90,5 @@ def stored_results(
         return Tuned(name, "", {}, []), None
     keys, run = keys_of(workspace, selection, cancel), selected_run(workspace, selection)
     with closing(Database(database_path(workspace))) as database:
-        found, winner = database.results(keys.results).values(), database.winner(keys.winner)
-    results = [each for each in found if variants.belongs_to(each.parameters, run, selection.overrides)]
-    lists: dict[str, list[Define]] = {}
-    for key, value in (pair for each in results for pair in each.parameters.items()):
-        if value not in lists.setdefault(key, []):
-            lists[key].append(value)
-    lists = {key: sorted(values, key=lambda value: number_in(value) or 0) for key, values in lists.items()}
-    return Tuned(name, "", lists, results), winner if winner and variants.belongs_to(
-        winner, run, selection.overrides
-    ) else None
+        belongs = partial(variants.belongs_to, run=run, overrides=selection.overrides)
+        return recall(database, keys, name, belongs, by_launch=variants.tunes_launches(run))

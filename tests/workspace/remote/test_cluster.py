@@ -12,7 +12,7 @@ import pytest
 from distributed import Client
 
 from heddle.cancel import CancelToken
-from heddle.errors import HeddleError
+from heddle.errors import HeddleError, InputError
 from heddle.tuning.results import Search, Tried
 from heddle.workspace import tuning, winners
 from heddle.workspace.selection import Selection
@@ -107,3 +107,9 @@ def test_a_lost_scheduler_ends_the_tuning_and_keeps_its_results(cluster, workspa
     with pytest.raises(HeddleError, match="scheduler was lost"):
         tune(workspace, cluster, kill)
     assert tuning.stored_results(workspace, Selection(), CancelToken())[0].results
+
+
+def test_a_source_that_a_worker_would_take_from_its_own_disk_is_refused(workspace, tmp_path):
+    workspace.document.edit({("targets", "k", "sources"): [str(tmp_path / "k.cl")]})
+    with pytest.raises(InputError, match="relative to the project"):
+        tuning.tune(workspace, Selection(), CancelToken(), search=Search(cluster=str(tmp_path / "none.json")))

@@ -71,7 +71,8 @@ def test_errors_name_local_files_and_a_deleted_header_is_gone_there(root, open_w
     assert [each.name for each in building.kernels_of(building.build(workspace, THERE, CancelToken()))] == [
         "k"
     ]
-    assert runs.kernel_job(workspace, THERE, building.build(workspace, THERE, CancelToken()))[0].launches
+    build = building.build(workspace, THERE, CancelToken())
+    assert runs.kernel_job(workspace, THERE, build, CancelToken())[0].launches
     header.write_text("\nint broken = ;\n")
     with pytest.raises(building.BuildFailed) as caught:
         runs.run(workspace, THERE, CancelToken())

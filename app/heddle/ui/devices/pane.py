@@ -11,6 +11,7 @@ from heddle.ui import theme
 from heddle.ui.icons import icon
 from heddle.ui.markup import plain_tooltip
 from heddle.ui.workbench import Workbench
+from heddle.workspace.selection import uses_device
 
 _LISTS = ("Languages", "Capabilities", "Extensions")  # too long for one row
 _BESIDE = 10  # characters; a longer value gets a row of its own
@@ -47,6 +48,7 @@ class DevicesPane(QWidget):
         self.setFocusProxy(self.tree)
         workbench.devices_changed.connect(self._list)
         workbench.selection_changed.connect(self._mark)
+        workbench.project_changed.connect(self._mark)
         theme.notifier.changed.connect(self._list)
         self._list()
 
@@ -56,15 +58,6 @@ class DevicesPane(QWidget):
         self.tree.clear()
         for device in listing.devices if listing else []:
             self._items[device.id] = device, self._add(device)
-        if listing is None:
-            notes = ["Looking for devices…"]
-        elif listing.devices:
-            notes = listing.problems
-        else:
-            advice = "Install an OpenCL driver, then choose Tools > Look for Devices Again."
-            notes = [f"No device was found. {advice}", *listing.problems]
-        self.note.setText("\n".join(note[:300] for note in notes))
-        self.note.setVisible(bool(notes))
         self.tree.setVisible(bool(self._items))
         self._mark()
 
@@ -93,11 +86,29 @@ class DevicesPane(QWidget):
         return top
 
     def _mark(self) -> None:
+        workspace, selection = self._workbench.workspace, self._workbench.selection
+        chooses_itself = bool(
+            workspace and selection.target and not uses_device(workspace.project, selection)
+        )
+        self._explain(selection.target if chooses_itself else None)
         for device, item in self._items.values():
-            used, font = device.id == self._workbench.selection.device, self.font()
+            used, font = device.id == selection.device and not chooses_itself, self.font()
             font.setBold(used)
             item.setFont(0, font)
             item.setText(0, f"{device.id} (in use)" if used else f"{device.id}  {device.name}")
+
+    def _explain(self, executable: str | None) -> None:
+        listing = self._workbench.listing
+        if listing is None:
+            notes = ["Looking for devices…"]
+        elif listing.devices:
+            notes = [f"{executable} chooses its own device."] if executable else []
+            notes += listing.problems
+        else:
+            advice = "Install an OpenCL driver, then choose Tools > Look for Devices Again."
+            notes = [f"No device was found. {advice}", *listing.problems]
+        self.note.setText("\n".join(note[:300] for note in notes))
+        self.note.setVisible(bool(notes))
 
     def _current(self) -> Device | None:
         item: QTreeWidgetItem | None = self.tree.currentItem()

@@ -11,13 +11,12 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QLineEdit,
-    QPushButton,
     QVBoxLayout,
     QWidget,
 )
 
 from heddle.ui import theme
-from heddle.ui.widgets import Note, named
+from heddle.ui.widgets import Note, named, push_button
 from heddle.workspace.toolchains import Row
 
 
@@ -32,8 +31,7 @@ class Details(QWidget):
         self.accept_box = QCheckBox()
         self.command = named(QLineEdit(readOnly=True), "Command for the system")
         self.command.setFont(theme.monospace())
-        self.copy_button = QPushButton("Cop&y", autoDefault=False)
-        self.copy_button.clicked.connect(lambda: QApplication.clipboard().setText(self.command.text()))
+        self.copy_button = push_button("Cop&y", lambda: QApplication.clipboard().setText(self.command.text()))
         command_row = QHBoxLayout()
         command_row.addWidget(self.command, 1)
         command_row.addWidget(self.copy_button)

@@ -8,66 +8,43 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import (
-    QDialog,
     QFileDialog,
-    QHBoxLayout,
     QMessageBox,
-    QProgressBar,
-    QPushButton,
-    QTreeWidget,
     QTreeWidgetItem,
-    QVBoxLayout,
     QWidget,
 )
 
 from heddle.cancel import CancelToken
-from heddle.errors import Cancelled, HeddleError
 from heddle.project.templates import MODEL_TITLES
-from heddle.ui.tasks import Task, Tasks
+from heddle.ui.job_dialog import JobDialog
+from heddle.ui.tasks import Tasks
 from heddle.ui.toolchains.details import Details
-from heddle.ui.widgets import Note, file_dialog, named
+from heddle.ui.widgets import file_dialog, push_button
 from heddle.units import format_bytes
 from heddle.workspace import toolchains
 from heddle.workspace.toolchains import InstallProgress, Overview, Row
 
-_STEPS = 1000
 _COLUMN_GAP = 16
 
 
-class ToolchainsDialog(QDialog):
+class ToolchainsDialog(JobDialog):
     changed = Signal(str, bool)  # what was done, and whether it may have brought or taken a driver
-    surveyed = Signal()
-    failed_unseen = Signal(object)  # a HeddleError, while the dialog was closed
 
     def __init__(self, tasks: Tasks, parent: QWidget | None = None) -> None:
-        super().__init__(parent)
-        self.setWindowTitle("Toolchains")
-        self._tasks = tasks
-        self._job: Task | None = None
-        self._survey: Task | None = None
+        super().__init__("Toolchains", ["Name", "Toolchain", "Version", "For", "State"], tasks, parent)
         self._wanted: str | None = None
         self.rows: list[Row] = []
-        self.tree = named(QTreeWidget(), "Toolchains")
-        self.tree.setRootIsDecorated(False)
-        self.tree.setHeaderLabels(["Name", "Toolchain", "Version", "For", "State"])
         self.details = Details()
-        self.message = Note(wrap=True)
-        self.progress = named(QProgressBar(textVisible=False), "Progress")
-        self.install_button = _button("&Install", self._install)
-        self.remove_button = _button("&Remove", self._ask_to_remove)
-        self.add_button = _button("Add by &Path…", self._ask_for_path)
-        self.again_button = _button("&Look Again", partial(self._look, refresh=True))
-        self.cancel_button = _button("&Cancel", self._cancel)
-        self._lay_out()
+        self.install_button = push_button("&Install", self._install)
+        self.remove_button = push_button("&Remove", self._ask_to_remove)
+        self.add_button = push_button("Add by &Path…", self._ask_for_path)
+        self.again_button = push_button("&Look Again", partial(self._look, refresh=True))
+        self._lay_out(
+            self.details, [self.install_button, self.remove_button, self.add_button, self.again_button]
+        )
         self.tree.currentItemChanged.connect(self._refresh)
         self.details.accept_box.toggled.connect(self._refresh)
-        self.message.say("")
-        self._refresh()
         self.resize(780, 500)
-
-    @property
-    def busy(self) -> bool:
-        return bool(self._job or self._survey)
 
     @property
     def current(self) -> Row | None:
@@ -77,47 +54,19 @@ class ToolchainsDialog(QDialog):
     def present(self, name: str | None = None) -> None:
         self._wanted = name
         self._look()
-        self.show()
-        self.raise_()
-        self.activateWindow()
+        self._raise()
 
     def add(self, path: Path) -> None:
         def work(cancel: CancelToken) -> str:
             self._wanted = toolchains.add(path, cancel).name
             return f"Added {self._wanted}. It is now preferred to the others."
 
-        self._start(f"Trying {path.name}", work, drivers_too=False)
-
-    def _lay_out(self) -> None:
-        running, buttons = QHBoxLayout(), QHBoxLayout()
-        running.addWidget(self.progress, 1)
-        running.addWidget(self.cancel_button)
-        for button in (self.install_button, self.remove_button, self.add_button, self.again_button):
-            buttons.addWidget(button)
-        buttons.addStretch(1)
-        buttons.addWidget(_button("Close", self.reject))
-        column = QVBoxLayout(self)
-        column.addWidget(self.tree, 1)
-        column.addWidget(self.details)
-        column.addWidget(self.message)
-        column.addLayout(running)
-        column.addLayout(buttons)
+        self._change(f"Trying {path.name}", work, drivers_too=False)
 
     def _look(self, *, refresh: bool = False) -> None:
-        def ended(outcome: Overview | HeddleError) -> None:
-            if self._survey is task:
-                self._survey = None
-                if isinstance(outcome, HeddleError):
-                    self.message.say(f"Error: {outcome}", "error")
-                else:
-                    self._list(outcome)
-                self._refresh()
-                self.surveyed.emit()
+        self._list(partial(toolchains.overview, refresh=refresh), self._fill)
 
-        task = self._survey = self._tasks.start(partial(toolchains.overview, refresh=refresh), ended, ended)
-        self._refresh()
-
-    def _list(self, found: Overview) -> None:
+    def _fill(self, found: Overview) -> None:
         wanted, self._wanted = self._wanted or (self.current.name if self.current else None), None
         self.rows = found.rows + [
             Row(each.path.name, "", "", (), True, "system", each.path, problem=each.reason)
@@ -137,6 +86,7 @@ class ToolchainsDialog(QDialog):
             self.tree.setColumnWidth(column, self.tree.sizeHintForColumn(column) + _COLUMN_GAP)
 
     def _refresh(self) -> None:
+        super()._refresh()
         row, idle = self.current, self._job is None
         self.details.describe(row)
         entry = row.entry if row and not row.installed else None
@@ -146,40 +96,13 @@ class ToolchainsDialog(QDialog):
         self.add_button.setEnabled(idle)
         self.details.accept_box.setEnabled(idle)
         self.again_button.setEnabled(not self.busy)
-        self.progress.setVisible(not idle)
-        self.cancel_button.setVisible(not idle)
 
-    def _start(self, doing: str, work: Callable[[CancelToken], str], *, drivers_too: bool = True) -> None:
-        def done(said: str) -> None:
-            self._job = None
-            self.message.say(said, "success")
+    def _change(self, doing: str, work: Callable[[CancelToken], str], *, drivers_too: bool = True) -> None:
+        def changed(said: str) -> None:
             self.changed.emit(said, drivers_too)
             self._look()
 
-        def failed(error: HeddleError) -> None:
-            self._job = None
-            if isinstance(error, Cancelled):
-                self.message.say("Cancelled. Nothing was changed.", "muted")
-            else:
-                self.message.say(f"Error: {error}", "error")
-                if not self.isVisible():
-                    self.failed_unseen.emit(error)
-            self._refresh()
-
-        self._job = self._tasks.start(work, done, failed)
-        self._show_progress(InstallProgress(doing))
-        self._refresh()
-
-    def _show_progress(self, progress: InstallProgress, title: str = "") -> None:
-        if self._job and not self._job.cancel.cancelled:
-            self.message.say(f"{title}{progress.text}…", "text")
-            self.progress.setMaximum(0 if progress.fraction is None else _STEPS)
-            self.progress.setValue(round((progress.fraction or 0) * _STEPS))
-
-    def _cancel(self) -> None:
-        if self._job:
-            self._job.cancel.cancel()
-            self.message.say("Cancelling…", "muted")
+        self._start(doing, work, changed)
 
     def _install(self) -> None:
         if not (self.current and (entry := self.current.entry)):
@@ -187,20 +110,20 @@ class ToolchainsDialog(QDialog):
         accepted = self.details.accept_box.isChecked()
 
         def report(progress: InstallProgress) -> None:
-            self._tasks.post(partial(self._show_progress, progress, f"{entry.title}. "))
+            self._report(f"{entry.title}. {progress.text}", progress.fraction)
 
         def work(cancel: CancelToken) -> str:
             toolchains.install(entry, cancel, report, accept_license=accepted)
             return f"Installed {entry.title}."
 
-        self._start(f"Installing {entry.title}", work)
+        self._change(f"Installing {entry.title}", work)
 
     def _ask_to_remove(self) -> None:
         if not (row := self.current):
             return
         deletes = row.origin == "heddle"
         remove = partial(
-            self._start, f"Removing {row.name}", lambda _: toolchains.remove(row.name), drivers_too=deletes
+            self._change, f"Removing {row.name}", lambda _: toolchains.remove(row.name), drivers_too=deletes
         )
         if not deletes:
             remove()
@@ -219,9 +142,3 @@ class ToolchainsDialog(QDialog):
         dialog.setOption(QFileDialog.Option.DontResolveSymlinks)
         dialog.fileSelected.connect(lambda name: self.add(Path(name)))
         dialog.open()
-
-
-def _button(text: str, action: Callable[[], object]) -> QPushButton:
-    button = QPushButton(text, autoDefault=False)
-    button.clicked.connect(lambda: action())
-    return button

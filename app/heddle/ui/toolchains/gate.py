@@ -18,9 +18,9 @@ if TYPE_CHECKING:
 
 
 def _look_for(target: Target, cancel: CancelToken) -> None:
-    from heddle.workspace.toolchains import toolchain_for
+    from heddle.workspace.toolchains import required_by
 
-    toolchain_for(target, cancel)
+    required_by(target, cancel)
 
 
 class ToolchainGate(QObject):
@@ -42,7 +42,7 @@ class ToolchainGate(QObject):
         workbench = self._window.workbench
         targets = workbench.workspace.project.targets if workbench.workspace else {}
         target = self._asked = targets.get(workbench.selection.target or "")
-        if target is None or workbench.host or (target.model == "opencl" and not target.offload):
+        if target is None or workbench.host or target.is_built_by_driver:
             self._asked = None  # a host has its own toolchains
             self._show(None)
             return
@@ -63,7 +63,7 @@ class ToolchainGate(QObject):
 
             self.dialog = ToolchainsDialog(self._window.workbench.tasks, self._window)
             self.dialog.changed.connect(self._changed)
-            self.dialog.surveyed.connect(self.check)
+            self.dialog.listed.connect(self.check)
             self.dialog.failed_unseen.connect(self._window.notices.report)
         self.dialog.present(install)
         return self.dialog

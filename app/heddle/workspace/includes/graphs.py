@@ -13,9 +13,9 @@ from heddle.analysis.includes.model import IncludeGraph, merged
 from heddle.analysis.includes.survey import Job, is_header, list_files
 from heddle.cancel import CancelToken
 from heddle.errors import InputError, os_reason
-from heddle.workspace.configuring import configurations
+from heddle.workspace.configuring import configuration_of_each
 from heddle.workspace.includes.target import Answers, TargetIncludes
-from heddle.workspace.selection import Selection, complete, require_known
+from heddle.workspace.selection import Selection, complete
 from heddle.workspace.workspace import Workspace
 
 
@@ -49,24 +49,7 @@ def project_includes(
 ) -> Includes:
     """Of the selected target and its libraries or, if `whole`, of every target."""
     chosen = complete(workspace.project, selection)
-    selections = [chosen]
-    if whole:
-        offered = {name: configurations(workspace, name) for name in workspace.project.targets}
-        if chosen.configuration:
-            require_known(
-                "configuration", chosen.configuration, {each for names in offered.values() for each in names}
-            )
-        linked = {name for target in workspace.project.targets.values() for name in target.libraries}
-        selections = [
-            replace(
-                chosen
-                if name == chosen.target
-                else Selection(name, device=chosen.device, variant=chosen.variant),
-                configuration=chosen.configuration if chosen.configuration in offered[name] else None,
-            )
-            for name in offered
-            if name not in linked
-        ]
+    selections = _every_target(workspace, chosen) if whole else [chosen]
     targets = [
         TargetIncludes(workspace, each, cancel, {} if answers is None else answers) for each in selections
     ]
@@ -91,3 +74,15 @@ def project_includes(
         both_sides=len({unit.side for target in targets for unit in target.units}) > 1,
     )
     return Includes(graph, tuple(target.impact for target in targets if target.impact))
+
+
+def _every_target(workspace: Workspace, chosen: Selection) -> list[Selection]:
+    """A library comes with what links it. Only the chosen target has the overrides."""
+    targets = workspace.project.targets
+    linked = {name for target in targets.values() for name in target.libraries}
+    others = Selection(device=chosen.device, variant=chosen.variant)
+    return [
+        replace(chosen if name == chosen.target else others, target=name, configuration=configuration)
+        for name, configuration in configuration_of_each(workspace, [*targets], chosen.configuration).items()
+        if name not in linked
+    ]

@@ -73,7 +73,7 @@ class TargetIncludes:
         request, devices = self._request, self._workspace.devices
         target = request.project.targets[request.target]
         try:
-            if target.model == "opencl" and not target.offload:
+            if target.is_built_by_driver:
                 self._device = devices.choose(selection.device, self._cancel)
                 return plan_opencl(request, self._device, devices.worker(self._device))
             toolchain = toolchain_for(request, self._cancel)

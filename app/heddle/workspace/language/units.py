@@ -18,7 +18,8 @@ from heddle.cancel import CancelToken
 from heddle.devices.info import Device
 from heddle.errors import Cancelled, HeddleError, InputError
 from heddle.project.model import HOST_SUFFIXES
-from heddle.toolchains.finding import MissingToolchain, require
+from heddle.toolchains.finding import MissingToolchain
+from heddle.workspace.building import toolchain_for
 from heddle.workspace.configuring import build_request, configurations
 from heddle.workspace.selection import Selection, complete
 from heddle.workspace.winners import with_winner
@@ -61,9 +62,9 @@ class Units:
         elif model == "opencl":
             words = flags.host_flags(request, target, source)
         else:
-            chosen, toolchain = self._project.targets[request.target], None
+            toolchain = None
             try:
-                toolchain = require(model, self._cancel, wanted=chosen.toolchain, offload=chosen.offload)
+                toolchain = toolchain_for(request, self._cancel)
             except (MissingToolchain, InputError) as error:
                 unchecked = error.message
             words = flags.offload_flags(request, target, source, toolchain)

@@ -20,7 +20,8 @@ from heddle.workspace.building import BuildFailed
 from heddle.workspace.events import Listener, Output, Progress
 from heddle.workspace.remote import messages
 from heddle.workspace.remote.builds import BuildEvents
-from heddle.workspace.remote.sending import manifest_for, send_wanted
+from heddle.workspace.remote.bundle import manifest_for
+from heddle.workspace.remote.sending import for_host, send_wanted
 from heddle.workspace.selection import Selection, complete
 from heddle.workspace.winners import with_winner
 from heddle.workspace.workspace import Workspace
@@ -72,7 +73,8 @@ class Remote:
     ) -> Iterator[Conversation]:
         # Winners are stored on this machine.
         selection = with_winner(self._workspace, self._selection, self._cancel)
-        job = kind(manifest_for(self._workspace, selection, self.host, argv), selection, *details)
+        manifest = for_host(manifest_for(self._workspace, selection, argv), self._workspace, self.host)
+        job = kind(manifest, selection, *details)
         with self._link.channel(job, self._cancel) as channel:
             yield Conversation(channel, job, self.host, self._listener)
 

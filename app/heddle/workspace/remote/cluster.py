@@ -17,14 +17,14 @@ from typing import Any, TypeVar
 import heddle
 from heddle.cancel import CancelToken
 from heddle.errors import HeddleError, InputError
-from heddle.textfile import read_bytes
 from heddle.tuning.results import Search
 from heddle.tuning.search import Meter
 from heddle.tuning.tuner import Setup
-from heddle.units import counted
+from heddle.units import counted, format_bytes
 from heddle.workspace.events import Listener, Progress
 from heddle.workspace.remote import cluster_worker
-from heddle.workspace.remote.bundle import needed_files, project_file
+from heddle.workspace.remote.bundle import manifest_for, parts_of, size_of
+from heddle.workspace.remote.messages import Part
 from heddle.workspace.selection import Selection, complete
 from heddle.workspace.workspace import Workspace
 
@@ -45,13 +45,10 @@ def set_up_on_cluster(
         raise HeddleError(
             "Tuning on a cluster needs Dask. Install it with: pip install 'heddle-ide[cluster]'"
         ) from None
-    path, text = project_file(workspace)
-    files = {str(each): read_bytes(each, _LARGEST_FILE) for each in needed_files(workspace, selection)} | {
-        str(path): text
-    }
-    token = f"heddle-{uuid.uuid4().hex}"
+    manifest, token = manifest_for(workspace, selection), f"heddle-{uuid.uuid4().hex}"
+    parts = {path: _packed(path, cancel) for path in manifest.files}
     order = cluster_worker.Order(
-        token, heddle.__version__, str(path), files, complete(workspace.project, selection), search
+        token, heddle.__version__, manifest, parts, complete(workspace.project, selection), search
     )
     listener(Progress(f"Connecting to {search.cluster}"))
     with ExitStack() as stack:
@@ -65,6 +62,19 @@ def set_up_on_cluster(
                 client, token, lambda: crew.admitted, cluster_worker.measure, cluster_worker.retime, cancel
             ),
         )
+
+
+def _packed(path: str, cancel: CancelToken) -> list[Part]:
+    if size_of(path) > _LARGEST_FILE:
+        advice = "Put it on the workers, and name it by its absolute path."
+        raise InputError(
+            f"Only files of up to {format_bytes(_LARGEST_FILE)} are sent to a cluster. {advice}", file=path
+        )
+    parts = []
+    for part in parts_of(path):
+        cancel.check()
+        parts.append(part)
+    return parts
 
 
 def _connect(address: str) -> Any:

@@ -17,16 +17,18 @@ import msgspec
 
 import heddle
 from heddle.cancel import CancelToken
+from heddle.devices.info import Device
 from heddle.errors import HeddleError
 from heddle.running.variants import Variant
-from heddle.storage import digest, write_atomic
+from heddle.storage import digest
 from heddle.system import calls
 from heddle.tuning.results import Result, Search
 from heddle.tuning.tuner import Setup
 from heddle.workspace.building import toolchain_for
 from heddle.workspace.configuring import build_request
 from heddle.workspace.events import ignore
-from heddle.workspace.remote.bundle import mirrored_path
+from heddle.workspace.remote.messages import Manifest, Part
+from heddle.workspace.remote.mirror import Mirror
 from heddle.workspace.selection import Selection, runs_executable
 from heddle.workspace.tuning_setup import set_up
 from heddle.workspace.workspace import Workspace, device_pool
@@ -37,12 +39,12 @@ _sessions: dict[str, _Session] = {}
 
 @dataclass(frozen=True)
 class Order:
-    """One tuning. `files` are by their path on the client."""
+    """One tuning. A worker cannot ask for files, so `parts` has those of every file in the manifest."""
 
     token: str
     version: str
-    root: str
-    files: dict[str, bytes]
+    manifest: Manifest
+    parts: dict[str, list[Part]]
     selection: Selection
     search: Search
 
@@ -51,37 +53,28 @@ class _Session:
     def __init__(self, order: Order) -> None:
         self.cancel, self.heard, self._busy = CancelToken(), time.monotonic(), threading.Lock()
         with ExitStack() as stack:
-            self._mirror = stack.enter_context(tempfile.TemporaryDirectory(prefix="heddle-cluster-"))
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="heddle-cluster-"))
+            pool = stack.enter_context(closing(device_pool()))
+            self._mirror = Mirror(Path(folder), order.manifest, pool)
             try:
-                self._open(order, stack)
+                workspace = self._mirror.update(
+                    order.manifest, lambda paths: (part for path in paths for part in order.parts[path])
+                )
+                self._open(workspace, order, stack)
             except HeddleError as error:
-                raise HeddleError(self._as_on_client(str(error))) from None
+                raise HeddleError(self._mirror.as_on_client(str(error))) from None
             self._stack = stack.pop_all()
 
-    def _open(self, order: Order, stack: ExitStack) -> None:
-        for path, data in order.files.items():
-            write_atomic(mirrored_path(Path(self._mirror), path), data, durable=False)
-        pool = stack.enter_context(closing(device_pool()))
-        workspace, selection = (
-            Workspace.open(mirrored_path(Path(self._mirror), order.root), pool),
-            order.selection,
-        )
-        device = pool.choose(selection.device, self.cancel)
+    def _open(self, workspace: Workspace, order: Order, stack: ExitStack) -> None:
+        selection = order.selection
+        device = workspace.devices.choose(selection.device, self.cancel)
         where, is_program = device.identity, runs_executable(workspace.project, selection)
         if is_program:  # it picks its own device, for which the machine's best stands
             toolchain = toolchain_for(build_request(workspace, selection), self.cancel)
             where = f"{where}, {toolchain.family} {toolchain.version}"
         # On a processor, or for a whole build, compiling would disturb another worker's timing too.
         self._compiles_apart = device.type != "cpu" and not is_program
-        visible = (
-            os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",")[device.index :]
-            if device.vendor == "nvidia"
-            else []
-        )
-        slot = (
-            "cpu" if device.type == "cpu" else f"{device.identity} {next(iter(visible), '') or device.index}"
-        )
-        self._lock_path = Path(tempfile.gettempdir(), f"heddle-device-{os.getuid()}-{digest(slot.encode())}")
+        self._lock_path = _lock_path(device)
         with self._device():
             measuring = set_up(
                 workspace, selection, replace(order.search, jobs=1, cluster=None), self.cancel, ignore
@@ -96,22 +89,19 @@ class _Session:
                 self._meter.choose([variant])
                 with self._device() if self._compiles_apart else nullcontext():
                     result = self._meter.measure(variant, best_ms)
-        return msgspec.structs.replace(result, message=self._as_on_client(result.message))
+        return msgspec.structs.replace(result, message=self._mirror.as_on_client(result.message))
 
     def retime(self, variant: Variant) -> list[float] | str:
         with self._busy, self._device():
             try:
                 return self._meter.retime(variant)
             except HeddleError as error:
-                return self._as_on_client(str(error))
+                return self._mirror.as_on_client(str(error))
 
     def close(self) -> None:
         self.cancel.cancel()
         with self._busy:
             self._stack.close()
-
-    def _as_on_client(self, message: str) -> str:
-        return message.replace(self._mirror, "")
 
     @contextmanager
     def _device(self) -> Iterator[None]:
@@ -123,6 +113,14 @@ class _Session:
             yield
         finally:
             os.close(descriptor)
+
+
+def _lock_path(device: Device) -> Path:
+    """NVIDIA devices are numbered within CUDA_VISIBLE_DEVICES, which may differ between workers."""
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",") if device.vendor == "nvidia" else []
+    number = next(iter(visible[device.index :]), "") or device.index
+    slot = "cpu" if device.type == "cpu" else f"{device.identity} {number}"
+    return Path(tempfile.gettempdir(), f"heddle-device-{os.getuid()}-{digest(slot.encode())}")
 
 
 async def open_session(order: Order) -> Setup | str:

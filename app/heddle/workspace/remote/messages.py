@@ -22,13 +22,13 @@ Parameters = dict[str, Define]
 class Manifest(Struct, frozen=True):
     """A project as it is now, by its paths on the user's machine. `files` map to their digests."""
 
-    copy: str  # names the project's copy on the host
     root: str
     file: str
     text: bytes
     files: dict[str, str]
-    gone: list[str]
     folders: list[str]
+    copy: str = ""  # names the project's copy on a host, which keeps it
+    gone: list[str] = []
 
 
 class Wanted(Struct):

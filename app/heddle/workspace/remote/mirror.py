@@ -1,4 +1,4 @@
-"""On a host: the copy of one project."""
+"""On a host or in a cluster's worker: the copy of one project."""
 
 from __future__ import annotations
 
@@ -8,18 +8,18 @@ import shutil
 import threading
 import time
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import msgspec
 
 from heddle.build.hashes import FileHashes
 from heddle.devices.pool import DevicePool
+from heddle.errors import HeddleError
 from heddle.project.model import FILE_NAME
 from heddle.storage import atomic_writer, cache_dir, write_atomic
-from heddle.workspace.remote.bundle import mirrored_path
-from heddle.workspace.remote.messages import Manifest, Part, Wanted
+from heddle.workspace.remote.messages import Manifest, Part
 from heddle.workspace.workspace import Workspace
 
 _KEPT_SECONDS = 30 * 86400
@@ -27,6 +27,10 @@ _KEPT_SECONDS = 30 * 86400
 
 def _home() -> Path:
     return Path(os.path.realpath(cache_dir() / "copies"))
+
+
+def kept_folder(manifest: Manifest) -> Path:
+    return _within(_home(), f"/{manifest.copy}")
 
 
 def drop_unused_copies() -> None:
@@ -37,8 +41,8 @@ def drop_unused_copies() -> None:
 
 
 class Mirror:
-    def __init__(self, manifest: Manifest, pool: DevicePool) -> None:
-        self._folder, self._pool = mirrored_path(_home(), f"/{manifest.copy}"), pool
+    def __init__(self, folder: Path, manifest: Manifest, pool: DevicePool) -> None:
+        self._folder, self._pool = Path(os.path.realpath(folder)), pool
         self._root = self.path(manifest.root)
         self._file = manifest.file
         # What a build makes exists only here, so it keeps its real path.
@@ -47,11 +51,10 @@ class Mirror:
         self._workspace: Workspace | None = None
 
     def path(self, on_client: str) -> Path:
-        return mirrored_path(self._folder, on_client)
+        return _within(self._folder, on_client)
 
-    def update(
-        self, manifest: Manifest, send: Callable[[Wanted], None], receive: Callable[[], Part]
-    ) -> Workspace:
+    def update(self, manifest: Manifest, fetch: Callable[[list[str]], Iterator[Part]]) -> Workspace:
+        """`fetch` gives the parts of the files that the copy lacks, in their order."""
         with self._turn:
             for path in map(self.path, manifest.gone):
                 if path.is_file():
@@ -64,11 +67,10 @@ class Mirror:
                 for name, known in manifest.files.items()
                 if self._hashes.of(str(self.path(name))) != known
             ]
-            if stale:
-                send(Wanted(stale))
+            parts = fetch(stale) if stale else iter(())
             for path in map(self.path, stale):
                 with atomic_writer(path, durable=False) as stream:
-                    while (part := receive()).data:
+                    while (part := next(parts)).data:
                         stream.write(zlib.decompress(part.data))
                     os.fchmod(stream.fileno(), 0o700 if part.executable else 0o600)
             self._file = manifest.file
@@ -77,17 +79,28 @@ class Mirror:
                 self._workspace = Workspace.open(self._root / FILE_NAME, self._pool)
             return self._workspace
 
-    def as_on_client(self, encoded: msgspec.Raw) -> msgspec.Raw:
-        """The message, with each path into the copy changed to the user's own."""
+    def as_on_client(self, text: str) -> str:
+        """With each path into the copy changed to the user's own."""
+        return self._ours.sub("", text.replace(f"{self._root}/{FILE_NAME}", self._file))
+
+    def message_as_on_client(self, encoded: msgspec.Raw) -> msgspec.Raw:
         if os.fsencode(self._folder) not in bytes(encoded):
             return encoded
         return msgspec.Raw(msgspec.msgpack.encode(self._mapped(msgspec.msgpack.decode(encoded))))
 
     def _mapped(self, value: object) -> object:
         if isinstance(value, str):
-            return self._ours.sub("", value.replace(f"{self._root}/{FILE_NAME}", self._file))
+            return self.as_on_client(value)
         if isinstance(value, list):
             return [self._mapped(each) for each in value]
         if isinstance(value, dict):
             return {self._mapped(key): self._mapped(each) for key, each in value.items()}
         return value
+
+
+def _within(mirror: Path, path: str) -> Path:
+    """A copy keeps each file's whole path under `mirror`, so that relative paths between them still hold."""
+    parts = PurePosixPath(path).parts
+    if parts[:1] != ("/",) or ".." in parts or "\0" in path:
+        raise HeddleError(f"{path!r} is not a plain absolute path.")
+    return mirror.joinpath(*parts[1:])

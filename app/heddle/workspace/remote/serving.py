@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import queue
 import random
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -26,9 +27,12 @@ from heddle.workspace import building, runs
 from heddle.workspace.events import Event, ignore
 from heddle.workspace.remote import messages as asked
 from heddle.workspace.remote.builds import planned, staged
-from heddle.workspace.remote.mirror import Mirror
+from heddle.workspace.remote.mirror import Mirror, kept_folder
 from heddle.workspace.selection import Selection
 from heddle.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from heddle.tuning.tuner import Setup
 
 _REMEMBERED_BUILDS = 16
 
@@ -55,7 +59,7 @@ class Errand:
     def serve(self, opening: Envelope) -> None:
         try:
             kinds: list[Any] = [Hello, Relay, *asked.Job.__subclasses__(), *asked.Inspect.__subclasses__()]
-            self._send(Answered(embed(self._do(_opened(opening, kinds)))))
+            self._answer(self._do(_opened(opening, kinds)))
         except Exception as error:
             self._send(self._failed(error))
 
@@ -73,10 +77,10 @@ class Errand:
         return Inventory(listing.devices, listing.problems, compilers)
 
     def _job(self, job: asked.Job) -> object:
-        mirror = self._mirror = self._shared.mirrors.setdefault(
-            job.manifest.copy, Mirror(job.manifest, self._shared.pool)
-        )
-        workspace = mirror.update(job.manifest, self._send, lambda: self._receive(asked.Part))
+        manifest, mirrors = job.manifest, self._shared.mirrors
+        new = Mirror(kept_folder(manifest), manifest, self._shared.pool)
+        mirror = self._mirror = mirrors.setdefault(manifest.copy, new)
+        workspace = mirror.update(manifest, self._fetch)
         selection, cancel = job.selection, self.cancel
 
         def report(event: Event) -> None:
@@ -122,22 +126,19 @@ class Errand:
                 from heddle.workspace.tuning_setup import set_up
 
                 with set_up(workspace, selection, job.search, cancel, report) as (setup, meter):
-                    lookahead = meter.lookahead(adaptive=False), meter.lookahead(adaptive=True)
-                    sizes: Any = (
-                        (setup.untuned, setup.space.parameters, [*setup.space]) if setup.by_launch else ()
-                    )
-                    self._send(
-                        Answered(
-                            embed(
-                                asked.MeterReady(setup.name, setup.device, [*setup.notes], lookahead, *sizes)
-                            )
-                        )
-                    )
-                    self._serve_meter(meter)
+                    self._serve_meter(setup, meter)
         return None
 
-    def _serve_meter(self, meter: Meter) -> None:
+    def _fetch(self, paths: list[str]) -> Iterator[asked.Part]:
+        self._send(asked.Wanted(paths))
+        while True:
+            yield self._receive(asked.Part)
+
+    def _serve_meter(self, setup: Setup, meter: Meter) -> None:
         """Until the client leaves the channel."""
+        lookahead = meter.lookahead(adaptive=False), meter.lookahead(adaptive=True)
+        sizes: Any = (setup.untuned, setup.space.parameters, [*setup.space]) if setup.by_launch else ()
+        self._answer(asked.MeterReady(setup.name, setup.device, [*setup.notes], lookahead, *sizes))
         while True:
             order = self._receive(asked.Measure, asked.Retime, asked.Settle)
             try:
@@ -146,9 +147,9 @@ class Errand:
                         meter.expect(variant)
                     index = meter.choose(order.candidates) if order.choose else 0
                     result = meter.measure(order.candidates[index], order.best_ms)
-                    self._send(Answered(embed(asked.Measured(index, result))))
+                    self._answer(asked.Measured(index, result))
                 elif isinstance(order, asked.Retime):
-                    self._send(Answered(embed(meter.retime(order.variant))))
+                    self._answer(meter.retime(order.variant))
                 else:
                     meter.settle()
             except HeddleError as error:
@@ -203,8 +204,13 @@ class Errand:
             if relay.apart:
                 worker.stop()
 
+    def _answer(self, value: object) -> None:
+        self._send(Answered(embed(value)))
+
     def _send(self, message: object) -> None:
-        body: msgspec.Raw = self._mirror.as_on_client(embed(message)) if self._mirror else embed(message)
+        body: msgspec.Raw = (
+            self._mirror.message_as_on_client(embed(message)) if self._mirror else embed(message)
+        )
         self._wire.send_encoded(self._channel, type(message).__name__, body)
 
     def _receive(self, *kinds: type[Any]) -> Any:
