@@ -34,6 +34,13 @@ def test_the_header_defines_the_winner_and_only_mentions_options(tmp_path):
     assert lines[4:7] == ["#define TILE 16", "#define PAD 1", "/* Compiler options (math): none */"]
 
 
+def test_the_header_gives_work_group_sizes_names_that_no_source_has(tmp_path):
+    tuned = Tuned("3-point", "", {}, [Result({"local_x": 0, "batch": -1}, "ok", 1.0)], by_launch=True)
+    comment, *defines = written(tmp_path, "header", tuned).splitlines()[4:7]
+    assert "driver's choice" in comment
+    assert defines == ["#define TUNED_3_POINT_LOCAL_X 0", "#define TUNED_3_POINT_BATCH -1"]
+
+
 def test_csv_and_t4_hold_every_result(tmp_path):
     assert list(csv.reader(written(tmp_path, "csv").splitlines())) == [
         ["TILE", "PAD", "math", "status", "time_ms", "message"],

@@ -81,6 +81,9 @@ def test_later_runs_use_the_winner_until_the_source_changes(tuned, tmp_path):
 
     assert notes() == ["Using the tuned variant ROUNDS=1."]
     assert notes(variant={}) == []
+    for constraints, expected in ((["ROUNDS > 1"], 0), (None, 1)):
+        tuned.workspace.document.edit({("runs", "r", "tune", "constraints"): constraints})
+        assert len(notes()) == expected
     (tmp_path / "k.cl").write_text(SOURCE + "\n// edited")
     assert notes() == []
 

@@ -24,6 +24,7 @@ MAX_BYTES = 2**30
 _FAILED_TIME = 1e20  # what older versions wrote for a failure
 _FAILURES: dict[str, Status] = {"CompilationFailedConfig": "compile", "RuntimeFailedConfig": "crash"}
 _KEY = re.compile(r'\s*,?\s*"((?:[^"\\]|\\.)*)"\s*:\s*')
+_START = re.compile(r"\s*\{")
 _END = re.compile(r"\s*,?\s*\}")
 _NOT_A_CACHE = "This is not a Kernel Tuner cache file: it needs 'tune_params_keys' and then 'cache'."
 
@@ -39,9 +40,12 @@ class Recording:
 
 def read_cache(path: Path, cancel: CancelToken) -> Recording:
     try:
-        return _Reader(textfile.decode(_unpacked(textfile.read_bytes(path, MAX_BYTES)))[0], cancel).read()
+        text, _ = textfile.decode(_unpacked(textfile.read_bytes(path, MAX_BYTES)))
+        recording = _Reader(text, cancel).read()
     except InputError as error:
         raise InputError(error.message, file=path, line=error.line) from None
+    recording.name = recording.name or path.name.partition(".")[0]
+    return recording
 
 
 def _unpacked(data: bytes) -> bytes:
@@ -99,7 +103,7 @@ class _Reader:
 
     def _keys(self) -> Iterator[str]:
         """The keys of the object that starts here. The caller reads each value."""
-        if not (opening := re.compile(r"\s*\{").match(self._text, self._at)):
+        if not (opening := _START.match(self._text, self._at)):
             raise ValueError
         self._at = opening.end()
         while not (end := _END.match(self._text, self._at)):
@@ -115,12 +119,10 @@ class _Reader:
 
     def _result(self, at: int, entry: Any, names: list[str]) -> Result:
         for name in [*names, "time"]:
-            if not isinstance(entry, dict) or (
-                name not in entry and (name != "time" or "__error__" not in entry)
-            ):
+            if not isinstance(entry, dict) or name not in entry:
                 raise self._error(at, f"An entry of the cache has no '{name}'.")
         variant = {name: _define(entry[name]) for name in names}
-        time = entry.get("__error__") or entry.get("time")
+        time = entry["time"]
         if type(time) in (int, float) and 0 < time < _FAILED_TIME:
             return Result(variant, "ok", float(time))
         if isinstance(time, str) and not re.match("[A-Za-z]", time):
@@ -133,8 +135,12 @@ class _Reader:
 
 
 def _slim(entry: Any) -> Any:
-    if isinstance(entry, dict) and isinstance(entry.get("times"), list):
-        del entry["times"]
+    """Without its single times, and with a failure's name as its time, where older versions put it."""
+    if isinstance(entry, dict):
+        if isinstance(entry.get("times"), list):
+            del entry["times"]
+        if entry.get("__error__"):
+            entry["time"] = entry["__error__"]
     return entry
 
 

@@ -13,10 +13,9 @@ import msgspec
 from heddle.errors import HeddleError, os_reason
 from heddle.project.model import Define
 from heddle.running.variants import Variant
-from heddle.tuning.results import Result
+from heddle.tuning.results import Outcome, Result
 
 FORMAT = 1
-FILE_NAME = "tuning.sqlite"
 
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
@@ -25,6 +24,8 @@ CREATE TABLE IF NOT EXISTS winners (key TEXT PRIMARY KEY, parameters TEXT);
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
+# Format 1 may lack this table, so it is made at the first write.
+_OUTCOMES = "CREATE TABLE IF NOT EXISTS outcomes (key TEXT PRIMARY KEY, outcome TEXT)"
 
 
 def variant_key(variant: Variant) -> str:
@@ -79,6 +80,17 @@ class Database:
             self._query(
                 "REPLACE INTO winners VALUES (?, ?)", key, msgspec.json.encode(dict(variant)).decode()
             )
+
+    def outcome(self, key: str) -> Outcome | None:
+        if not self._query("SELECT 1 FROM sqlite_master WHERE name = 'outcomes'"):
+            return None
+        rows = self._query("SELECT outcome FROM outcomes WHERE key = ?", key)
+        with self._blamed():
+            return msgspec.json.decode(rows[0][0], type=Outcome) if rows else None
+
+    def set_outcome(self, key: str, outcome: Outcome) -> None:
+        self._query(_OUTCOMES)
+        self._query("REPLACE INTO outcomes VALUES (?, ?)", key, msgspec.json.encode(outcome).decode())
 
     def _check_format(self) -> None:
         ((version,),) = self._query("PRAGMA user_version")

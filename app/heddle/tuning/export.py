@@ -68,11 +68,18 @@ def _write_csv(path: Path, tuned: Tuned) -> None:
 
 def _header(tuned: Tuned) -> str:
     best = _winner(tuned)
-    guard = f"TUNED_{re.sub(r'[^A-Za-z0-9]', '_', tuned.name).upper()}_H"
+    prefix = f"TUNED_{re.sub(r'[^A-Za-z0-9]', '_', tuned.name).upper()}_"
     where = f" on {tuned.device}" if tuned.device else ""
     title = _comment(f"The fastest variant of {tuned.name}{where}: {format_ms(best.time_ms or 0)}")
-    lines = [_define(name, value, tuned.parameters.get(name, [])) for name, value in best.parameters.items()]
-    return "\n".join([title, f"#ifndef {guard}", f"#define {guard}", "", *lines, "", "#endif", ""])
+    if tuned.by_launch:  # Heddle's own names, which must not become macros that rewrite the user's
+        lines = [f"#define {prefix}{name.upper()} {value}" for name, value in best.parameters.items()]
+        if any(name.endswith(AXES) and value == 0 for name, value in best.parameters.items()):
+            lines.insert(0, _comment("A size of 0 is the driver's choice: pass no local size"))
+    else:
+        lines = [
+            _define(name, value, tuned.parameters.get(name, [])) for name, value in best.parameters.items()
+        ]
+    return "\n".join([title, f"#ifndef {prefix}H", f"#define {prefix}H", "", *lines, "", "#endif", ""])
 
 
 def _define(name: str, value: Define, choices: list[Define]) -> str:

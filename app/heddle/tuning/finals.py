@@ -75,9 +75,12 @@ def _race(entrants: list[Result], meter: Meter, finals: Finals, with_baseline: b
                 raise
             except HeddleError as error:
                 del blocks[key]
+                # A fault that is not the variant's own raises here too, and so is never stored as its result.
+                again = meter.measure(variants[key], None)
                 if key:
+                    status = "crash" if again.status == "ok" else again.status
                     finals.retimed[key] = Result(
-                        by_key[key].parameters, "crash", None, f"When timed again: {error.message}"
+                        again.parameters, status, None, f"When timed again: {error.message}"
                     )
     baseline = blocks.pop("", None)
     times = {key: estimate(found).median_ms for key, found in blocks.items()}

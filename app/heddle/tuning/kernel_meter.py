@@ -15,7 +15,8 @@ from heddle.errors import Cancelled, HeddleError
 from heddle.project.expressions import names_in
 from heddle.project.model import DataFile
 from heddle.running import plan
-from heddle.running.kernels import HOST_SECONDS, Job
+from heddle.running.kernels import Job
+from heddle.running.stations import HOST_SECONDS
 from heddle.running.trials import Adopt, Trial
 from heddle.running.variants import Variant
 from heddle.tuning.compiling import CompilePool, Resolver
@@ -141,14 +142,7 @@ class KernelMeter:
         except Cancelled:
             raise
         except HeddleError as error:
-            status: Status = (
-                "timeout"
-                if isinstance(error, WorkerTimedOut)
-                else "crash"
-                if isinstance(error, WorkerCrashed)
-                else "invalid"
-            )
-            return Result(dict(variant), status, message=error.message)
+            return Result(dict(variant), _status_of(error), message=error.message)
         if outcome.wrong:
             return Result(dict(variant), "wrong", message=outcome.wrong)
         time_ms = statistics.median(outcome.samples_ms)
@@ -176,6 +170,12 @@ class KernelMeter:
         except (WorkerCrashed, WorkerTimedOut):
             self._bench, self._trials_in_worker = None, 0
             raise
+
+
+def _status_of(error: HeddleError) -> Status:
+    if isinstance(error, WorkerTimedOut):
+        return "timeout"
+    return "crash" if isinstance(error, WorkerCrashed) else "invalid"
 
 
 def final_outputs(launches: list[plan.Launch]) -> list[str]:

@@ -18,7 +18,7 @@ _READ_UP_TO = 2**20
 
 @dataclass(frozen=True)
 class Keys:
-    """The winner's key also holds the untuned defines, so that editing one by hand takes effect."""
+    """The winner's key also holds the untuned defines and the constraints, so that an edit takes effect."""
 
     results: str
     winner: str
@@ -45,7 +45,8 @@ def tuning_keys(request: BuildRequest, run: Run | None, overrides: Overrides, *m
     results = digest(
         msgspec.json.encode([texts, fixed, work, files, sorted(overrides.items()), target.offload, more])
     )
-    return Keys(results, digest(msgspec.json.encode([results, flags])))
+    constraints = run.tune.constraints if run and run.tune else []
+    return Keys(results, digest(msgspec.json.encode([results, flags, *constraints])))
 
 
 def files_of(run: Run) -> list[str]:

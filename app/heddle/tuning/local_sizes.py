@@ -44,7 +44,7 @@ def local_size_space(job: Job, device: Device, mode: str) -> tuple[Space, dict[s
     return Space(parameters, listed=points), untuned
 
 
-def best_of_each_step(results: list[Result], untuned: Variant) -> list[Variant]:
+def best_of_each_step(results: list[Result], untuned: Variant) -> Variant:
     """The variant that joins each step's best size."""
     joined = dict(untuned)
     for result in sorted(
@@ -58,7 +58,7 @@ def best_of_each_step(results: list[Result], untuned: Variant) -> list[Variant]:
         joined |= {
             name: value for name, value in result.parameters.items() if name.partition("_")[0] in steps
         }
-    return [joined]
+    return joined
 
 
 def _is_free(job: Job, index: int) -> bool:

@@ -69,6 +69,15 @@ class Finalist(Struct, frozen=True):
     tied: bool
 
 
+class Outcome(Struct, frozen=True):
+    """What a finished tuning knew beyond its results. It is stored beside them."""
+
+    device: str = ""
+    finalists: list[Finalist] = []
+    baseline_ms: float | None = None
+    notes: list[str] = []
+
+
 @dataclass(frozen=True)
 class Started:
     """The event that opens a tuning. `planned` is how many variants it expects to try, if it knows."""
@@ -100,6 +109,7 @@ class Tuned(Struct, frozen=True):
     stopped: bool = False
     seconds: float = 0.0
     notes: list[str] = []
+    by_launch: bool = False  # the parameters are work-group sizes, under Heddle's own names
 
     @property
     def best(self) -> Result | None:
@@ -111,6 +121,11 @@ class Tuned(Struct, frozen=True):
     @property
     def gain(self) -> Speedup | None:
         return self.finalists[0].gain if self.finalists else None
+
+    @property
+    def winner(self) -> Result | None:
+        """The best, if later runs should use it: the search ended, and the untuned run is not faster."""
+        return None if self.stopped or (self.gain and self.gain.change == "slower") else self.best
 
     @property
     def summary(self) -> str:

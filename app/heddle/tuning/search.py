@@ -42,20 +42,29 @@ class Meter(Protocol):
         """A few more times of a variant that was right. The empty variant is the untuned run."""
 
 
+class _Patience(CancelToken):
+    """Ends a strategy's hunt for an allowed point at Stop, and also at the time limit."""
+
+    def __init__(self, cancel: CancelToken, out_of_time: Callable[[], bool]) -> None:
+        super().__init__()
+        self._cancel, self._out_of_time = cancel, out_of_time
+
+    @property
+    def cancelled(self) -> bool:
+        return self._cancel.cancelled or self._out_of_time()
+
+
 class Searcher:
     """`results` holds what was found so far, also after Stop or a fault."""
 
     def __init__(
         self, space: Space, search: Search, meter: Meter, cancel: CancelToken, report: Report
     ) -> None:
-        self._space, self._search, self._meter, self._cancel, self._report = (
-            space,
-            search,
-            meter,
-            cancel,
-            report,
+        self._space, self._search, self._meter = space, search, meter
+        self._cancel, self._report = cancel, report
+        self._strategy = make_strategy(
+            search.strategy, space, search.seed, _Patience(cancel, self._out_of_time)
         )
-        self._strategy = make_strategy(search.strategy, space, search.seed, cancel)
         self.results: list[Result] = []
         self.best: Result | None = None
         self._asked: dict[str, int] = {}
@@ -72,7 +81,7 @@ class Searcher:
         own, pending = deque(dict.fromkeys(first)), list[tuple[Point, Variant, Result | None]]()
         for point in own:
             strategy.claim(point)
-        while not (self.results and self._seconds_allowed() <= 0):
+        while not self._out_of_time():
             ahead = self._meter.lookahead(adaptive=strategy.adaptive)
             while len(pending) < ahead and (most is None or len(self.results) + len(pending) < most):
                 if (following := own.popleft() if own else strategy.ask()) is None:
@@ -103,11 +112,20 @@ class Searcher:
             self.results, key=lambda each: self._asked.get(variant_key(each.parameters), len(self._asked))
         )
 
+    def would_lead(self, result: Result) -> bool:
+        return result.status == "ok" and (
+            self.best is None or (result.time_ms or 0) < (self.best.time_ms or 0)
+        )
+
     def add(self, result: Result) -> None:
         self.results.append(result)
-        if result.status == "ok" and (self.best is None or (result.time_ms or 0) < (self.best.time_ms or 0)):
+        if self.would_lead(result):
             self.best = result
         self._report(Tried(result, self.best, len(self.results), self._seconds_left()))
+
+    def _out_of_time(self) -> bool:
+        """The first variant gets its turn however short the limit."""
+        return bool(self.results) and self._seconds_allowed() <= 0
 
     def _seconds_allowed(self) -> float:
         return (self._search.seconds or float("inf")) - (time.monotonic() - self._started)

@@ -75,12 +75,14 @@ class Space:
 
     def draw(self, generator: random.Random) -> Point:
         """Any point of the full grid, allowed or not."""
-        return tuple(generator.randrange(length) for length in self.shape)
+        return tuple([int(generator.random() * length) for length in self.shape])  # randrange is slow
+
+    def lists(self, point: Point) -> bool:
+        """As `allows`, before constraints."""
+        return self.listed is None or point in self.listed
 
     def allows(self, point: Point) -> bool:
-        if self.listed is not None and point not in self.listed:
-            return False
-        return all(self._meets(text, used, point) for text, used in self._constraints)
+        return self.lists(point) and all(self._meets(text, used, point) for text, used in self._constraints)
 
     def candidates(self) -> Iterator[Point]:
         """Every point in order, allowed or not, so that a caller can stop during a long dry stretch."""

@@ -13,7 +13,7 @@ from heddle.tuning.database import Database, variant_key
 from heddle.tuning.finals import Finals, hold_finals
 from heddle.tuning.keys import Keys
 from heddle.tuning.local_sizes import best_of_each_step
-from heddle.tuning.results import Result, Search, Tuned
+from heddle.tuning.results import Outcome, Result, Search, Tuned
 from heddle.tuning.search import Meter, Report, Searcher
 from heddle.tuning.space import Space
 
@@ -33,75 +33,84 @@ class Setup:
 
 class Tuner:
     def __init__(self, setup: Setup, meter: Meter, database: Database, keys: Keys) -> None:
-        self.setup, self.meter, self.database, self.keys = setup, meter, database, keys
-        self.space, self.untuned, self.notes = setup.space, setup.untuned, list(setup.notes)
+        self._setup, self._meter, self._database, self._keys = setup, meter, database, keys
 
     def tune(self, search: Search, cancel: CancelToken, report: Report, say: Callable[[str], None]) -> Tuned:
         """Stop gives what was found so far, and leaves the stored winner as it was."""
-        started, finals, stopped = time.monotonic(), Finals(), False
-        searcher = Searcher(self.space, search, self.meter, cancel, report)
+        setup, started, finals, stopped = self._setup, time.monotonic(), Finals(), False
+        searcher = Searcher(setup.space, search, self._meter, cancel, report)
         if search.fresh:
-            self.database.forget_results(self.keys.results)
+            self._database.forget_results(self._keys.results)
         try:
-            finals = self._search(searcher, search, say)
+            self._search(searcher, search)
+            say("Timing the finalists")
+            finals = self._hold_finals(searcher.results)
         except (Cancelled, KeyboardInterrupt):
             cancel.cancel()
             stopped = True
         results = [finals.retimed.get(variant_key(each.parameters), each) for each in searcher.in_order()]
         if not (results or stopped):
-            raise InputError("No point of the search space meets the constraints.")
-        seconds = time.monotonic() - started
-        return Tuned(
-            self.setup.name,
-            self.setup.device,
-            self.space.parameters,
+            raise InputError("No point of the search space was found that meets the constraints.")
+        tuned = Tuned(
+            setup.name,
+            setup.device,
+            setup.space.parameters,
             results,
             finals.finalists,
             finals.baseline_ms,
             stopped,
-            seconds,
-            self.notes,
+            time.monotonic() - started,
+            [*setup.notes, *_about_the_gain(finals)],
+            setup.by_launch,
         )
+        if not stopped:
+            self._crown(tuned)
+        return tuned
 
-    def _search(self, searcher: Searcher, search: Search, say: Callable[[str], None]) -> Finals:
-        stored = self.database.results(self.keys.results)
-        first = self.space.point(self.untuned)
+    def _search(self, searcher: Searcher, search: Search) -> None:
+        setup, stored = self._setup, self._database.results(self._keys.results)
+        first = setup.space.point(setup.untuned)
         searcher.run([first] if first else [], stored, self._keep)
-        self.meter.settle()
-        earlier = self.database.winner(self.keys.winner)
-        if earlier and (search.fresh or not self.space.point(earlier)):
-            earlier = None
+        self._meter.settle()
+        extras = [best_of_each_step(searcher.results, setup.untuned)] if setup.by_launch else []
         # An earlier winner keeps its place unless beaten, so that a short search cannot undo a long one.
-        joined = best_of_each_step(searcher.results, self.untuned) if self.setup.by_launch else []
-        for variant in [*joined, *filter(None, [earlier])]:
+        earlier = None if search.fresh else self._database.winner(self._keys.winner)
+        if earlier and (
+            setup.space.point(earlier) or (setup.by_launch and earlier.keys() == setup.untuned.keys())
+        ):
+            extras.append(earlier)
+        for variant in extras:
             if all(variant != each.parameters for each in searcher.results):
-                result = stored.get(variant_key(variant)) or self.meter.measure(variant, None)
-                if result.status == "ok" and (result.time_ms or 0) <= (
-                    (searcher.best and searcher.best.time_ms) or float("inf")
-                ):
+                result = stored.get(variant_key(variant)) or self._meter.measure(variant, None)
+                if searcher.would_lead(result):
                     self._keep(result)
                     searcher.add(result)
-        say("Timing the finalists")
-        failed = next(
-            (each for each in searcher.results if each.parameters == self.untuned and each.status != "ok"),
-            None,
+
+    def _hold_finals(self, results: list[Result]) -> Finals:
+        untuned_fails = any(
+            each.parameters == self._setup.untuned and each.status != "ok" for each in results
         )
-        finals = hold_finals(searcher.results, self.meter, with_baseline=failed is None)
+        finals = hold_finals(results, self._meter, with_baseline=not untuned_fails)
         for result in finals.retimed.values():
             self._keep(result)
-        self._crown(finals)
         return finals
 
-    def _crown(self, finals: Finals) -> None:
-        winner = finals.finalists[0] if finals.finalists else None
-        if winner and winner.gain is None:
-            self.notes.append("The untuned run fails, so there is no gain to report.")
-        elif winner and winner.gain and winner.gain.change == "slower":
-            self.notes.append(
-                "The untuned run is faster than every variant tried, so later runs stay untuned."
-            )
-            winner = None
-        self.database.set_winner(self.keys.winner, winner.parameters if winner else None)
+    def _crown(self, tuned: Tuned) -> None:
+        key, winner = self._keys.winner, tuned.winner
+        self._database.set_winner(key, winner.parameters if winner else None)
+        self._database.set_outcome(
+            key, Outcome(tuned.device, tuned.finalists, tuned.baseline_ms, tuned.notes)
+        )
 
     def _keep(self, result: Result) -> None:
-        self.database.add(self.keys.results, result)
+        self._database.add(self._keys.results, result)
+
+
+def _about_the_gain(finals: Finals) -> list[str]:
+    if not finals.finalists:
+        return []
+    if (gain := finals.finalists[0].gain) is None:
+        return ["The untuned run fails, so there is no gain to report."]
+    if gain.change == "slower":
+        return ["The untuned run is faster than every variant tried, so later runs stay untuned."]
+    return []

@@ -75,6 +75,7 @@ def test_tuning_from_failures_to_a_winner_in_the_project(bench, tmp_path):
     user = bench(project)
     pane, note = user.pane, user.window.docks.content(OPTIONS).winner_note
     assert "Best of 4 stored variants" in user.headline and pane.bar.winner.text().endswith("WAY=1")
+    assert "× faster (" in user.headline and user.rows[0][-1].startswith("Best.")
     user.click(pane.bar.forget)
     assert not pane.bar.winner.text() and not note.isVisible() and len(user.rows) == 4
     user.click(pane.bar.write)

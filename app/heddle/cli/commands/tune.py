@@ -80,9 +80,9 @@ def execute(args: argparse.Namespace) -> Report:
         with _progress(args) as listener:
             tuned = tuning.tune(workspace, selection, cancel, listener, search=search)
         report = _exported(args, tuned)
-        if args.apply and tuned.best and not tuned.stopped:
+        if args.apply and tuned.winner:
             try:
-                edits = winners.variant_edits(workspace, selection, tuned.best.parameters)
+                edits = winners.variant_edits(workspace, selection, tuned.winner.parameters)
                 winners.forget_winner(workspace, selection, cancel)
                 workspace.document.edit(edits)
             except HeddleError as error:

@@ -32,7 +32,7 @@ class Features:
         self.usual_weights: Floats = np.array(usual)
 
     def of(self, points: Indices) -> Floats:
-        return np.hstack([table[points[:, axis]] for axis, table in self._tables])
+        return np.hstack([table.take(points[:, axis], axis=0) for axis, table in self._tables])
 
 
 def _views(values: Sequence[Define]) -> Iterator[tuple[Floats, float]]:

@@ -6,6 +6,7 @@ import math
 import random
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import islice
 
 import numpy as np
 
@@ -79,11 +80,17 @@ class ModelGuided:
         candidates += [each for leader in ranked[:_LEADERS] for each in self._neighbours(leader)]
         scores = self._scores(candidates)
         for _ in range(_CLIMBS):
-            tops = sorted(scores, key=scores.__getitem__, reverse=True)[:_LEADERS]
             scores |= self._scores(
-                each for top in tops for each in self._neighbours(top) if each not in scores
+                each
+                for top in self._tops(scores, _LEADERS)
+                for each in self._neighbours(top)
+                if each not in scores
             )
-        return max(scores, key=scores.__getitem__, default=None)
+        return next(iter(self._tops(scores, 1)), None)
+
+    def _tops(self, scores: dict[Point, float], count: int) -> list[Point]:
+        """Constraints cost more than the model does, so only points that would lead are checked."""
+        return list(islice(filter(self._allows, sorted(scores, key=scores.__getitem__, reverse=True)), count))
 
     def _fit(self, ranked: list[Point]) -> None:
         """On speed as a share of the best: unlike time, it spends little of the model on slow variants."""
@@ -105,7 +112,9 @@ class ModelGuided:
             )
 
     def _scores(self, points: Iterable[Point]) -> dict[Point, float]:
-        fresh = [each for each in dict.fromkeys(points) if each not in self._taken and self._allows(each)]
+        fresh = [
+            each for each in dict.fromkeys(points) if each not in self._taken and self._space.lists(each)
+        ]
         if not fresh:
             return {}
         mean, spread = self._model.predict(self._features.of(np.array(fresh)))

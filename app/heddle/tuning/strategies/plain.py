@@ -10,6 +10,7 @@ from heddle.cancel import CancelToken
 from heddle.tuning.space import Point, Space
 
 _SHUFFLED_UP_TO = 200_000
+_MOST_MISSES = 2_000_000  # draws in a row, after which a huge space counts as spent
 
 
 class Exhaustive:
@@ -54,5 +55,10 @@ class Random(Exhaustive):
             generator.shuffle(points)
             yield from points
         else:
-            yield from (space.draw(generator) for _ in range(space.size))
+            taken = misses = 0
+            for _ in range(space.size):
+                taken, misses = len(self._taken), misses + 1 if taken == len(self._taken) else 0
+                if misses > _MOST_MISSES:
+                    return
+                yield space.draw(generator)
             yield from space.candidates()  # whatever the draws have missed

@@ -1,0 +1,49 @@
+"""What earlier tunings found, put together from the database."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from heddle.project.model import Define
+from heddle.running.resolving.names import number_in
+from heddle.running.variants import Variant
+from heddle.tuning.database import Database, variant_key
+from heddle.tuning.keys import Keys
+from heddle.tuning.results import Finalist, Outcome, Result, Tuned
+
+
+def recall(
+    database: Database, keys: Keys, name: str, belongs: Callable[[Variant], bool], *, by_launch: bool
+) -> tuple[Tuned, Variant | None]:
+    """The stored results and the winner, as far as they still belong to the run's space."""
+    results = [each for each in database.results(keys.results).values() if belongs(each.parameters)]
+    outcome, winner = database.outcome(keys.winner), database.winner(keys.winner)
+    if outcome is None or not _still_stand(outcome.finalists, results):
+        outcome = Outcome()
+    tuned = Tuned(
+        name,
+        outcome.device,
+        _values_of(results),
+        results,
+        outcome.finalists,
+        outcome.baseline_ms,
+        notes=outcome.notes,
+        by_launch=by_launch,
+    )
+    return tuned, winner if winner and belongs(winner) else None
+
+
+def _still_stand(finalists: list[Finalist], results: list[Result]) -> bool:
+    """A search that was stopped before its own finals may have timed these again, or found a faster one."""
+    times = {variant_key(each.parameters): each.time_ms or 0 for each in results if each.status == "ok"}
+    if not finalists or any(times.get(variant_key(each.parameters)) != each.time_ms for each in finalists):
+        return False
+    return finalists[0].time_ms <= min(times.values())
+
+
+def _values_of(results: list[Result]) -> dict[str, list[Define]]:
+    seen: dict[str, dict[Define, None]] = {}
+    for result in results:
+        for name, value in result.parameters.items():
+            seen.setdefault(name, {})[value] = None
+    return {name: sorted(values, key=lambda value: number_in(value) or 0) for name, values in seen.items()}

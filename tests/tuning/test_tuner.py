@@ -1,0 +1,96 @@
+"""Whole tunings over recorded times, for the turns that a real device cannot be made to take."""
+
+from contextlib import closing
+
+import pytest
+
+from heddle.cancel import CancelToken
+from heddle.errors import HeddleError, InputError
+from heddle.tuning.cache_file import Recording
+from heddle.tuning.database import Database
+from heddle.tuning.keys import Keys
+from heddle.tuning.recalling import recall
+from heddle.tuning.replay import Replay
+from heddle.tuning.results import Result, Search
+from heddle.tuning.space import Space
+from heddle.tuning.strategies import plain
+from heddle.tuning.tuner import Setup, Tuner
+
+KEYS = Keys("results", "winner")
+TIMES = {0: 4.0, 1: 2.0, 2: 2.001, 3: 8.0, 4: 1.0}
+
+
+class Recorded(Replay):
+    def __init__(self):
+        results = [Result({"local_x": size}, "ok", time) for size, time in TIMES.items()]
+        super().__init__(Recording(parameters={"local_x": [*TIMES]}, results=results))
+
+    def measure(self, variant, best_ms):
+        return super().measure(variant or {"local_x": 0}, best_ms)
+
+
+@pytest.fixture
+def database(tmp_path):
+    with closing(Database(tmp_path / "tuning.sqlite")) as database:
+        yield database
+
+
+def tune(database, space, meter=None, *, by_launch=False, **search):
+    space = space if isinstance(space, Space) else Space({"local_x": space})
+    tuner = Tuner(Setup("r", "A GPU", space, {"local_x": 0}, by_launch), meter or Recorded(), database, KEYS)
+    return tuner.tune(Search(**search), CancelToken(), lambda event: None, lambda text: None)
+
+
+def stored(database, belongs=lambda variant: True):
+    return recall(database, KEYS, "r", belongs, by_launch=False)[0]
+
+
+def test_the_gain_and_the_ties_are_recalled_for_as_long_as_they_hold(database):
+    tuned = tune(database, [0, 1, 2, 3])
+    assert [each.tied for each in tuned.finalists] == [False, True] and tuned.gain.ratio == 2
+    assert (stored(database).summary, stored(database).device) == (tuned.summary, "A GPU")
+    assert stored(database, lambda variant: variant["local_x"] != 1).gain is None
+    database.add(KEYS.results, Result({"local_x": 4}, "ok", 1.0))  # as a stopped search leaves it
+    assert (stored(database).best.time_ms, stored(database).gain) == (1.0, None)
+
+
+def test_a_variant_slower_than_the_untuned_run_is_no_winner(database):
+    tuned = tune(database, [3])
+    assert tuned.best and tuned.winner is None and database.winner(KEYS.winner) is None
+    assert "stay untuned" in stored(database).notes[0]
+
+
+def test_a_rapid_search_of_sizes_does_not_undo_a_wider_one(database):
+    tune(database, [*TIMES], by_launch=True)
+    assert tune(database, [0, 1], by_launch=True).winner.parameters == {"local_x": 4}
+
+
+@pytest.mark.parametrize("general", [True, False])
+def test_a_fault_in_the_finals_is_stored_only_if_it_is_the_variants_own(database, general):
+    class Failing(Recorded):
+        def retime(self, variant):
+            return self.fail() if variant == {"local_x": 1} else super().retime(variant)
+
+        def measure(self, variant, best_ms):
+            return self.fail() if general and variant else super().measure(variant, best_ms)
+
+        def fail(self):
+            raise HeddleError("Lost.")
+
+    tune(database, [0, 1])
+    if general:
+        with pytest.raises(HeddleError, match="Lost"):
+            tune(database, [0, 1], Failing())
+    else:
+        tune(database, [0, 1], Failing())
+    assert [each.status for each in stored(database).results] == ["ok", "ok" if general else "crash"]
+    assert database.winner(KEYS.winner) == {"local_x": int(general)}
+
+
+def test_a_hunt_through_a_huge_space_that_allows_next_to_nothing_ends(database, monkeypatch):
+    lists = {"local_x": [1]} | dict.fromkeys("abcdefghijkl", range(10))
+    only_the_first = Space(lists, [f"{name} == 0" for name in "abcdefghijkl"])
+    assert len(tune(database, only_the_first, strategy="exhaustive", seconds=0.05).results) == 1
+    monkeypatch.setattr(plain, "_MOST_MISSES", 1000)
+    with pytest.raises(InputError, match="No point"):
+        tune(database, Space(lists, ["a > 10"]), fresh=True)
