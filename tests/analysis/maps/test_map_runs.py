@@ -116,6 +116,44 @@ def test_the_mended_twins_have_no_findings(tmp_path, pool):
     assert static(folder, pool).findings == maps.findings == []
 
 
+@pytest.mark.parametrize("case", ["pieces", "reductions", "pointers", "members", "device_address", "rows"])
+def test_sound_code_has_no_findings_in_its_tables(tmp_path, pool, case):
+    maps = static(maps_project(tmp_path, "sound.c", f'defines = {{ CASE = "{case}" }}'), pool)
+    assert maps.constructs and maps.findings == []
+
+
+def test_sound_code_has_no_findings_in_a_run(tmp_path, pool):
+    maps = observed(maps_project(tmp_path, "sound.c"), pool)
+    assert all(maps.observed(each).runs for each in maps.constructs)
+    assert (maps.run.failure, maps.findings) == (None, [])
+
+
+def test_near_misses_of_sound_code_are_found(tmp_path, pool):
+    (tmp_path / "n.c").write_text("""float a[512], b[512];
+int main(void) {
+  float *u = a, *w = b, *p = a;
+#pragma omp target
+  *++p = 1;
+  for (int i = 0; i < 2; i++) {
+#pragma omp target map(u[0:512])
+    u[0]++;
+    float *old = u; u = w; w = old;
+  }
+}""")
+    found = {(each.rule, each.construct.line) for each in static(tmp_path / "n.c", pool).findings}
+    assert found == {("unmapped-pointer", 4), ("allocation-in-loop", 7)}
+
+
+def test_one_exit_does_not_undo_two_enters(tmp_path, pool):
+    enter, leave = (
+        "#pragma omp target enter data map(to: a)\n",
+        "#pragma omp target exit data map(release: a)\n",
+    )
+    (tmp_path / "t.c").write_text(f"int a[9];\nint main(void) {{\n{enter}{enter}{leave}}}\n")
+    (finding,) = observed(tmp_path / "t.c", pool).findings
+    assert (finding.rule, finding.construct.line, finding.cost.bytes) == ("never-released", 3, 36)
+
+
 def test_the_probe_agrees_with_what_a_strided_update_copies(tmp_path, pool):
     (tmp_path / "s.c").write_text(
         "int main(void) {\n int a[9] = {0, 1, 2, 3, 4, 5, 6, 7, "

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from heddle.analysis.maps import flags
 from heddle.analysis.maps.compiling import CompileFailed, ir_command
-from heddle.analysis.maps.findings import find
 from heddle.analysis.maps.model import Entry
+from heddle.analysis.maps.rules import find
 from heddle.analysis.maps.tables import read_tables
 from heddle.analysis.maps.wording import note, sentence
 from heddle.cancel import CancelToken

@@ -98,7 +98,8 @@ def _members(data: bytes, folder: Path) -> Iterator[tuple[str, bytes]]:
             yield printable(body[: int(name[3:])].rstrip(b"\0")), body[int(name[3:]) :]
         elif not is_table:
             if name.startswith(b"/") and name[1:].rstrip(b" /").isdigit():
-                name = long_names[int(name[1:].rstrip(b" /")) :][:4096].partition(b"\n")[0]
+                start = int(name[1:].rstrip(b" /"))
+                name = long_names[start : start + 4096].partition(b"\n")[0]
             name = name.removesuffix(b"/")
             yield printable(name), _outside(folder / os.fsdecode(name)) if thin else body
 

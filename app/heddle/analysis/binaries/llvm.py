@@ -5,7 +5,16 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from heddle.analysis.binaries.reading import Damaged, Entry, cut, decompress, printable, string_at, unpack
+from heddle.analysis.binaries.reading import (
+    NOT_PADDING,
+    Damaged,
+    Entry,
+    cut,
+    decompress,
+    printable,
+    string_at,
+    unpack,
+)
 
 MAGIC = b"\x10\xff\x10\xad"
 SECTION = ".llvm.offloading"
@@ -16,13 +25,12 @@ BUNDLE_SECTION = ".hip_fatbin"
 _HEADER_BYTES, _ENTRY_BYTES = 32, 40
 _PTX = 5
 _MAX_STRINGS = 4096
-_NOT_PADDING = re.compile(rb"[^\0]")
 _BUNDLE_ID = re.compile(r"[^-]*-(?P<triple>.*?)-*(?:-(?P<arch>(?:gfx|sm_)\d.*))?")
 
 
 def entries(data: bytes) -> Iterator[Entry]:
     at = 0
-    while found := _NOT_PADDING.search(data, at):
+    while found := NOT_PADDING.search(data, at):
         magic, version, size, first, extent = unpack("<4sIQQQ", data, found.start(), "an LLVM container")
         if magic != MAGIC or size < _HEADER_BYTES:
             raise Damaged(f"there is no LLVM container at byte {found.start():,} of its section")
@@ -55,7 +63,7 @@ def bundle_target(identifier: str) -> tuple[str, str]:
 
 def bundle_entries(data: bytes) -> Iterator[Entry]:
     at = 0
-    while found := _NOT_PADDING.search(data, at):
+    while found := NOT_PADDING.search(data, at):
         at = found.start()
         if data.startswith(COMPRESSED_BUNDLE_MAGIC, at):
             inner, at = _decompressed_bundle(data, at)

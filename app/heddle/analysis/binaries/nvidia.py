@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
-from heddle.analysis.binaries.reading import Compression, Damaged, Entry, cut, unpack
+from heddle.analysis.binaries.reading import NOT_PADDING, Compression, Damaged, Entry, cut, unpack
 
 MAGIC = b"\x50\xed\x55\xba"
 SECTIONS = (".nv_fatbin", "__nv_relfatbin")
@@ -17,12 +16,11 @@ _PREFIXES = {"ptx": "compute", "lto-ir": "lto"}
 _COMPRESSIONS: dict[int, Compression] = {0x1000: "zlib", 0x2000: "lz4", 0x8000: "zstd"}
 _SUFFIXES = {0x100000: "a", 0x200000: "f"}
 _ENCODED = 0x10000
-_NOT_PADDING = re.compile(rb"[^\0]")
 
 
 def entries(data: bytes) -> Iterator[Entry]:
     at = 0
-    while found := _NOT_PADDING.search(data, at):
+    while found := NOT_PADDING.search(data, at):
         magic, _, header, size = unpack("<4sHHQ", data, found.start(), "an NVIDIA container's header")
         if magic != MAGIC or header < _HEADER_BYTES:
             raise Damaged(f"there is no NVIDIA container at byte {found.start():,} of its section")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import struct
 import zlib
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from typing import Any, Literal
 
 MAX_IMAGE_BYTES = 2**31
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+NOT_PADDING = re.compile(rb"[^\0]")
 _MAX_NAME_BYTES = 2**16
 _LZ4_BEST_RATIO = 256
 

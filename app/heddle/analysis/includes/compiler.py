@@ -12,6 +12,7 @@ from functools import cache
 from pathlib import Path
 
 from heddle import processes
+from heddle.analysis.escapes import unescape
 from heddle.analysis.includes.directives import INCLUDES, Scanned, scan_file
 from heddle.analysis.includes.model import Include, IncludeGraph, Unit, merged
 from heddle.analysis.includes.predefined import search_folders
@@ -27,7 +28,6 @@ _LINE = re.compile(
     rb'|#(?P<kind>include|include_next|import) (?P<spelling>"[^"\n]+"|<[^>\n]+>))',
     re.MULTILINE,
 )
-_ESCAPE = re.compile(rb"\\([0-7]{3}|.)")
 
 
 def command_for(stage: Stage, source: Path, build_folder: Path) -> list[str] | None:
@@ -74,7 +74,7 @@ def ask_compiler(
         text = output.read_bytes()
     paths = Paths(root)
     quoted, angled = (list(map(paths.folder, folders)) for folders in search_folders(result.stderr))
-    includes = merged(_Reader(unit, SearchPath(paths, quoted, angled)).read(text))
+    includes = merged(OutputReader(unit, SearchPath(paths, quoted, angled)).read(text))
     source = paths.file(unit.source)
     files = {source, *(each.header for each in includes if each.header)}
     ownership = Ownership([root, *quoted, *map(paths.folder, own)], angled)
@@ -91,7 +91,9 @@ class _Open:
     pending: list[tuple[int, str, str]] = field(default_factory=list)
 
 
-class _Reader:
+class OutputReader:
+    """Of what `-E -dI` prints."""
+
     def __init__(self, unit: Unit, search: SearchPath) -> None:
         self._source, self._search = search.paths.file(unit.source), search
         self._sides = unit.side == "host", unit.side == "device"
@@ -108,7 +110,7 @@ class _Reader:
                 if not is_flag and (real := self._real_line(here, line, spelling)):
                     here.pending.append((real, spelling, found["kind"].decode()))
                 continue
-            line, name = int(found["line"]) - 1, _unescaped(found["file"])
+            line, name = int(found["line"]) - 1, os.fsdecode(unescape(found["file"], 8))
             if found["step"] == b"1":
                 header = "" if name.startswith("<") else self._search.paths.file(name)
                 if here.pending:
@@ -154,9 +156,3 @@ class _Reader:
             scanned = scan_file(path)
             return replace(scanned, directives=[each for each in scanned.directives if each.kind in INCLUDES])
         return None
-
-
-def _unescaped(name: bytes) -> str:
-    return os.fsdecode(
-        _ESCAPE.sub(lambda each: bytes([int(each[1], 8)]) if len(each[1]) > 1 else each[1], name)
-    )

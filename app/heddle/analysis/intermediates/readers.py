@@ -8,7 +8,9 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
+from typing import Literal
 
+from heddle.analysis.escapes import unescape
 from heddle.analysis.intermediates.listing import Origin, Reading, Sources
 
 Reader = Callable[[Sequence[str], Sources], Iterator[Reading]]
@@ -147,15 +149,5 @@ def read_sass(lines: Sequence[str], sources: Sources) -> Iterator[Reading]:
             yield text if not code or code.startswith("//-") or code.endswith(":") else None, None
 
 
-def _unescaped(name: str, base: int) -> str:
-    """Bytes beyond ASCII are written in octal by assemblers and in hexadecimal by LLVM."""
-    if "\\" not in name:
-        return name
-    digits = rb"[0-7]{3}" if base == 8 else rb"[0-9A-F]{2}"
-    return os.fsdecode(
-        re.sub(
-            rb"\\(?:(" + digits + rb")|(.))",
-            lambda match: match[2] or bytes([int(match[1], base) % 256]),
-            os.fsencode(name),
-        )
-    )
+def _unescaped(name: str, base: Literal[8, 16]) -> str:
+    return os.fsdecode(unescape(os.fsencode(name), base)) if "\\" in name else name

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from heddle.analysis.maps import flags
 from heddle.analysis.maps.model import ANYWHERE, Construct, Entry, PointerMember, Tables
 
 
@@ -30,10 +31,10 @@ class Coverage:
         return _among(iter(self._exits), construct, entry)
 
     def is_attached(self, construct: Construct, member: PointerMember) -> bool:
-        """Whether a section of this member is mapped, of whichever struct."""
+        """Whether this member, of whichever struct, has a section mapped or may hold a device address."""
         entries = [entry for each in (construct, *self._around(construct)) for entry in each.entries]
         for entry in entries:
-            if entry.via and entry.via[1:] == member[1:]:
+            if (entry.via and entry.via[1:] == member[1:]) or entry.type & flags.RETURN_PARAM:
                 return True
             if not entry.whole and f"{member.name}[" in entry.name:
                 return True

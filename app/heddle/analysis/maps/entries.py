@@ -63,7 +63,8 @@ def read_entries(arrays: Arrays, kinds: list[str], names: list[str], types: Type
         if bits & flags.NON_CONTIG:
             factors = [*(each.count for each in dimensions), dimensions[-1].stride] if dimensions else [None]
             row = replace(row, size=None if None in factors else math.prod(each or 0 for each in factors))
-        entries.append(replace(_entry(row, frame, places, types, 0), dimensions=dimensions))
+        entry = _entry(row, frame, places, types, 0)
+        entries.append(replace(entry, dimensions=dimensions, moving=frame.moves(row.pointer, line)))
     return _with_parents_marked(entries)
 
 

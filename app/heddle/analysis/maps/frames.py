@@ -103,6 +103,17 @@ class Frame:
     def in_loop(self, line: int) -> bool:
         return any(start < line < end for start, end in self._loops)
 
+    def moves(self, pointer: Value, line: int) -> bool:
+        """Whether a loop round `line` advances the pointer or gives it new memory. A swap does neither."""
+        if not (isinstance(pointer, Address) and isinstance(pointer.root, Address)):
+            return False
+        for number, stored in self._stores.get(pointer.root, ()):
+            value = self.value(stored)
+            is_copy = isinstance(value, Address) and isinstance(value.root, Address) and value.offset == 0
+            if not is_copy and any(start < number < end and start < line < end for start, end in self._loops):
+                return True
+        return False
+
     @cached_property
     def _loops(self) -> list[tuple[int, int]]:
         labels, loops = {}, []

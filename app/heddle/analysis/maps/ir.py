@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from functools import cached_property
 
+from heddle.analysis.escapes import unescape
+
 NAME = r'(?:"[^"\n]*"|[\w.$-]+)'
 _GLOBAL = re.compile(rf"\n([@%]{NAME}) = ([^\n]*)")
 _SYMBOL = re.compile(rf"@{NAME}")
@@ -13,7 +15,6 @@ _FIELD = re.compile(r'(\w+): ("[^"]*"|[^,()]+)')
 _PUNCTUATION = re.compile(r'"[^"]*"|[,()\[\]{}<>]')
 _NESTED = re.compile(r'["(\[\]{}<>]')
 _SIMPLE_ARRAY_FIRST = re.compile(r"\[\d+ x \w+\][\w ,%.]*")  # most of a directive's instructions
-_ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|\\)")
 _SEQUENCE = re.compile(r"([\[<])(\d+) x (.+)[\]>]")
 _SCALARS = {"ptr": 8, "double": 8, "float": 4, "half": 2, "bfloat": 2, "x86_fp80": 16, "fp128": 16}
 
@@ -40,10 +41,7 @@ def operands(text: str) -> list[str]:
 
 
 def unescaped(text: str) -> str:
-    def byte(found: re.Match[bytes]) -> bytes:
-        return b"\\" if found[1] == b"\\" else bytes.fromhex(found[1].decode())
-
-    return _ESCAPE.sub(byte, text.encode()).decode(errors="replace") if "\\" in text else text
+    return unescape(text.encode(), 16).decode(errors="replace") if "\\" in text else text
 
 
 class Module:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import struct
-from collections import defaultdict
+from bisect import bisect_left
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -80,6 +81,7 @@ class _Joiner:
         self._live: dict[tuple[int, int, int], Allocation] = {}
         self._allocated: set[tuple[Construct, int, int, int]] = set()
         self._last_copy: dict[tuple[int, int, int, int], tuple[int, bool]] = {}
+        self._entered: Counter[tuple[int, int]] = Counter()  # enters less exits, by process and address
         self._strangers = 0
         self._notes: dict[str, None] = {}
 
@@ -109,11 +111,19 @@ class _Joiner:
         for execution in self._open.values():  # the program ended inside these
             execution.construct = self._match(execution)
             self._end(execution, None)
+        self._mark_runtime_leaks()
         if self._strangers:
             said = f"{counted(self._strangers, 'call')} came from code built with -g0 or outside this target"
             self._notes[f"{said}, so their events have no line."] = None
         self._result.notes += self._notes
         return self._result
+
+    def _mark_runtime_leaks(self) -> None:
+        """libomptarget counts a reference to `a` on entering a[i][0:n], and does not drop it on exit."""
+        held = sorted(+self._entered)
+        for (process, _, _), each in self._live.items():
+            start, end = (process, each.host_address), (process, each.host_address + each.bytes)
+            each.leaked_by_runtime = bisect_left(held, start) == bisect_left(held, end)
 
     def _match(self, execution: _Execution) -> Construct | None:
         """A template's instances share a place, and differ in their regions or their tables."""
@@ -209,6 +219,15 @@ class _Joiner:
             Transfer(construct, name, "to" if outward else "from", record.bytes, self._result.span_us, us)
         )
 
+    def _count_references(self, execution: _Execution, construct: Construct) -> None:
+        if not (step := {"target enter data": 1, "target exit data": -1}.get(construct.directive)):
+            return
+        for row in (*execution.rows, *(row for _, row in execution.components)):
+            in_parents_block = flags.member_of(row.key) and not row.key & flags.PTR_AND_OBJ
+            if not in_parents_block and not row.key & flags.ATTACH:
+                key = row.process, row.host
+                self._entered[key] = 0 if row.key & flags.DELETE else max(self._entered[key] + step, 0)
+
     def _end(self, execution: _Execution, end: _Record | None) -> None:
         if not (construct := execution.construct):
             self._strangers += 1
@@ -220,6 +239,7 @@ class _Joiner:
         if construct.directive == "target data" and execution.begin.detail == _EXIT:
             return
         observed.runs += 1
+        self._count_references(execution, construct)
         for entry, seen, row in zip(construct.entries, observed.entries, execution.rows, strict=True):
             seen.least_bytes = row.bytes if seen.least_bytes is None else min(seen.least_bytes, row.bytes)
             seen.most_bytes = max(seen.most_bytes or 0, row.bytes)

@@ -15,6 +15,11 @@ MOST_SPANS = 4096
 _OTHER_COLONS = re.compile(r"(?<=[\w>])::(?=[A-Za-z_])| : ")  # of scopes, and of ?:
 
 
+def stem(name: str) -> str:
+    """The IR adds digits to a name to tell its values apart, so names are compared without them."""
+    return name.rstrip("0123456789")
+
+
 class Dimension(NamedTuple):
     """Of a non-contiguous entry. `offset` is in elements and `stride` in bytes; None is a run-time value."""
 
@@ -67,6 +72,7 @@ class Entry:
     via: PointerMember | None = None  # the member that holds that pointer
     pointer_members: tuple[PointerMember, ...] = ()
     origins: frozenset[str] = field(default=frozenset({ANYWHERE}), compare=False)
+    moving: bool = False  # a loop round the construct aims its pointer at other memory each time
 
     @property
     def flags(self) -> list[str]:
@@ -116,6 +122,14 @@ class Entry:
         return [(offset + sum(at), steps[-1][1]) for at in islice(product(*starts), MOST_SPANS)]
 
 
+class RegionUse(NamedTuple):
+    """What a target region's code does. `Regions` says what each part holds."""
+
+    followed: frozenset[tuple[str, int]] = frozenset()
+    reassigned: frozenset[str] = frozenset()
+    reduced: frozenset[str] = frozenset()
+
+
 @dataclass(frozen=True)
 class Site:
     """Where a construct stands in the IR. `start` and `end` count the lines of the function `scope`."""
@@ -126,7 +140,7 @@ class Site:
     end: int
     in_loop: bool = False
     region: str = ""  # a target region's symbol
-    followed: frozenset[tuple[str, int]] = frozenset()  # name and offset of the pointer members that it uses
+    use: RegionUse = field(default_factory=RegionUse)
 
 
 @dataclass(frozen=True, eq=False)

@@ -78,6 +78,7 @@ class Allocation:
     duration_us: float
     end_us: float | None = None
     freed_by: Construct | None = None
+    leaked_by_runtime: bool = False  # never freed, though each enter data had its exit data
 
 
 @dataclass

@@ -11,7 +11,8 @@ from heddle.analysis.maps.entries import Arrays, read_entries
 from heddle.analysis.maps.frames import NULL, Address, Frame, Value
 from heddle.analysis.maps.ir import NAME, Module, operands, unescaped
 from heddle.analysis.maps.layouts import Types
-from heddle.analysis.maps.model import Construct, Directive, Site, Tables
+from heddle.analysis.maps.model import Construct, Directive, Entry, RegionUse, Site, Tables
+from heddle.analysis.maps.regions import Regions
 from heddle.errors import HeddleError
 
 _CALL = re.compile(r"@__tgt_target_(kernel|data_begin|data_end|data_update)(?:_nowait)?(?:_mapper)?\(")
@@ -23,11 +24,6 @@ _DIRECTIVES: dict[str, Directive] = {
 }
 _TASK = re.compile(r"(@__kmpc_omp_(?:target_)?task_alloc)\(")
 _PLACE = re.compile(r";(.*);([^;]*);(\d{1,9});(\d{1,9});;", re.DOTALL)
-_FIELD = re.compile(
-    rf"\n  (%{NAME}) = getelementptr inbounds (?:nuw )?(%{NAME}), ptr [^,]+, i32 0, i32 (\d+)"
-)
-_POINTER_LOAD = re.compile(rf"\n  (%{NAME}) = load ptr, ptr (%{NAME})")
-_COMPARED = re.compile(rf"icmp \w+ ptr (%{NAME})")
 _OWN_MEMORY = re.compile(
     r"@(?:omp_target_alloc|omp_get_mapped_ptr|omp_target_associate_ptr|llvm_omp_target_alloc)"
 )
@@ -53,7 +49,7 @@ class _Reader:
     def __init__(self, module: Module, root: Path) -> None:
         self._module, self._root, self._types = module, root, Types(module)
         self._frames: dict[str, Frame] = {}
-        self._followed: dict[str, set[tuple[str, int]]] = {}
+        self._regions = Regions(module)
 
     def tables(self) -> Tables:
         module = self._module
@@ -112,8 +108,6 @@ class _Reader:
             raise ValueError(f"'{place}' is not a place")
         home, at = arrays.frame, arrays.line
         entries = read_entries(arrays, rows, labels, self._types)
-        has_pointers = any(each.pointer_members or each.via for each in entries)
-        followed = self._members_followed(region) if has_pointers else frozenset()
         return Construct(
             os.path.normpath(self._root / where[1]),
             int(where[3]),
@@ -122,7 +116,9 @@ class _Reader:
             self._function_name(home, where[2]),
             nowait,
             entries,
-            Site(place, home.name, at, at, home.in_loop(at), region.strip('@"'), followed),
+            Site(
+                place, home.name, at, at, home.in_loop(at), region.strip('@"'), self._use_of(region, entries)
+            ),
         )
 
     def _function_name(self, frame: Frame, plain: str) -> str:
@@ -149,27 +145,15 @@ class _Reader:
                         return _copied_arrays(maker, start)
         return None
 
-    def _members_followed(self, region: str) -> frozenset[tuple[str, int]]:
-        """The host's copy of a region, and what it calls, stand for the device's."""
-        reached = [region] if region in self._module.functions else []
-        seen = set(reached)
-        for name in reached:
-            fresh = self._module.mentions(name) - seen
-            reached += fresh
-            seen |= fresh
-        return frozenset().union(*map(self._loaded_members, reached))
-
-    def _loaded_members(self, function: str) -> set[tuple[str, int]]:
-        if function not in self._followed:
-            body = self._module.functions[function]
-            compared = set(_COMPARED.findall(body))
-            loaded = {address for value, address in _POINTER_LOAD.findall(body) if value not in compared}
-            self._followed[function] = {
-                (name[1:].rstrip("0123456789"), self._module.step(kind, int(index))[0] or 0)
-                for name, kind, index in _FIELD.findall(body)
-                if name in loaded
-            }
-        return self._followed[function]
+    def _use_of(self, region: str, entries: tuple[Entry, ...]) -> RegionUse:
+        """Only what a finding about these entries could depend on, as reading a region takes time."""
+        regions, nothing = self._regions, RegionUse()
+        has_members = any(each.pointer_members or each.via for each in entries)
+        return RegionUse(
+            regions.followed(region) if has_members else nothing.followed,
+            regions.reassigned(region) if any(each.is_lookup for each in entries) else nothing.reassigned,
+            regions.reduced(region),
+        )
 
 
 def _symbol(value: Value) -> str:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from heddle.build.hashes import Stamp, stamp
 from heddle.cancel import CancelToken
 from heddle.errors import Cancelled, HeddleError
 from heddle.ui.editor.files.watcher import FileWatcher
@@ -22,14 +23,6 @@ if TYPE_CHECKING:
     from heddle.workspace.maps import DataMaps
 
 _SETTLE_MS = 60  # Save All, or a project that opens, gives several signals
-
-
-def _stamp(path: Path) -> tuple[int, int] | None:
-    try:
-        found = path.stat()
-    except OSError:
-        return None
-    return found.st_mtime_ns, found.st_size
 
 
 class MapsSession(QObject):
@@ -49,7 +42,7 @@ class MapsSession(QObject):
         self._subject: object = None
         self._permitted: object = None  # the targets whose flags the user has agreed to run
         self._published = False
-        self._stamps: dict[Path, tuple[int, int] | None] = {}
+        self._stamps: dict[str, Stamp | None] = {}
         self._watcher = FileWatcher(self)
         self._soon = QTimer(self, singleShot=True, interval=_SETTLE_MS)
         self._soon.timeout.connect(self.refresh)
@@ -99,7 +92,7 @@ class MapsSession(QObject):
         def ended(outcome: DataMaps | HeddleError) -> None:
             self.observing = False
             if subject == self._subject and not isinstance(outcome, Cancelled):
-                overtaken = stamps != {path: _stamp(path) for path in stamps}
+                overtaken = stamps != {path: stamp(path) for path in stamps}
                 self._take(outcome)
                 if self.maps and not self.error:
                     self._workbench.status.emit(self.maps.summary)
@@ -163,18 +156,18 @@ class MapsSession(QObject):
                 self._soon.start()
         self.state_changed.emit()
 
-    def _watch(self, known: dict[Path, tuple[int, int] | None] | None = None) -> None:
+    def _watch(self, known: dict[str, Stamp | None] | None = None) -> None:
         """Also for edits made elsewhere. A stamp that is `known` stays, so that a change since then shows."""
         workspace = self._workbench.workspace
         targets = workspace.project.targets.values() if workspace else ()
         sources = [each for target in targets if target.model == "openmp" for each in target.sources]
-        files = {workspace.document.root / each for each in sources} if workspace else set()
-        files |= {Path(each.file) for each in self.maps.constructs} if self.maps else set()
-        self._stamps = {path: _stamp(path) for path in files} | (known or {})
-        self._watcher.watch(iter(self._stamps))
+        files = {str(workspace.document.root / each) for each in sources} if workspace else set()
+        files |= {each.file for each in self.maps.constructs} if self.maps else set()
+        self._stamps = {path: stamp(path) for path in files} | (known or {})
+        self._watcher.watch(map(Path, self._stamps))
 
     def _check_disk(self) -> None:
-        if not self.observing and any(_stamp(path) != old for path, old in self._stamps.items()):
+        if not self.observing and any(stamp(path) != old for path, old in self._stamps.items()):
             self._saved()
 
     def _saved(self) -> None:
