@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Container
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -62,7 +63,7 @@ def restore(tabs: EditorTabs, layout: Layout, show: Callable[[Path], object]) ->
             if page := tabs.page_for(path):
                 if not any(tab.editor.buffer is page.editor.buffer for tab in strip.tabs()):
                     tabs.add_twin(page, strip)
-            elif path.is_file():
+            elif os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises in a folder that is closed to us)
                 show(path)
             if tab := next((tab for tab in strip.tabs() if tab.editor.path == path), None):
                 tab.editor.folds.fold_at(place.folds)

@@ -20,7 +20,7 @@ from PySide6.QtWidgets import (
 
 from heddle.diagnostics import Diagnostic, Severity
 from heddle.ui import theme
-from heddle.ui.editor.text.marks import paint_symbol
+from heddle.ui.editor.view.symbols import paint_symbol
 from heddle.ui.markup import plain_tooltip
 
 _Index = QModelIndex | QPersistentModelIndex

@@ -83,7 +83,7 @@ class ListingView(CodeEditor):
         self._repaint_all()
         if reveal and origin and (rows := self.listing.rows_from.get(origin)):
             top = self.firstVisibleBlock().blockNumber()
-            self.go_to_row(next((row for row in rows if top <= row < top + self._rows() - 3), rows[0]))
+            self.go_to_row(next((row for row in rows if top <= row < top + self.row_count() - 3), rows[0]))
 
     def next_run(self) -> None:
         """Go to the next place that the chosen source line went to, and from the last to the first."""

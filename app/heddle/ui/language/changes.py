@@ -12,7 +12,7 @@ from heddle.analysis.language import queries
 from heddle.analysis.language.reviews import Review
 from heddle.analysis.language.text import Edit, Position, applied, in_order, word_at
 from heddle.errors import HeddleError
-from heddle.ui.editor.text.buffer import line_and_column, one_undo_step
+from heddle.ui.editor.text.buffer import line_and_column, one_undo_step, restored
 from heddle.ui.editor.view.code_editor import CodeEditor
 from heddle.ui.language.session import Session
 from heddle.units import counted
@@ -27,12 +27,18 @@ _MOST_SINGLE_EDITS = 1000  # beyond this, one replacement is much faster
 def apply_edits(editor: CodeEditor, edits: Iterable[Edit]) -> None:
     buffer, ordered = editor.buffer, in_order(edits)
     if len(ordered) > _MOST_SINGLE_EDITS:
-        editor.replace_text("\n".join(applied(buffer.lines, ordered)))
+        editor.replace_text(restored("\n".join(applied(buffer.lines, ordered)), buffer.stand_ins))
         return
+    editor.leave_snippets()
     spans = [(buffer.position(*each.start), buffer.position(*each.end), each.text) for each in ordered]
     with one_undo_step(editor.textCursor()):
         for start, end, text in reversed(spans):
             buffer.cursor(start, end).insertText(text)
+
+
+def _holds(editor: CodeEditor, lines: list[str]) -> bool:
+    """They are the editor's own lines, with its stand-ins, only if the file was open."""
+    return editor.buffer.lines == lines or editor.buffer.text().split("\n") == lines
 
 
 class Changes(QObject):
@@ -128,7 +134,7 @@ class Changes(QObject):
         if origin and origin.path:
             tabs.open_file(origin.path)
         for path, editor in editors.items():
-            if editor is None or editor.isReadOnly() or editor.buffer.lines != renaming.texts[path]:
+            if editor is None or editor.isReadOnly() or not _holds(editor, renaming.texts[path]):
                 self._refused(
                     HeddleError("Nothing was renamed: this file is read-only or has changed.", file=path)
                 )

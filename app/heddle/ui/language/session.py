@@ -264,7 +264,5 @@ class Session(QObject):
             return
         problems, inactive = (review.problems, review.inactive) if review else ((), ())
         if document.editor.live.replace([each.diagnostic for each in problems], inactive):
-            for view in document.editor.views:
-                for widget in (view.viewport(), *view.gutters):
-                    widget.update()
+            document.editor.repaint_views()
             self._window.diagnostics.live_changed()

@@ -3,7 +3,9 @@ from hypothesis import strategies as st
 
 from heddle.ui.editor.text.buffer import TextBuffer, one_undo_step
 
-AWKWARD = st.text("ab\n\t \u00a0\u2028\u2029\ufdd0\ufdd1\ufeff\ufffe\ufffc\ue000\x0c\x85😀", max_size=12)
+AWKWARD = st.text(
+    "ab\n\t \u00a0\u2028\u2029\ufdd0\ufdd1\ufdd2\ufeff\ufffe\ufffc\ue000\x0c\x85😀", max_size=12
+)
 EDIT = st.tuples(*[st.integers(0, 4)] * 4, st.text("x\n😀", max_size=4))
 
 
@@ -27,3 +29,12 @@ def test_the_lines_mirror_the_document(qapp, steps):
                 for *ends, text in step:
                     buffer.cursor(buffer.position(*ends[:2]), buffer.position(*ends[2:])).insertText(text)
         assert "\n".join(buffer.lines) == buffer.text()
+
+
+@given(AWKWARD, AWKWARD)
+@example("\u2029", "\ufdd2")
+def test_undo_brings_back_the_exact_text(qapp, first, second):
+    buffer = TextBuffer(first)
+    buffer.replace_text(second)
+    buffer.document.undo()
+    assert buffer.text() == first

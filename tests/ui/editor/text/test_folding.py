@@ -1,5 +1,8 @@
 import pytest
 from PySide6.QtCore import QPoint, Qt
+from PySide6.QtWidgets import QApplication
+
+from heddle.ui.editor.text import folding
 
 SOURCE = """/* A comment
    with a { in it */
@@ -23,6 +26,18 @@ def shown(editor):
     return [block.blockNumber() for block, _ in editor.blocks_in(editor.viewport().rect())]
 
 
+def outcome(scan):
+    while True:
+        try:
+            next(scan)
+        except StopIteration as end:
+            return end.value
+
+
+def settle(qtbot, editor, hidden):
+    qtbot.waitUntil(lambda: editor.folds.hidden_count == hidden and editor.folds.any == bool(hidden))
+
+
 @pytest.mark.parametrize(
     ("name", "text", "regions"),
     [
@@ -34,7 +49,7 @@ def shown(editor):
 )
 def test_regions(edit, name, text, regions):
     editor = edit(text, name=name)
-    ends = {line: editor.folds.regions.last_line(line) for line in range(editor.blockCount())}
+    ends = {line: outcome(editor.folds.regions.last_line(line)) for line in range(editor.blockCount())}
     assert {line: end for line, end in ends.items() if end > line} == regions
 
 
@@ -44,6 +59,7 @@ def test_a_click_folds_and_the_keys_step_over_it(qtbot, edit):
     spot = QPoint(4, editor.cursorRect().center().y())
     editor.go_to(5)
     qtbot.mouseClick(editor.gutters[2], Qt.MouseButton.LeftButton, pos=spot)
+    settle(qtbot, editor, 5)
     assert (shown(editor)[:5], editor.location()[0]) == ([0, 1, 2, 8, 9], 3)
     qtbot.keyClick(editor, Qt.Key.Key_Down)
     assert (editor.location()[0], editor.folds.folded_lines()) == (9, [2])
@@ -67,7 +83,7 @@ def test_a_click_folds_and_the_keys_step_over_it(qtbot, edit):
 def test_nothing_happens_out_of_sight(qtbot, edit, act):
     editor = edit(SOURCE)
     editor.folds.fold_around(8)
-    assert editor.folds.folded_lines() == [2]
+    settle(qtbot, editor, 5)
     act(editor)
     assert shown(editor) == list(range(editor.blockCount()))
     assert editor.document().lineCount() == editor.blockCount()
@@ -85,3 +101,28 @@ def test_fold_all_in_a_long_file_colours_and_scrolls_what_is_left(qtbot, edit):
     editor.folds.unfold_all()
     qtbot.waitUntil(lambda: not editor.folds.any)
     assert editor.verticalScrollBar().maximum() > 4900
+
+
+TABLE = "int t[][2] = {\n" + "    {1, 2},\n" * 6000 + "};\n"
+
+
+def test_a_jump_into_a_long_fold_shows_its_line_at_once_and_an_edit_does_not_stop_the_rest(qtbot, edit):
+    editor = edit(TABLE)
+    editor.folds.toggle(0)
+    settle(qtbot, editor, 6000)
+    editor.go_to(3000)
+    assert 2999 in shown(editor) and editor.folds.hidden_count > 4000
+    editor.insertPlainText("\n\n")
+    settle(qtbot, editor, 0)
+    assert editor.location() == (3002, 1) and 3001 in shown(editor)
+
+
+def test_an_edit_opens_a_fold_that_was_still_closing(qtbot, edit, monkeypatch):
+    monkeypatch.setattr(folding, "_SLICE_SECONDS", 0.001)
+    editor = edit(TABLE, 6003)
+    editor.folds.toggle(0)
+    while not editor.folds.hidden_count:
+        QApplication.processEvents()
+    assert editor.folds.hidden_count < 6000
+    editor.insertPlainText("x")
+    settle(qtbot, editor, 0)

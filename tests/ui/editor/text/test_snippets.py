@@ -43,6 +43,15 @@ def test_undo_takes_repeats_back_with_their_field(qtbot, edit):
     assert editor.toPlainText() == ""
 
 
+def test_a_reload_is_not_taken_for_typing_in_a_field(tabs, edit):
+    editor = edit("")
+    editor.stops.insert("int ${1:a};\nuse($1);")
+    tabs.save_all()
+    editor.path.write_text("long a;\nuse(a);")
+    tabs.check_disk()
+    assert editor.buffer.text() == "long a;\nuse(a);"
+
+
 @pytest.mark.parametrize("text", ["int kernel", "/*\nkernel", "cukernel"])
 def test_tab_is_only_a_tab_elsewhere(qtbot, edit, text):
     editor = edit(text, 9, 99)

@@ -54,6 +54,7 @@ def test_a_far_jump_knows_of_a_comment_opened_at_the_top(qtbot, edit):
         ("a.cl", "a {\n  b;\n}\n", "c {\nd", "a {\n  b;\n}\nc {\n  d"),
         ("a.cl", "f(int a,\n  int b) {", "\nc;\n}", "f(int a,\n  int b) {\n  c;\n}"),
         ("a.cl", "", "// {\nx", "// {\nx"),
+        ("a.cl", "f(int a,\n  int b) // (c)", "\n{", "f(int a,\n  int b) // (c)\n{"),
         ("a.py", "", "if a:\nb", "if a:\n    b"),
     ],
 )
@@ -101,19 +102,26 @@ def test_comment_toggle(qtbot, tabs, edit, name, marker):
 def test_brackets_skip_strings_and_comments(qtbot, edit):
     editor = edit('f("😀)", /* )\n) */ g(1)) ]')
     qtbot.keyClick(editor, Key.Key_Right)
-    assert editor.bracket_positions == (1, editor.buffer.position(1, 9))
+    assert editor.cursor_marks.brackets == (1, editor.buffer.position(1, 9))
     editor.go_to(2, 13)
-    assert editor.bracket_positions == (editor.buffer.position(1, 11),)
+    assert editor.cursor_marks.brackets == (editor.buffer.position(1, 11),)
     editor.go_to(2, 1)
-    assert editor.bracket_positions == ()
+    assert editor.cursor_marks.brackets == ()
 
 
-def test_cut_and_paste_keep_no_break_spaces(qtbot, edit):
-    editor = edit("a\u00a0b\nc")
-    for key in (Key.Key_A, Key.Key_X, Key.Key_V, Key.Key_V):
+@pytest.mark.parametrize("text", ["a\u00a0b\nc", "a\ufeff\u2028\u2029\ufdd0\ufdd2\ue000😀"])
+def test_cut_and_paste_carry_the_exact_characters_to_another_file(qtbot, edit, text):
+    first, second = edit(text), edit("\u2029", 1, 2, name="other.cl")
+    for editor, key in ((first, Key.Key_A), (first, Key.Key_X), (first, Key.Key_V), (second, Key.Key_V)):
         qtbot.keyClick(editor, key, CTRL)
     QApplication.clipboard().clear()
-    assert editor.buffer.text() == "a\u00a0b\nc" * 2
+    assert (first.buffer.text(), second.buffer.text()) == (text, "\u2029" + text)
+
+
+def test_enter_after_a_no_break_space_keeps_it(qtbot, edit):
+    editor = edit("  \u00a0x", 1, 4)
+    qtbot.keyClick(editor, Key.Key_Return)
+    assert editor.buffer.text() == "  \u00a0\n  x"
 
 
 def test_a_click_on_a_line_number_selects_the_line(qtbot, edit):

@@ -41,6 +41,8 @@ class CLexer(RegexLexer):
     kinds: ClassVar = _kinds(words.C_KEYWORDS, words.C_TYPES)
     # A line without one of these ends in the root state if it began there.
     may_span_lines = re.compile(r'/\*|R"|\\$')
+    # Nor has a line without one of these a comment or a string.
+    may_hide_code = re.compile(r"""["'/#]""")
 
     tokens: ClassVar[dict[str, list[Any]]] = {
         "root": [

@@ -51,12 +51,22 @@ class LineLexer:
     def __init__(self, lexer: Lexer) -> None:
         self.lexer = lexer
         self._may_span_lines: re.Pattern[str] | None = getattr(lexer, "may_span_lines", None)
+        self._may_hide_code: re.Pattern[str] | None = getattr(lexer, "may_hide_code", None)
         self.lex = lru_cache(maxsize=2048)(self._lex)
 
     def state_after(self, line: str, state: State) -> State:
         if state == START and self._may_span_lines and not self._may_span_lines.search(line):
             return START
         return self.lex(line, state)[1]
+
+    def code(self, line: str, state: State) -> str:
+        """The line with its comments and strings blanked out."""
+        if state == START and self._may_hide_code and not self._may_hide_code.search(line):
+            return line
+        for start, end, role in self.lex(line, state)[0]:
+            if role in ("comment", "string"):
+                line = line[:start] + " " * (end - start) + line[end:]
+        return line
 
     def _lex(self, line: str, state: State) -> tuple[tuple[Span, ...], State]:
         if len(line) > LONGEST_LINE:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 
+from heddle.ui.editor.text.buffer import TextBuffer
+
 Place = tuple[int, int]
 
 OPENERS = "([{"
@@ -19,7 +21,22 @@ class TooFar(Exception):
     """The search stopped before it knew whether there is a partner."""
 
 
-def bracket_beside(code: str, column: int) -> int | None:
+def pair_at(buffer: TextBuffer, code: Callable[[int], str], line: int, column: int) -> tuple[int, ...]:
+    """The positions of the bracket beside a place and, if it has one, of its partner."""
+    lines = buffer.lines
+    # The mirror lags while a compound edit is open.
+    if line >= len(lines) or _bracket_beside(lines[line], column) is None:
+        return ()
+    if (at := _bracket_beside(text := code(line), column)) is None:
+        return ()
+    try:
+        partner = find_partner(lines, code, (line, at), text[at])
+    except TooFar:
+        return ()
+    return tuple(buffer.position(*place) for place in ((line, at), partner) if place)
+
+
+def _bracket_beside(code: str, column: int) -> int | None:
     return next((at for at in (column, column - 1) if 0 <= at < len(code) and code[at] in PARTNERS), None)
 
 

@@ -5,16 +5,21 @@ Qt counts UTF-16 units; lines and columns here count characters, from 0.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QTextCursor, QTextDocument
 from PySide6.QtWidgets import QPlainTextDocumentLayout
 
+from heddle.analysis.language.text import difference
+
 PARAGRAPH = "\u2029"
 # Qt takes these for line breaks or byte-order marks, so in an open file unused code points stand in for them.
-_RESERVED = PARAGRAPH + "\ufdd0\ufdd1\ufeff\ufffe"
+_RESERVED = PARAGRAPH + "\u2028\ufdd0\ufdd1\ufeff\ufffe"
+_SPARE = (range(0xFDD2, 0xFDF0), range(0xF0000, 0x110000))  # noncharacters first, as nobody types those
 
 
 def utf16_length(text: str) -> int:
@@ -46,9 +51,10 @@ class TextBuffer(QObject):
 
     def __init__(self, text: str) -> None:
         super().__init__()
-        self.stand_ins: dict[str, str] = {}
-        text = self._disguised(text)
-        self.lines = text.split("\n")
+        self.stand_ins: dict[str, str] = {}  # only ever added to, as Undo can bring any of them back
+        self.lines: list[str] = []
+        text = self.disguised(text)
+        self.lines += text.split("\n")
         self.document = QTextDocument(self)
         self.document.setDocumentLayout(QPlainTextDocumentLayout(self.document))
         self.document.setPlainText(text)
@@ -56,7 +62,7 @@ class TextBuffer(QObject):
         self.document.contentsChange.connect(self._mirror)
 
     def text(self) -> str:
-        """What a save writes. Unlike toPlainText(), it keeps no-break spaces and line separators."""
+        """What a save writes. Unlike toPlainText(), it keeps no-break spaces."""
         return restored(self.document.toRawText().replace(PARAGRAPH, "\n"), self.stand_ins)
 
     def position(self, line: int, column: int = 0) -> int:
@@ -73,27 +79,23 @@ class TextBuffer(QObject):
 
     def replace_text(self, text: str) -> None:
         """One undoable edit that leaves alone the lines that are equal at both ends."""
-        old, new = self.lines, self._disguised(text).split("\n")
-        if old == new:
-            return
-        # At least one line of each side is replaced, so that no line break needs special care.
-        spare = min(len(old), len(new)) - 1
-        head = next((n for n in range(spare) if old[n] != new[n]), spare)
-        tail = next((n for n in range(spare - head) if old[-1 - n] != new[-1 - n]), spare - head)
-        last = len(old) - 1 - tail
-        cursor = self.cursor(self.position(head), self.position(last, len(old[last])))
-        with one_undo_step(cursor):
-            cursor.insertText("\n".join(new[head : len(new) - tail]))
+        if (new := self.disguised(text).split("\n")) != self.lines:
+            edit = difference(self.lines, new)
+            cursor = self.cursor(self.position(*edit.start), self.position(*edit.end))
+            with one_undo_step(cursor):
+                cursor.insertText(edit.text)
 
-    def _disguised(self, text: str) -> str:
-        kept = {real: stand_in for real, stand_in in self.stand_ins.items() if stand_in not in text}
-        unused = (c for c in map(chr, range(0xE000, 0x110000)) if c not in text and c not in kept.values())
-        for real in _RESERVED:
-            if real in text:
-                kept[real] = kept.get(real) or next(unused)
-                text = text.replace(real, kept[real])
-        self.stand_ins = kept
-        return text
+    def disguised(self, text: str) -> str:
+        """Text from outside, as the document must hold it. `restored` is the reverse."""
+        awkward = [c for c in chain(_RESERVED, self.stand_ins.values()) if c in text]
+        if not awkward:
+            return text
+        if new := [c for c in awkward if c not in self.stand_ins]:
+            taken = {*text, *"".join(self.lines), *self.stand_ins.values()}
+            unused = (c for c in map(chr, chain(*_SPARE)) if c not in taken)
+            # A new dictionary, since the recovery thread may be reading the old one.
+            self.stand_ins = self.stand_ins | dict(zip(new, unused, strict=False))
+        return _swapped(text, self.stand_ins)
 
     def _mirror(self, position: int, _removed: int, added: int) -> None:
         # Qt's counts can overshoot, so they only pick the lines to read again.
@@ -110,6 +112,8 @@ class TextBuffer(QObject):
 
 
 def restored(text: str, stand_ins: dict[str, str]) -> str:
-    for real, stand_in in stand_ins.items():
-        text = text.replace(stand_in, real)
-    return text
+    return _swapped(text, {stand_in: real for real, stand_in in stand_ins.items()})
+
+
+def _swapped(text: str, swaps: dict[str, str]) -> str:
+    return re.sub(f"[{''.join(swaps)}]", lambda found: swaps[found[0]], text) if swaps else text

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from time import perf_counter
 
 from PySide6.QtCore import QObject, QTimer, Signal
-from PySide6.QtGui import QTextBlock
+from PySide6.QtGui import QTextBlock, QTextCursor
 
 from heddle.ui.editor.text.buffer import TextBuffer
 from heddle.ui.editor.text.highlighter import Highlighter
 from heddle.ui.editor.text.regions import Regions
 
+_Steps = Iterator[None]
+_Direction = Callable[[QTextBlock], QTextBlock]
+_DONE = object()
 _SLICE_SECONDS = 0.01
-_OUTWARD_REACH = 2000
+_SHOWN_AT_ONCE = 500  # more than a screen holds
 
 
 def next_visible(block: QTextBlock) -> QTextBlock:
@@ -29,6 +32,8 @@ def is_folded(block: QTextBlock) -> bool:
 
 
 class Folds(QObject):
+    """A long region closes and opens over several turns of the event loop."""
+
     changed = Signal()
 
     def __init__(self, buffer: TextBuffer, highlighter: Highlighter, language: str) -> None:
@@ -36,11 +41,19 @@ class Folds(QObject):
         self._buffer, self._highlighter = buffer, highlighter
         self._document = buffer.document
         self.any = False  # while it is false, editing pays nothing for folding
-        self._steps: Iterator[None] = iter(())
+        self._steps: _Steps = iter(())  # what is left of the last command; an edit abandons it
+        # Lines to go on showing from, each with its direction. As cursors, they outlast edits.
+        self._opening: list[tuple[QTextCursor, _Direction]] = []
+        self._half_closed: QTextCursor | None = None
+        self._stale = False  # the views have yet to hear of a change
         self._timer = QTimer(self, singleShot=True, interval=0)
         self._timer.timeout.connect(self._work)
-        self.regions = Regions(buffer.lines, highlighter.code, language)
+        self.set_language(language)
         self._document.contentsChange.connect(self._edited)
+
+    @property
+    def hidden_count(self) -> int:
+        return self._document.blockCount() - self._document.lineCount()
 
     def set_language(self, language: str) -> None:
         self.regions = Regions(self._buffer.lines, self._highlighter.code, language)
@@ -53,12 +66,7 @@ class Folds(QObject):
 
     def fold_around(self, line: int) -> None:
         """Fold the innermost open region that holds the line."""
-        for start in range(line, max(-1, line - _OUTWARD_REACH), -1):
-            if self.regions.opens(start) and (block := self._block(start)).isVisible():
-                last = self.regions.last_line(start)
-                if last > start and last + 1 >= line and not is_folded(block):
-                    self.fold_at([start])
-                    return
+        self._start(self._fold_innermost(line))
 
     def fold_at(self, lines: Iterable[int]) -> None:
         self._start(self._fold_each(lines))
@@ -72,17 +80,13 @@ class Folds(QObject):
         self.reveal(self._block(line + 1))
 
     def unfold_all(self) -> None:
-        self._start(self._set_visible(self._document.firstBlock(), len(self._buffer.lines), True))
+        self._start(self._unfold_each())
 
     def reveal(self, block: QTextBlock) -> None:
-        """Open the fold that hides this line, if one does."""
+        """Open the fold that hides this line, if one does. The lines near it show at once."""
         if block.isValid() and not block.isVisible():
-            self._timer.stop()
-            while (before := block.previous()).isValid() and not before.isVisible():
-                block = before
-            while block.isValid() and not block.isVisible():
-                _show(block, True)
-                block = block.next()
+            self._abandon()
+            self._open_around(block)
             self._announce()
 
     def folded_lines(self) -> list[int]:
@@ -96,51 +100,106 @@ class Folds(QObject):
     def _block(self, line: int) -> QTextBlock:
         return self._document.findBlockByNumber(line)
 
-    def _fold_each(self, lines: Iterable[int]) -> Iterator[None]:
+    def _fold_innermost(self, line: int) -> _Steps:
+        for start in range(line, -1, -1):
+            if self.regions.opens(start) and (block := self._block(start)).isVisible():
+                last = yield from self.regions.last_line(start)
+                if last > start and last + 1 >= line and not is_folded(block):
+                    yield from self._hide(start + 1, last)
+                    return
+            yield
+
+    def _fold_each(self, lines: Iterable[int]) -> _Steps:
         last = -1
         for line in lines:
             if last < line < len(self._buffer.lines):
-                last = self.regions.last_line(line)
+                last = yield from self.regions.last_line(line)
                 if last > line:
-                    yield from self._set_visible(self._block(line + 1), last - line, False)
-                yield
+                    yield from self._hide(line + 1, last)
+            yield
 
-    def _set_visible(self, block: QTextBlock, count: int, visible: bool) -> Iterator[None]:
-        for _ in range(count):
-            _show(block, visible)
+    def _hide(self, first: int, last: int) -> _Steps:
+        block, layout = self._block(first), self._document.documentLayout()
+        # Qt lays out hidden lines too. Left to the next paint, it would do them all in one go.
+        for _ in range(first, last + 1):
+            layout.blockBoundingRect(block)
+            block = block.next()
+            yield
+        block = self._block(first)
+        self._half_closed = QTextCursor(block)
+        for _ in range(first, last + 1):
+            self._show(block, False)
+            block = block.next()
+            yield
+        self._half_closed = None
+
+    def _unfold_each(self) -> _Steps:
+        block = self._document.firstBlock()
+        while block.isValid():
+            if not block.isVisible():
+                self._open_from(block, QTextBlock.next)
             block = block.next()
             yield
 
-    def _start(self, steps: Iterator[None]) -> None:
+    def _open_around(self, block: QTextBlock) -> None:
+        self._open_from(block.previous(), QTextBlock.previous)
+        self._open_from(block, QTextBlock.next)
+
+    def _open_from(self, block: QTextBlock, direction: _Direction) -> None:
+        for _ in range(_SHOWN_AT_ONCE):
+            if not block.isValid() or block.isVisible():
+                return
+            self._show(block, True)
+            block = direction(block)
+        if block.isValid():
+            self._opening.append((QTextCursor(block), direction))
+            self._timer.start()
+
+    def _abandon(self) -> None:
+        self._steps = iter(())
+        if self._half_closed:
+            self._open_from(self._half_closed.block(), QTextBlock.next)
+            self._half_closed = None
+
+    def _start(self, steps: _Steps) -> None:
+        self._abandon()
         self._steps = steps
         self._work()
 
     def _work(self) -> None:
         deadline = perf_counter() + _SLICE_SECONDS
-        for _ in self._steps:
-            if perf_counter() > deadline:
-                self._timer.start()
+        self._timer.start()
+        while perf_counter() < deadline:
+            if self._opening:
+                anchor, direction = self._opening.pop(0)
+                self._open_from(anchor.block(), direction)
+            elif next(self._steps, _DONE) is _DONE:
+                self._timer.stop()
                 break
         self._announce()
 
     def _announce(self) -> None:
-        self.any = self._timer.isActive() or self._document.lineCount() < self._document.blockCount()
-        layout = self._document.documentLayout()
-        layout.documentSizeChanged.emit(layout.documentSize())
-        self.changed.emit()
+        self.any = self._timer.isActive() or self.hidden_count > 0
+        if self._stale:
+            self._stale, layout = False, self._document.documentLayout()
+            layout.documentSizeChanged.emit(layout.documentSize())
+            self.changed.emit()
 
     def _edited(self, position: int, _removed: int, added: int) -> None:
         """An edit opens the folds that it touches, so no change is out of sight."""
         if not self.any:
             return
-        self._timer.stop()
+        self._abandon()
         block = self._document.findBlock(position)
-        while block.isValid() and block.position() <= position + added:
-            self.reveal(block)
+        while block.isValid():
+            if not block.isVisible():
+                self._open_around(block)
+            if block.position() > position + added:
+                break
             block = block.next()
-        self.reveal(block)
+        self._announce()
 
-
-def _show(block: QTextBlock, visible: bool) -> None:
-    block.setVisible(visible)
-    block.setLineCount(int(visible))
+    def _show(self, block: QTextBlock, visible: bool) -> None:
+        block.setVisible(visible)
+        block.setLineCount(int(visible))
+        self._stale = True

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from heddle.ui.editor.syntax.line_lexer import LineLexer, Span, State
 
 _SLICE_SECONDS = 0.008
+_CATCH_UP_LINES = 200
 
 
 @cache
@@ -58,19 +59,13 @@ class Highlighter(QObject):
             self._lexer = line_lexer.load(language.lexer)
             self._states = [line_lexer.START]
 
-    def spans(self, line: int) -> Sequence[Span]:
-        if self._lexer is None or line >= len(self._buffer.lines):
-            return ()
-        known = line - len(self._states) < 200 and self._advance(line)
-        return self._lexer.lex(self._buffer.lines[line], self._states[line if known else 0])[0]
-
     def code(self, line: int) -> str:
-        """The line with its comments and strings blanked out."""
+        """The line with its comments and strings blanked out: a guess, far below the known states."""
         text = self._buffer.lines[line]
-        for start, end, role in self.spans(line):
-            if role in ("comment", "string"):
-                text = text[:start] + " " * (end - start) + text[end:]
-        return text
+        if self._lexer is None:
+            return text
+        known = line - len(self._states) < _CATCH_UP_LINES and self._advance(line)
+        return self._lexer.code(text, self._states[line if known else 0])
 
     def colour(self, block: QTextBlock, count: int) -> bool:
         """False when the colours are a guess."""

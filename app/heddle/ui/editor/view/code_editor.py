@@ -22,19 +22,20 @@ from heddle.diagnostics import Diagnostic
 from heddle.ui import theme
 from heddle.ui.editor.style import EditorStyle
 from heddle.ui.editor.syntax.languages import Language
-from heddle.ui.editor.text import brackets
-from heddle.ui.editor.text.buffer import TextBuffer, line_and_column, selected_text
+from heddle.ui.editor.text.buffer import TextBuffer, line_and_column, restored, selected_text
 from heddle.ui.editor.text.folding import Folds, next_visible
 from heddle.ui.editor.text.highlighter import Highlighter
 from heddle.ui.editor.text.live import LiveMarks
 from heddle.ui.editor.text.marks import SEVERITY_ORDER, Mark, Marks, describe
 from heddle.ui.editor.view import decorations, editing
+from heddle.ui.editor.view.cursor_marks import CursorMarks
 from heddle.ui.editor.view.gutters import DiagnosticGutter, FoldGutter, Gutter, LineNumbers
 from heddle.ui.editor.view.line_notes import LineNotes
 from heddle.ui.editor.view.tab_stops import TabStops
 
 _SMALLEST_POINTS = 4
 _WHEEL_NOTCH = 120
+_MOST_HIDDEN_TO_LAY_OUT = 1000
 
 
 class CodeEditor(QPlainTextEdit):
@@ -63,24 +64,19 @@ class CodeEditor(QPlainTextEdit):
         self.stops = TabStops(self)
         self.indent_unit = editing.detect_indent_unit(self.buffer.lines)
         self.search_pattern: QRegularExpression | None = None
-        self.bracket_positions: tuple[int, ...] = ()  # a pair, or one that has no partner
-        self.current_line = 0
         self.line_tint: Callable[[int], QColor | None] | None = None  # by line, from 0
         self.line_notes: LineNotes | None = None
         self.gutters: list[Gutter] = [DiagnosticGutter(self), LineNumbers(self), FoldGutter(self)]
-        self._decorated_lines = {0}
         self._wheel_travel = 0
         self._wanted_top: int | None = None
 
         self.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setDocument(self.buffer.document)
+        self.cursor_marks = CursorMarks(self)
         self.set_zoom(0)
         self.blockCountChanged.connect(self._lay_out_gutters)
         self.updateRequest.connect(self._update_gutters)
-        self.cursorPositionChanged.connect(self._follow_cursor)
-        self.textChanged.connect(self._follow_cursor)
-        self.textChanged.connect(self._review_marks)
         self.highlighter.caught_up.connect(self._repaint_all)
         self.folds.changed.connect(self._folds_changed)
         theme.notifier.changed.connect(self._repaint_all)
@@ -88,12 +84,17 @@ class CodeEditor(QPlainTextEdit):
             self.set_read_only(original.isReadOnly())
             self.take_place_of(original)
 
+    @property
+    def current_line(self) -> int:
+        """From 0."""
+        return self.cursor_marks.line
+
     def set_language(self, language: Language) -> None:
         self.highlighter.set_language(language)
         self.folds.set_language(language.name)
         for view in self.views:
             view.language = language
-            view._repaint_all()
+        self.repaint_views()
 
     def set_read_only(self, read_only: bool) -> None:
         for view in self.views:
@@ -122,7 +123,7 @@ class CodeEditor(QPlainTextEdit):
         marks = Marks(self.buffer, diagnostics)
         for view in self.views:
             view.marks = marks
-            view._repaint_all()
+        self.repaint_views()
 
     def set_search_pattern(self, pattern: QRegularExpression | None) -> None:
         self.search_pattern = pattern
@@ -155,13 +156,25 @@ class CodeEditor(QPlainTextEdit):
         self.return_to(*other.location(), other.verticalScrollBar().value())
 
     def replace_text(self, text: str) -> None:
-        """Show other text without losing the reader's place."""
-        place = line_and_column(self.textCursor())
-        scrolled = [(bar, bar.value()) for bar in (self.verticalScrollBar(), self.horizontalScrollBar())]
+        """Show other text without losing the reader's place in any view."""
+        places = [(view, line_and_column(view.textCursor())) for view in self.views]
+        bars = (bar for view in self.views for bar in (view.verticalScrollBar(), view.horizontalScrollBar()))
+        scrolled = [(bar, bar.value()) for bar in bars]
+        self.leave_snippets()
         self.buffer.replace_text(text)
-        self.setTextCursor(self.buffer.cursor(self.buffer.position(*place)))
+        for view, place in places:
+            view.setTextCursor(self.buffer.cursor(self.buffer.position(*place)))
         for bar, value in scrolled:
             bar.setValue(value)
+
+    def leave_snippets(self) -> None:
+        """Before a rewrite, which would be taken for typing in a field and copied to its repeats."""
+        for view in self.views:
+            view.stops.finish()
+
+    def repaint_views(self) -> None:
+        for view in self.views:
+            view._repaint_all()
 
     def blocks_in(self, area: QRect) -> Iterator[tuple[QTextBlock, QRectF]]:
         """The lines that cross an area of the viewport, each with its rectangle."""
@@ -184,9 +197,9 @@ class CodeEditor(QPlainTextEdit):
             for mark in sorted(both, key=lambda each: SEVERITY_ORDER[each.diagnostic.severity]):
                 block = self.document().findBlock(mark.anchor.selectionStart())
                 if block.isVisible():
-                    yield mark, block, self._box_of(block)
+                    yield mark, block, self.box_of(block)
 
-    def _box_of(self, block: QTextBlock) -> QRectF:
+    def box_of(self, block: QTextBlock) -> QRectF:
         return self.blockBoundingGeometry(block).translated(self.contentOffset())
 
     def marks_at(self, point: QPoint) -> list[Mark]:
@@ -194,34 +207,12 @@ class CodeEditor(QPlainTextEdit):
         return [mark for mark, _, box in self.marks_in(QRect(point, point)) if point.y() < box.bottom()]
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if self._handle_key(event):
+        if editing.handle_key(self, event):
             self.ensureCursorVisible()
         else:
             super().keyPressEvent(event)
         # Colouring now, not while painting, saves a second repaint.
         self._colour_viewport()
-
-    def _handle_key(self, event: QKeyEvent) -> bool:
-        key, held = event.key(), event.modifiers() & ~Qt.KeyboardModifier.KeypadModifier
-        if event.text() == "}" and not self.isReadOnly():
-            return editing.close_block(self)
-        if held & ~Qt.KeyboardModifier.ShiftModifier:
-            return False
-        if key == Qt.Key.Key_Home:
-            editing.go_home(self, select=bool(held))
-        elif self.isReadOnly():
-            return False
-        elif self.stops.handle_key(key, shifted=bool(held)):
-            pass
-        elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
-            editing.break_line(self)
-        elif key == Qt.Key.Key_Backtab or (key == Qt.Key.Key_Tab and held):
-            editing.unindent(self)
-        elif key == Qt.Key.Key_Tab:
-            editing.indent(self)
-        else:
-            return key == Qt.Key.Key_Backspace and editing.erase_indent(self)
-        return True
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         if not event.modifiers() & Qt.KeyboardModifier.ControlModifier:
@@ -235,8 +226,13 @@ class CodeEditor(QPlainTextEdit):
     def createMimeDataFromSelection(self) -> QMimeData:
         # Qt's own copy turns no-break spaces into spaces.
         data = QMimeData()
-        data.setText(selected_text(self.textCursor()))
+        data.setText(restored(selected_text(self.textCursor()), self.buffer.stand_ins))
         return data
+
+    def insertFromMimeData(self, source: QMimeData) -> None:
+        if not self.isReadOnly() and (text := source.text()):
+            self.insertPlainText(self.buffer.disguised(text))
+            self.ensureCursorVisible()
 
     def viewportEvent(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip:
@@ -257,7 +253,7 @@ class CodeEditor(QPlainTextEdit):
         self._colour_viewport()
         decorations.paint_under_text(self, event.rect())
         super().paintEvent(event)
-        self.live.dim(self, event.rect())
+        decorations.dim_skipped_lines(self, event.rect())
         decorations.paint_squiggles(self, event.rect())
         if self.line_notes:
             self.line_notes.paint(self, event.rect())
@@ -265,12 +261,15 @@ class CodeEditor(QPlainTextEdit):
             decorations.paint_folds_and_stops(self, event.rect())
 
     def resizeEvent(self, event: QResizeEvent) -> None:
+        if self.folds.hidden_count > _MOST_HIDDEN_TO_LAY_OUT:
+            # Told of a new width, Qt lays out every hidden line again, although none wraps.
+            event = QResizeEvent(event.size(), event.size())
         super().resizeEvent(event)
         self._lay_out_gutters()
 
     def _colour_viewport(self) -> None:
         if not self.folds.any:
-            self.highlighter.colour(self.firstVisibleBlock(), self._rows())
+            self.highlighter.colour(self.firstVisibleBlock(), self.row_count())
             return
         for block, _ in self.blocks_in(self.viewport().rect()):
             if not self.highlighter.colour(block, 1):
@@ -283,7 +282,7 @@ class CodeEditor(QPlainTextEdit):
             self.setTextCursor(self.buffer.cursor(head.position() + head.length() - 1))
         self._repaint_all()
 
-    def _rows(self) -> int:
+    def row_count(self) -> int:
         """At least as many lines as fit on screen."""
         return self.viewport().height() // max(1, self.fontMetrics().height() - 1) + 2
 
@@ -305,45 +304,3 @@ class CodeEditor(QPlainTextEdit):
     def _repaint_all(self) -> None:
         for widget in (self.viewport(), *self.gutters):
             widget.update()
-
-    def _review_marks(self) -> None:
-        """An edit withdraws the marks of its line, and undoing it brings them back."""
-        marked = (each for each in (self.marks, self.live.marks) if each.diagnostics)
-        if any(each.any_in(self.textCursor().block()) for each in marked):
-            row = self._box_of(self.textCursor().block()).toAlignedRect()
-            for gutter in self.gutters:
-                gutter.update(0, row.top(), gutter.width(), row.height())
-
-    def _follow_cursor(self) -> None:
-        if self.folds.any:
-            self.folds.reveal(self.textCursor().block())
-        line, column = line_and_column(self.textCursor())
-        positions = self._brackets_at(line, column)
-        if (line, positions) == (self.current_line, self.bracket_positions):
-            return
-        # Lines, unlike positions, stay put while the user types within one.
-        lines = {line, *(self.document().findBlock(position).blockNumber() for position in positions)}
-        top = self.firstVisibleBlock().firstLineNumber()  # counts only the lines that no fold hides
-        end = top + self._rows()
-        gutters = self.gutters if line != self.current_line else []
-        for number in lines | self._decorated_lines:
-            block = self.document().findBlockByNumber(number)
-            if block.isValid() and top <= block.firstLineNumber() < end:
-                row = self._box_of(block).toAlignedRect()
-                for widget in (self.viewport(), *gutters):
-                    widget.update(0, row.top(), widget.width(), row.height())
-        self.current_line, self.bracket_positions, self._decorated_lines = line, positions, lines
-
-    def _brackets_at(self, line: int, column: int) -> tuple[int, ...]:
-        lines = self.buffer.lines
-        # The mirror lags while a compound edit is open.
-        if line >= len(lines) or brackets.bracket_beside(lines[line], column) is None:
-            return ()
-        code = self.highlighter.code(line)
-        if (at := brackets.bracket_beside(code, column)) is None:
-            return ()
-        try:
-            partner = brackets.find_partner(lines, self.highlighter.code, (line, at), code[at])
-        except brackets.TooFar:
-            return ()
-        return tuple(self.buffer.position(*place) for place in ((line, at), partner) if place)

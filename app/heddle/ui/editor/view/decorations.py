@@ -9,13 +9,14 @@ from PySide6.QtGui import QPainter, QPen, QPolygonF, QTextBlock
 
 from heddle.ui import theme
 from heddle.ui.editor.text.folding import is_folded, next_visible
-from heddle.ui.editor.text.marks import severity_color
+from heddle.ui.editor.view.symbols import severity_color
 from heddle.units import counted
 
 if TYPE_CHECKING:
     from heddle.ui.editor.view.code_editor import CodeEditor
 
 _MOST_MATCHES_PER_LINE = 300
+_VEIL_OPACITY = 0.45
 
 
 def _span_rect(block: QTextBlock, box: QRectF, start: int, end: int) -> QRectF:
@@ -45,15 +46,27 @@ def paint_under_text(editor: CodeEditor, area: QRect) -> None:
                     match = matches.next()
                     rect = _span_rect(block, box, match.capturedStart(), match.capturedEnd())
                     painter.fillRect(rect, colors.color("match"))
-            for position in editor.bracket_positions:
+            for position in editor.cursor_marks.brackets:
                 if block.contains(position):
                     offset = position - block.position()
                     rect = _span_rect(block, box, offset, offset + 1)
-                    paired = len(editor.bracket_positions) == 2
+                    paired = len(editor.cursor_marks.brackets) == 2
                     if paired:
                         painter.fillRect(rect, colors.color("selection"))
                     painter.setPen(colors.color("accent" if paired else "error"))
                     painter.drawRect(rect.adjusted(0, 0.5, -1, -1))
+
+
+def dim_skipped_lines(editor: CodeEditor, area: QRect) -> None:
+    if not editor.live.inactive or not (rows := list(editor.blocks_in(area))):
+        return
+    near = editor.live.inactive_spans(rows[0][0].position(), rows[-1][0].position())
+    veil = theme.current().color("base")
+    veil.setAlphaF(_VEIL_OPACITY)
+    with QPainter(editor.viewport()) as painter:
+        for block, box in rows:
+            if any(start <= block.position() <= end for start, end in near):
+                painter.fillRect(QRectF(area.left(), box.top(), area.width(), box.height()), veil)
 
 
 def paint_folds_and_stops(editor: CodeEditor, area: QRect) -> None:

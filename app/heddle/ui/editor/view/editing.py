@@ -1,4 +1,4 @@
-"""Edits that know about code: indentation and comments. Each is one undo step."""
+"""The keys and edits that know about code: indentation and comments. Each edit is one undo step."""
 
 from __future__ import annotations
 
@@ -8,7 +8,8 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from PySide6.QtGui import QTextCursor
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeyEvent, QTextCursor
 
 from heddle.ui.editor.text import brackets
 from heddle.ui.editor.text.buffer import line_and_column, one_undo_step
@@ -31,6 +32,30 @@ def detect_indent_unit(lines: Sequence[str], usual: str = " " * 4) -> str:
     return max((usual, " " * 4, " " * 2, "\t", " " * 3, " " * 8), key=steps.__getitem__)
 
 
+def handle_key(editor: CodeEditor, event: QKeyEvent) -> bool:
+    """False for a key that is left to Qt."""
+    key, held = event.key(), event.modifiers() & ~Qt.KeyboardModifier.KeypadModifier
+    if event.text() == "}" and not editor.isReadOnly():
+        return close_block(editor)
+    if held & ~Qt.KeyboardModifier.ShiftModifier:
+        return False
+    if key == Qt.Key.Key_Home:
+        go_home(editor, select=bool(held))
+    elif editor.isReadOnly():
+        return False
+    elif editor.stops.handle_key(key, shifted=bool(held)):
+        pass
+    elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+        break_line(editor)
+    elif key == Qt.Key.Key_Backtab or (key == Qt.Key.Key_Tab and held):
+        unindent(editor)
+    elif key == Qt.Key.Key_Tab:
+        indent(editor)
+    else:
+        return key == Qt.Key.Key_Backspace and erase_indent(editor)
+    return True
+
+
 def break_line(editor: CodeEditor) -> None:
     cursor = editor.textCursor()
     line, column = line_and_column(editor.buffer.cursor(cursor.selectionStart()))
@@ -38,14 +63,12 @@ def break_line(editor: CodeEditor) -> None:
     indent = indentation(text[:column])
     last = editor.highlighter.code(line)[:column].rstrip()[-1:]
     opens = bool(last) and last in editor.language.block_openers
-    if last == ")" and (start := _opening_line(editor, line, text.rindex(")", 0, column), ")")) is not None:
-        indent = indentation(editor.buffer.lines[start])
-    elif last in ("{", ";", ":"):
+    if last in (")", "{", ";", ":"):
         indent = _statement_indent(editor, line, column, indent)
     with one_undo_step(cursor):
         cursor.removeSelectedText()
         rest = cursor.block().text()[column:]
-        if text[:column].strip():
+        if text[:column].strip(" \t"):
             _delete(cursor, 0, len(indentation(rest)))
         else:
             _delete(cursor, len(indent), 0)

@@ -22,6 +22,7 @@ from heddle.diagnostics import Severity
 from heddle.ui import theme
 from heddle.ui.editor.text import marks
 from heddle.ui.editor.text.folding import is_folded
+from heddle.ui.editor.view.symbols import paint_symbol
 
 if TYPE_CHECKING:
     from heddle.ui.editor.view.code_editor import CodeEditor
@@ -132,7 +133,7 @@ class DiagnosticGutter(Gutter):
         for mark, _, box in self.editor.marks_in(area):
             gravest.setdefault(box.top(), mark.diagnostic.severity)
         for top, severity in gravest.items():
-            marks.paint_symbol(painter, QRectF(2, top + height / 8, height, height * 0.75), severity)
+            paint_symbol(painter, QRectF(2, top + height / 8, height, height * 0.75), severity)
 
     def event(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip:
