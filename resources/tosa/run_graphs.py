@@ -10,7 +10,7 @@ import numpy as np
 from tosa_tools import tosa_reference_model as model
 from tosa_tools import tosa_serializer as tosa
 
-DTYPES = {"FP32": np.float32, "INT8": np.int8, "INT32": np.int32}
+DTYPES = {"FP32": np.float32, "INT8": np.int8, "INT16": np.int16, "INT32": np.int32}
 REFUSED = 3
 
 
@@ -29,7 +29,7 @@ def serialized(graph):
             tensor = writer.addIntermediate(operand["shape"], dtype)
             writer.addInputTensor(tensor)
         else:
-            tensor = writer.addConst([1], dtype, np.array([operand["value"]], DTYPES[operand["type"]]))
+            tensor = writer.addConst([1], dtype, np.array([operand["value"]]).astype(DTYPES[operand["type"]]))
         names.append(tensor.name)
     output = writer.addOutput(graph["output"]["shape"], getattr(tosa.DType, graph["output"]["type"]))
     attributes = tosa.TosaSerializerAttribute()

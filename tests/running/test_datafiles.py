@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -83,6 +85,43 @@ def test_columns_fill_a_struct_by_name(tmp_path):
         write_array(tmp_path / name, particles)
         assert file_shape(tmp_path / name, PARTICLE) == (2,)
         assert read_array(tmp_path / name, PARTICLE, None).tobytes() == particles.tobytes()
+
+
+def test_a_structs_fields_are_found_above_a_row_of_units(tmp_path):
+    particles = read_array(table(tmp_path, "at[0],at[1],mass\nm,m,kg\n1,2,5\n"), PARTICLE, (1,))
+    assert (particles["mass"].tolist(), particles["at"].tolist()) == ([5], [[1, 2]])
+
+
+@pytest.mark.parametrize(
+    "usual", ["x,y,z", "a,b,c", "R,G,B", "vx,vy,t", "re,im,t", "c0,c1,c2", "x[1],x[2],x[3]", "c1,c2,weight"]
+)
+def test_reordered_columns_are_an_error_that_columns_settles(tmp_path, usual):
+    first, second, third = titles = usual.split(",")
+    assert read_array(table(tmp_path, f"{usual}\n1,2,3\n"), I4, None).tolist() == [1, 2, 3]
+    path = table(tmp_path, f"{second},{first},{third}\nm,m,m\n2,1,3\n")
+    with pytest.raises(InputError, match="may have been reordered") as caught:
+        read_array(path, I4, None)
+    assert f"columns = {json.dumps(titles)}" in caught.value.message
+    assert read_array(path, I4, None, columns=titles).tolist() == [1, 2, 3]
+    assert read_array(path, I4, None, columns=[second, first, third]).tolist() == [2, 1, 3]
+
+
+@pytest.mark.parametrize("titles", ["r,g,b,a", "w,h,x,y", "x1,y1,x2,y2", "price,qty,tax,day", "n,m,k,t"])
+def test_other_titles_raise_no_doubt(tmp_path, titles):
+    assert read_array(table(tmp_path, f"{titles}\n1,2,3,4\n"), I4, None).tolist() == [1, 2, 3, 4]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("t,mas\n1.5,2\n", "Did you mean 'mas'"),
+        ("1.5,2\n", "no row of titles"),
+        ("mass,mass\n1.5,2\n", "Two"),
+    ],
+)
+def test_a_column_that_cannot_be_told_is_named(tmp_path, text, words):
+    with pytest.raises(InputError, match=words):
+        read_array(table(tmp_path, text), F4, None, columns=["mass"])
 
 
 def test_npy_in_any_order_and_type(tmp_path):

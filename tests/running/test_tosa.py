@@ -23,7 +23,6 @@ def test_the_model_gives_answers_that_are_known_without_it():
     assert product.tolist() == ((a.astype(int) + 100) @ (b.astype(int) - 7)).tolist()
     assert rescale([-3, 3, 1000], 31, output_zp=10) == [9, 12, 127]
     assert (rescale([1], 32), rescale([1], 32, double_round=True)) == ([0], [1])
-    assert tosa.version()
 
 
 @needs("tosa")

@@ -67,8 +67,9 @@ class _Maker:
     def data(self, shape, position=0, *, bits=20, special=False):
         kind = self.types[position]
         if kind != "float":
-            limit = 128 if kind == "char" else 2**bits
-            return self.random.integers(-limit, limit, shape, DTYPES[kind])
+            limits = np.iinfo(DTYPES[kind])
+            low, high = (-(2**bits), 2**bits) if kind == "int" else (limits.min, limits.max + 1)
+            return self.random.integers(low, high, shape, DTYPES[kind])
         values = self.random.standard_normal(shape, np.float32)
         if special:
             chosen = self.random.random(shape) < self.random.choice([0, 0.02, 0.7])
@@ -133,14 +134,17 @@ class _Maker:
         return [self.data(self.shape(), special=True) * 8], {}
 
     def rescale(self):
-        shape, wide = self.shape(), self.types[0] == "int"
+        shape, wide = self.shape(), "char" not in self.types[0]
         count = shape[-1] if self.index % 3 else 1
         multiplier = self.random.integers(2**29, 2**31, count, np.int32)
-        shift = self.random.integers(*((32, 46) if wide else (24, 36)), count, np.int8)
-        attributes = {"double_round": self.index % 2 == 1, **self.zero_points("input_zp")}
-        attributes |= (
-            {"output_zp": self.number(-128, 127)} if self.types[-1] == "char" else {"output_bits": 32}
-        )
+        shift = self.random.integers(*((28, 46) if wide else (21, 36)), count, np.int8)
+        attributes = {
+            "double_round": self.index % 2 == 1,
+            **OPERATORS["rescale"].output_choices[self.types[-1]],
+        }
+        for name, kind in (("input_zp", self.types[0]), ("output_zp", self.types[-1])):
+            choices = {"char": range(-128, 128), "uchar": range(256), "ushort": (0, 32768)}.get(kind, (0,))
+            attributes[name] = int(self.random.choice(choices))
         return [self.data(shape, bits=self.number(8, 20)), multiplier, shift], attributes
 
     def reduce_sum(self):

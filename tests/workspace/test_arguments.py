@@ -156,3 +156,18 @@ def test_files_give_contents_and_shape(run_kernel, tmp_path):
     )
     assert run_kernel(COPY, run, files={"x.csv": "x\n" + "\n".join("01234567")}).verdict == "pass"
     assert run_kernel(COPY, run, files={"x.csv": "x\n" + "\n".join("01234568")}).verdict == "fail"
+
+
+def test_columns_are_chosen_by_title(run_kernel):
+    run = BUFFERS.replace("shape = [8], init = 1", 'init = { file = "t.csv", columns = ["given"] }')
+    run += 'values.n = 8\nexpect.out = { file = "t.csv", columns = ["same"] }'
+    rows = "".join(f"{i},-1,{i}\n" for i in range(8))
+    assert run_kernel(COPY, run, files={"t.csv": f"same,other,given\n{rows}"}).verdict == "pass"
+
+
+def test_a_random_range_is_kept_to_or_refused(run_kernel):
+    run = 'buffers.x = {{ type = "{}", shape = [8], init = "random", range = [-3e38, 3e38] }}'
+    run_kernel("kernel void k() {}", run.format("float"))
+    assert len(set(run_kernel.buffer("x"))) == 8
+    with pytest.raises(InputError, match="does not fit the type float16"):
+        run_kernel("kernel void k() {}", run.format("half"))

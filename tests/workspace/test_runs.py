@@ -6,7 +6,9 @@ from heddle.cancel import CancelToken
 from heddle.errors import Cancelled, HeddleError, InputError
 from heddle.project.templates import create_project, examples
 from heddle.workspace import runs
+from heddle.workspace.events import Progress
 from heddle.workspace.selection import Selection
+from support.projects import kernel_project
 
 
 def kernel(body, kind="float"):
@@ -70,6 +72,29 @@ def test_a_python_reference_and_its_neighbours_are_read_afresh(run_kernel):
         assert run_kernel(kernel("out[i] += 1;"), run, files=files).verdict == verdict
 
 
+def test_a_module_that_a_reference_finds_for_itself_is_read_afresh(run_kernel):
+    reference = (
+        "import sys\nsys.path.append('../lib')\ndef answer():\n    import shared\n    return shared.N\n"
+    )
+    for number, verdict in ((1, "pass"), (2, "fail")):
+        files = {"checks/ref.py": reference, "lib/shared.py": f"N = {number}"}
+        run = out(expect='python = "checks/ref.py:answer"')
+        assert run_kernel(kernel("out[i] = 1;"), run, files=files).verdict == verdict
+
+
+def test_a_check_follows_a_value_that_has_a_generators_name(run_kernel):
+    for number, verdict in ((1, "pass"), (2, "fail")):
+        run = f"values.index = {number}\n" + out(expect='value = "index"')
+        assert run_kernel(kernel("out[i] = 1;"), run).verdict == verdict
+
+
+def test_a_placed_step_is_timed_on_what_the_step_before_it_left(run_kernel):
+    second = kernel("while (out[i] != 1) {} out[i] = 2;", "volatile int").replace(" k(", " next(")
+    steps = 'kernel = "k"\nglobal = [8]\n[[runs.r.steps]]\nkernel = "next"\nglobal = [8]'
+    run = 'timeout = 5\ndevices = ["selected"]\n' + out("int", expect="value = 2")
+    assert run_kernel(kernel("out[i] = 1;", "int") + second, run, steps=steps).verdict == "pass"
+
+
 def test_a_failing_python_reference_is_reported_at_its_line(run_kernel):
     with pytest.raises(InputError, match=r"ref.py:2: The reference raised ZeroDivisionError"):
         run_kernel(
@@ -113,6 +138,20 @@ def test_stop_ends_a_hung_kernel(run_kernel):
     with pytest.raises(Cancelled):
         run_kernel(HANG, out(init="0"), cancel=cancel)
     assert run_kernel(kernel("out[i] = 1;"), out(expect="value = 1")).verdict == "pass"
+
+
+def test_a_worker_that_another_thread_stops_ends_its_run_with_a_message(tmp_path, open_workspace, pool):
+    worker = pool.worker(pool.choose(None, CancelToken()))
+    stopper = threading.Timer(0.5, worker.stop)
+
+    def listen(event):
+        if event == Progress("Running"):
+            stopper.start()
+
+    workspace = open_workspace(kernel_project(tmp_path, HANG, out(init="0")))
+    with pytest.raises(HeddleError, match=r"Heddle shut the .* driver down"):
+        runs.run(workspace, Selection(), CancelToken(), listen)
+    stopper.join()
 
 
 def test_an_earlier_runs_buffers_are_not_passed_off_as_its_own(run_kernel):

@@ -163,3 +163,12 @@ def test_no_example_raises_an_alarm(tmp_path, open_workspace, example, run, over
     result = runs.run(open_workspace(tmp_path / "p"), selection, CancelToken(), sanitize=True)
     assert result.verdict == "pass"
     assert [each for each in result.diagnostics if each.severity != "note"] == []
+
+
+@needs_oclgrind
+def test_a_finding_that_may_come_from_an_unused_lane_says_so(sanitize):
+    lanes = HEAD + "float4 v;\nv.xy = (float2)(x[i], 1);\nout[i] = (v * 2).x;\n}"
+    (fault,) = sanitize(lanes).faults
+    assert "may be a false alarm: the vector 'v'" in fault.message
+    (fault,) = sanitize(lanes.replace("v;", "v = 0;").replace("out[i] =", "out[i] +=")).faults
+    assert "Uninitialised read" in fault.message and "false alarm" not in fault.message

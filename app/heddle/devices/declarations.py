@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from heddle.devices.programs import Compile
+from heddle.devices.programs import Compile, Recipe, compile_units
 
 _TOKEN = re.compile(
     r"""//[^\n]*|/\*.*?\*/|"""
@@ -35,6 +35,24 @@ class _Group:
 def tokens(text: str) -> Iterator[str]:
     """Without comments. A directive is one token."""
     return (match["kept"] for match in _TOKEN.finditer(text) if match["kept"])
+
+
+def all_code(recipe: Recipe) -> str:
+    """Every source and header, as tokens between spaces."""
+    texts = (text for unit in compile_units(recipe) for text in unit.files.values())
+    return " ".join(token for text in texts for token in tokens(text))
+
+
+def kernel_body(code: str, name: str) -> str | None:
+    """`code` is tokens between spaces. None if a macro hides the kernel."""
+    if not (start := re.search(rf"\b{name} \( [^;{{]*\{{", code)):
+        return None
+    rest, depth = code[start.end() :], 1
+    for brace in re.finditer(r"[{}]", rest):
+        depth += 1 if brace[0] == "{" else -1
+        if not depth:
+            return rest[: brace.start()]
+    return None
 
 
 def without_function_bodies(text: str) -> str:

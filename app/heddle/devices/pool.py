@@ -92,9 +92,11 @@ class DevicePool:
         return _best_match(wanted, listing.devices)
 
     def worker(self, device: Device) -> Worker:
-        return (
-            self._workers[device.driver] if device.host == self.host else RemoteWorker(self.remotes, device)
-        )
+        if device.host != self.host:
+            return RemoteWorker(self.remotes, device)
+        if (worker := self._workers.get(device.driver)) is None:
+            raise HeddleError(f"The driver of {device.id} is no longer installed.")
+        return worker
 
     def traits(self, device: Device, cancel: CancelToken, *, connect: bool = True) -> DeviceTraits:
         """What the device says of itself, and the flags that its driver turned down when tried."""

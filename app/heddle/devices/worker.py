@@ -60,10 +60,7 @@ class Worker:
         self._process: subprocess.Popen[bytes] | None = None
         self._scratch, self._killed = Path(), False
         self._turn = threading.RLock()
-
-    @property
-    def pid(self) -> int | None:
-        return self._process.pid if self._process else None
+        self._calling = threading.RLock()  # for one call only, so that `stop` need not wait for a turn
 
     def sibling(self) -> Worker:
         """Another worker for the same driver. Stop it when done."""
@@ -82,7 +79,7 @@ class Worker:
     def call(self, request: Request[Answer], cancel: CancelToken, *, doing: str, timeout: float) -> Answer:
         """`doing` completes "while ...", for the message about a crash or a hang."""
         message = frame(Call(type(request).__name__, embed(request)))
-        with self.reserved(cancel):
+        with self.reserved(cancel), self._calling:
             cancel.check()
             try:
                 reply = self._exchange(message, cancel, time.monotonic() + timeout)
@@ -93,6 +90,12 @@ class Worker:
                 self.stop()
                 raise WorkerTimedOut(f"Timed out after {timeout:g} s while {doing}.") from None
             except (EOFError, BrokenPipeError, ProtocolError):
+                if self._killed:
+                    self.stop()
+                    raise WorkerCrashed(
+                        f"Heddle shut the {self.driver.name} driver down while {doing}, "
+                        "as it does to look for devices again."
+                    ) from None
                 cause = self._cause_of_death()
                 self.stop()
                 raise WorkerCrashed(f"The {self.driver.name} driver crashed while {doing}: {cause}") from None
@@ -108,18 +111,24 @@ class Worker:
 
     def kill(self) -> None:
         """End the process without waiting for it. `stop`, or the next call, clears up."""
-        if self._process and self._process.returncode is None:
+        if (process := self._process) and process.returncode is None:
             self._killed = True
-            calls.kill_group(self._process.pid)
+            calls.kill_group(process.pid)
 
     def stop(self) -> None:
+        """From any thread. A call that is under way fails, and its pipes stay open until it has."""
         self.kill()
-        process, self._process, self._killed = self._process, None, False
-        if process is None:
-            return
-        with suppress(BrokenPipeError):
-            process.communicate()
-        shutil.rmtree(self._scratch, ignore_errors=True)
+        while not self._calling.acquire(timeout=_POLL_SECONDS):
+            self.kill()
+        try:
+            self.kill()  # a call may have started another process meanwhile
+            process, self._process, self._killed = self._process, None, False
+            if process is not None:
+                with suppress(BrokenPipeError):
+                    process.communicate()
+                shutil.rmtree(self._scratch, ignore_errors=True)
+        finally:
+            self._calling.release()
 
     def _exchange(self, message: bytes, cancel: CancelToken, deadline: float) -> Reply:
         """Send the message, if there is one, and take the next reply."""

@@ -22,8 +22,9 @@ from heddle.profiling.session import Breakdown, Profile, Roofline, Session, Step
 from heddle.profiling.statistics import estimate
 from heddle.profiling.totals import milliseconds, with_kernel_lines
 from heddle.running import plan
-from heddle.running.kernels import HOST_SECONDS, Job
+from heddle.running.kernels import Job
 from heddle.running.resolving.launches import find_kernel
+from heddle.running.stations import HOST_SECONDS
 from heddle.running.tracing.trace import Row, Trace
 from heddle.units import format_ms
 

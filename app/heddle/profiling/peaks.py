@@ -17,7 +17,7 @@ from heddle.devices.worker import Worker
 from heddle.errors import HeddleError
 from heddle.profiling.session import Peaks
 from heddle.running import plan
-from heddle.running.kernels import HOST_SECONDS
+from heddle.running.stations import HOST_SECONDS
 from heddle.storage import cache_dir, digest, resource, write_atomic
 
 _CHAINS = 8

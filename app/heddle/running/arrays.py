@@ -53,7 +53,7 @@ def leaves(array: Array, path: str = "") -> Iterator[tuple[str, Array]]:
 
 
 def shape_in_file(source: DataFile, kind: DataType) -> Shape:
-    shape = file_shape(Path(source.file), dtype_of(kind), source.decimal)
+    shape = file_shape(Path(source.file), dtype_of(kind), source.decimal, source.columns)
     if not (lanes := lane_axis(kind)):
         return shape
     if shape[-1] == lanes[0] or (len(shape) == 3 and shape[-1] <= 4):  # a picture's channels are fitted

@@ -21,12 +21,10 @@ from heddle.running.resolving.names import Scope
 from heddle.running.resolving.problem import resolve_problem
 from heddle.running.resolving.steps import FunctionUse, Work, resolve_operator_checks, resolve_steps
 from heddle.running.results import BufferInfo, Contents, KernelRun, StepResult
-from heddle.running.stations import HOST_SECONDS, Station
+from heddle.running.stations import Station
 
 if TYPE_CHECKING:
     from heddle.running.datafiles.fitting import Array
-
-__all__ = ["DEFAULT_TIMEOUT", "HOST_SECONDS", "Job", "fetch_buffer", "run_kernels", "wrap_up"]
 
 
 @dataclass(frozen=True)
@@ -82,7 +80,7 @@ class Job:
         return station.bench
 
     def buffer_infos(self) -> list[BufferInfo]:
-        written = {name for launch in self.launches for name in launch.written}
+        written = plan.written_by(self.launches)
         infos = []
         for spec in self.problem.buffers:
             held: dict[Contents, bool] = {

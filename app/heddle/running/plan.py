@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -84,6 +85,10 @@ class Launch(Struct, frozen=True):
     def written(self) -> set[str]:
         memory = (each for each in self.arguments if isinstance(each, BufferArgument | ImageArgument))
         return {each.buffer for each in memory if each.written}
+
+
+def written_by(launches: Iterable[Launch]) -> set[str]:
+    return {name for launch in launches for name in launch.written}
 
 
 class DataProblem(Struct, frozen=True):

@@ -8,8 +8,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from heddle.devices.declarations import tokens
-from heddle.devices.programs import Program, compile_units
+from heddle.devices.declarations import all_code, kernel_body
+from heddle.devices.programs import Program
 from heddle.devices.signatures import DataType, Kernel, Parameter
 from heddle.project.model import Buffer, Expression, Run, Step
 
@@ -31,20 +31,9 @@ def with_step(run: Run, program: Program, kernel: Kernel) -> Run:
 
 def _body(program: Program, name: str) -> str:
     """The kernel's body as tokens between spaces, or all the code if a macro hides it."""
-    code = " ".join(
-        token
-        for unit in compile_units(program.recipe)
-        for text in unit.files.values()
-        for token in tokens(text)
-    )
-    if not (start := re.search(rf"\b{name} \( [^;{{]*\{{", code)):
-        return code
-    depth = 1
-    for brace in re.finditer(r"[{}]", code[start.end() :]):
-        depth += 1 if brace[0] == "{" else -1
-        if not depth:
-            return code[start.end() : start.end() + brace.start()]
-    return code
+    code = all_code(program.recipe)
+    body = kernel_body(code, name)
+    return code if body is None else body
 
 
 class _Proposal:

@@ -56,6 +56,10 @@ REFUSALS = [
     ("rescale", "int 2,4; int 2; char 2; char 2,4", {}, "[1] or [4]"),
     ("rescale", "int 4; int 1; char 1; int 4", {"output_zp": 1}, "'output_zp' must be 0 for int"),
     ("rescale", "int 4; int 1; char 1; char 4", {"double_round": "yes"}, "true or false"),
+    ("rescale", "uchar 4; int 1; char 1; int 4", {}, "From uchar it makes char or short, not int"),
+    ("rescale", "uchar 4; int 1; char 1; char 4", {"input_zp": -1}, "from 0 to 255 for uchar"),
+    ("rescale", "char 4; int 1; char 1; ushort 4", {"output_zp": 5}, "0 or 32768 for ushort"),
+    ("rescale", "char 4; int 1; char 1; char 4", {"output_bits": 12}, "No type has output_bits = 12"),
     ("reduce_sum", "float 2,4; float 2", {"axis": 2}, "are 0 to 1"),
     ("transpose", "float 2,4; float 4,2", {"perms": [1, 1]}, "each axis from 0 to 1 once"),
 ]

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from heddle.devices.declarations import Member, find_records, preprocess, without_function_bodies
 from heddle.devices.info import Device
+from heddle.devices.local_arrays import declared_local_bytes, declares_local
 from heddle.devices.opencl.compiler import Compiler
 from heddle.devices.programs import Compile, Link, Recipe, compile_units
 from heddle.devices.signatures import LANES, SCALAR_CODES, DataType, Field, Kernel, builtin_type
@@ -42,6 +43,18 @@ class LayoutProbe:
             if names := sorted({name for kernel in mine for name in _unknown_types(kernel)}):
                 types |= dict.fromkeys((kernel.name for kernel in mine), self._types(recipe, unit, names))
         return [_with_types(kernel, types.get(kernel.name, {})) for kernel in kernels]
+
+    def with_local_arrays(self, recipe: Recipe, kernels: list[Kernel]) -> list[Kernel]:
+        """PoCL 5 reports 0 for a kernel's local arrays and aborts if they are too large. 3 and 7 tell."""
+        device = self._device
+        if device.vendor != "pocl" or not device.driver_version.startswith(("4.", "5.", "6.")):
+            return kernels
+        units = (unit for unit in compile_units(recipe) if any(map(declares_local, unit.files.values())))
+        code = "\n".join(preprocess(unit, self._predefined(unit)) for unit in units)
+        return [
+            replace(each, local_memory=each.local_memory or declared_local_bytes(code, each.name))
+            for each in kernels
+        ]
 
     def _types(self, recipe: Recipe, unit: Compile, names: list[str]) -> dict[str, DataType]:
         outline = [without_function_bodies(text) for text in unit.files.values()]

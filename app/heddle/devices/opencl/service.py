@@ -86,9 +86,8 @@ class OpenCLService:
         except cl.Error as error:
             built.remarks.append(f"The driver does not describe this program's kernels ({error}).")
         else:
-            built.kernels = opened.layouts.resolve(
-                recipe.source if isinstance(recipe, Spirv) else recipe, kernels
-            )
+            source = recipe.source if isinstance(recipe, Spirv) else recipe
+            built.kernels = opened.layouts.with_local_arrays(source, opened.layouts.resolve(source, kernels))
         return built
 
     def _probe(self, request: ProbeFlags) -> dict[str, str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tokenize import TokenError
@@ -21,21 +21,29 @@ _RAW = (".raw", ".bin")
 _IMAGES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".pgm", ".ppm", ".webp", ".tga")
 
 
-def read_array(path: Path, dtype: DType, shape: Shape | None, decimal: str | None = None) -> Array:
+def read_array(
+    path: Path,
+    dtype: DType,
+    shape: Shape | None,
+    decimal: str | None = None,
+    columns: Sequence[str] | None = None,
+) -> Array:
     """The file's numbers as a new C-contiguous array in native byte order. No `shape` takes the file's."""
     dtype = dtype if dtype.isnative else dtype.newbyteorder("=")
     with _blaming(path):
-        array = fit_shape(fit_type(_read(path, dtype, shape, decimal), dtype), shape)
+        array = fit_shape(fit_type(_read(path, dtype, shape, decimal, columns), dtype), shape)
         if array.flags.writeable:
             return array
         # Copied as bytes, since NumPy leaves a struct's padding unset.
         return array.reshape(-1).view(np.uint8).copy().view(dtype).reshape(array.shape)
 
 
-def file_shape(path: Path, dtype: DType, decimal: str | None = None) -> Shape:
+def file_shape(
+    path: Path, dtype: DType, decimal: str | None = None, columns: Sequence[str] | None = None
+) -> Shape:
     """The shape that `read_array` gives when asked for none. Binary files are not read through."""
     with _blaming(path):
-        array = _read(path, dtype, None, decimal)
+        array = _read(path, dtype, None, decimal, columns)
         in_columns = dtype.names and not array.dtype.names
         return tuple((array.shape[:-1] or (1,)) if in_columns else array.shape)
 
@@ -70,7 +78,9 @@ def _blaming(path: Path) -> Iterator[None]:
         raise InputError("There is not enough memory for the file's data.", file=path) from None
 
 
-def _read(path: Path, dtype: DType, shape: Shape | None, decimal: str | None) -> Array:
+def _read(
+    path: Path, dtype: DType, shape: Shape | None, decimal: str | None, columns: Sequence[str] | None
+) -> Array:
     size = path.stat().st_size
     if not path.is_file():
         raise InputError("This is not a regular file.")
@@ -79,10 +89,12 @@ def _read(path: Path, dtype: DType, shape: Shape | None, decimal: str | None) ->
     with path.open("rb") as stream:
         is_npy = stream.read(6) == np.lib.format.MAGIC_PREFIX
     suffix = path.suffix.lower()
+    if columns and (is_npy or suffix not in _DELIMITERS):
+        raise InputError("Only a .csv, .tsv or .txt table has titles for 'columns' to choose from.")
     if is_npy or suffix == ".npy":
         return _map_npy(path, shape)
     if suffix in _DELIMITERS:
-        return read_table(path, dtype, shape, decimal)
+        return read_table(path, dtype, shape, decimal, columns)
     if suffix in _RAW:
         return _map_raw(path, size, dtype, shape)
     if suffix in _IMAGES:

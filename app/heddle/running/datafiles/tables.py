@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import csv
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
@@ -15,6 +15,7 @@ from heddle import textfile
 from heddle.errors import InputError
 from heddle.running.datafiles import numerals
 from heddle.running.datafiles.fitting import Array, DType, Shape, column_names, columns
+from heddle.running.datafiles.titles import chosen_columns
 
 _PLAIN_CHARACTERS = {
     "\xa0": " ",
@@ -38,7 +39,9 @@ class _Row(NamedTuple):
     cells: list[str]
 
 
-def read_table(path: Path, dtype: DType, shape: Shape | None, decimal: str | None) -> Array:
+def read_table(
+    path: Path, dtype: DType, shape: Shape | None, decimal: str | None, titles: Sequence[str] | None
+) -> Array:
     text, _ = textfile.read_text(path)
     for odd, plain in _PLAIN_CHARACTERS.items():
         text = text.replace(odd, plain)
@@ -46,10 +49,10 @@ def read_table(path: Path, dtype: DType, shape: Shape | None, decimal: str | Non
     names = column_names(dtype)
     wants_pairs = len(names) == 2 if names else shape is not None and len(shape) > 1 and shape[-1] == 2
     delimiter = _delimiter(list(lines.items()), decimal, wants_pairs)
-    header, rows = _split_header([_Row(n, _cells(n, line, delimiter)) for n, line in lines.items()])
-    kept = _data_columns(header, rows)
-    if names and (labels := [header[i] for i in kept if i < len(header)]):
-        kept = _by_name(kept, labels, names)
+    above, rows = _split_header([_Row(n, _cells(n, line, delimiter)) for n, line in lines.items()])
+    kept = _data_columns(above[0].cells if above else [], rows)
+    headers = [{i: row.cells[i] for i in kept} for row in above if len(row.cells) > kept[-1]]
+    kept = chosen_columns(kept, headers, titles, names)
     if kept != list(range(len(rows[0].cells))):
         rows = [_Row(line, [cells[i] for i in kept]) for line, cells in rows]
     cells = ((line, cell) for line, row in rows for cell in row)
@@ -106,8 +109,8 @@ def _cells(number: int, line: str, delimiter: str) -> list[str]:
         raise InputError("A quoted cell is too long to be a number.", line=number) from None
 
 
-def _split_header(rows: list[_Row]) -> tuple[list[str], list[_Row]]:
-    """Text above the numbers is passed over, unless it may be a damaged row of them."""
+def _split_header(rows: list[_Row]) -> tuple[list[_Row], list[_Row]]:
+    """The text above the numbers, nearest first, and the numbers. A damaged row of them is not text."""
 
     def is_data(row: _Row) -> bool:
         return any(row.cells) and all(numerals.is_number(cell) for cell in row.cells if cell)
@@ -129,7 +132,7 @@ def _split_header(rows: list[_Row]) -> tuple[list[str], list[_Row]]:
             filled = [" ".join(filled)]
         if len(filled) == sum(map(bool, labels)) and _is_damaged_data(filled, below_text=first > 1):
             raise _not_a_number(above.line, next(cell for cell in filled if not numerals.is_number(cell)))
-    return rows[first - 1].cells if first else [], rows[first:]
+    return rows[:first][::-1], rows[first:]
 
 
 def _is_damaged_data(cells: list[str], *, below_text: bool) -> bool:
@@ -157,20 +160,6 @@ def _data_columns(header: list[str], rows: list[_Row]) -> list[int]:
     unnamed = header[:1] == [""] and len(kept) > 1 and len(header) > kept[-1]
     if unnamed and any(all(row.cells[0] == str(i) for i, row in enumerate(rows, start)) for start in (0, 1)):
         return kept[1:]
-    return kept
-
-
-def _by_name(kept: list[int], labels: list[str], names: list[str]) -> list[int]:
-    """Columns in the struct's order, if the header names its fields."""
-    for spell in (str, str.lower):
-        positions = dict(zip(map(spell, labels), kept, strict=False))
-        if all(spell(name) in positions for name in names):
-            return [positions[spell(name)] for name in names]
-    for label, name in zip(labels, names, strict=False):
-        if label != name and label in names:
-            raise InputError(
-                f"The column '{label}' stands where '{name}' belongs. Name the columns {', '.join(names)}."
-            )
     return kept
 
 

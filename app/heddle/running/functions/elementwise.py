@@ -18,9 +18,7 @@ from heddle.running.functions.operators import (
     Tensor,
     Values,
     as_int8,
-    require_no_zero_point,
     strides,
-    zero_point,
 )
 
 _UNARY = {"input": "any shape", "output": "as input"}
@@ -28,7 +26,7 @@ _BINARY = {"a": "any shape", "b": "as many axes as a; an axis of 1 in either rep
 _FLOAT_MAX = 3.4028234663852886e38
 
 
-def _implementation(kernel: str, values: Callable[[Call], Values]) -> Implementation:
+def elementwise(kernel: str, values: Callable[[Call], Values]) -> Implementation:
     return Implementation(
         kernel,
         lambda call: {"count": call.output.count, **values(call)},
@@ -104,25 +102,6 @@ def _clamp_values(call: Call) -> Values:
     return {"min_val": low, "max_val": high, "ignore_nan": int(call.attributes["ignore_nan"])}
 
 
-def _rescale_shape(inputs: Mapping[str, Tensor], attributes: Mapping[str, Any]) -> Shape:
-    shape, multiplier, shift = (inputs[name].shape for name in ("input", "multiplier", "shift"))
-    if multiplier != shift or shift not in ((1,), shape[-1:]):
-        raise InputError(
-            f"'multiplier' and 'shift' both need the shape [1] or [{shape[-1]}], "
-            f"not {list(multiplier)} and {list(shift)}."
-        )
-    if attributes["output_bits"] not in (8, 32):
-        raise InputError(f"'output_bits' must be 8 or 32, not {attributes['output_bits']}.")
-    require_no_zero_point(inputs["input"].type, attributes, "input_zp")
-    require_no_zero_point("char" if attributes["output_bits"] == 8 else "int", attributes, "output_zp")
-    return shape
-
-
-def _rescale_values(call: Call) -> Values:
-    given = {name: int(call.attributes[name]) for name in ("input_zp", "output_zp", "double_round")}
-    return {"channels": call.inputs["shift"].count, **given}
-
-
 ADD = Operator(
     "add",
     "Adds two tensors, with broadcasting.",
@@ -130,7 +109,7 @@ ADD = Operator(
     (("float", "float", "float"), ("int", "int", "int")),
     {},
     _broadcast_shape,
-    _implementation("add", _broadcast_values),
+    elementwise("add", _broadcast_values),
     in_place=True,
 )
 MUL = Operator(
@@ -140,7 +119,7 @@ MUL = Operator(
     (("float", "float", "float"), ("char", "char", "int"), ("int", "int", "int")),
     {"shift": Attribute("Bits to shift a product of int right by, with rounding.", 0, high=63)},
     _broadcast_shape,
-    _implementation("mul", _broadcast_values),
+    elementwise("mul", _broadcast_values),
     in_place=True,
 )
 CLAMP = Operator(
@@ -154,7 +133,7 @@ CLAMP = Operator(
         "ignore_nan": IGNORE_NAN,
     },
     _clamp_shape,
-    _implementation("clamp_tensor", _clamp_values),
+    elementwise("clamp_tensor", _clamp_values),
     in_place=True,
 )
 SIGMOID = Operator(
@@ -164,26 +143,6 @@ SIGMOID = Operator(
     (("float", "float"),),
     {},
     lambda inputs, attributes: inputs["input"].shape,
-    _implementation("sigmoid", lambda call: {}),
-    in_place=True,
-)
-RESCALE = Operator(
-    "rescale",
-    "Scales integers by multiplier / 2^shift, with rounding and saturation.",
-    {
-        "input": "any shape",
-        "multiplier": "[1] or [last axis]",
-        "shift": "as multiplier",
-        "output": "as input",
-    },
-    tuple((source, "int", "char", result) for source in ("int", "char") for result in ("char", "int")),
-    {
-        "input_zp": zero_point("input"),
-        "output_zp": zero_point("output"),
-        "double_round": Attribute("Round twice, as TOSA's DOUBLE_ROUND does.", False),
-        "output_bits": Attribute("8 or 32. Left out, the output buffer's type decides.", 8, low=8, high=32),
-    },
-    _rescale_shape,
-    _implementation("rescale", _rescale_values),
+    elementwise("sigmoid", lambda call: {}),
     in_place=True,
 )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from heddle.errors import InputError
@@ -14,7 +14,14 @@ from heddle.running.plan import BufferSpec
 OUTPUT = "output"
 MAX_RANK = 6
 INT_MAX = 2**31 - 1
-DTYPES = {"float": "float32", "char": "int8", "int": "int32"}
+DTYPES = {
+    "float": "float32",
+    "char": "int8",
+    "int": "int32",
+    "short": "int16",
+    "uchar": "uint8",
+    "ushort": "uint16",
+}
 
 Shape = tuple[int, ...]
 Values = dict[str, int | float | list[int]]
@@ -91,6 +98,8 @@ class Operator:
     shape: Callable[[Mapping[str, Tensor], Mapping[str, Any]], Shape]
     implementation: Implementation
     in_place: bool = False
+    # For an operator with a choice of output types: the attributes that choose each.
+    output_choices: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -99,6 +108,13 @@ class Operator:
     @property
     def signatures(self) -> list[str]:
         return [f"{', '.join(types[:-1])} → {types[-1]}" for types in self.types]
+
+    def chosen_output(self, attributes: Mapping[str, Any]) -> str:
+        for name, choice in self.output_choices.items():
+            if choice.items() <= attributes.items():
+                return name
+        keys = next(iter(self.output_choices.values()))
+        raise InputError(f"No type has {' and '.join(f'{key} = {attributes[key]}'.lower() for key in keys)}.")
 
 
 IGNORE_NAN = Attribute("Pass over NaN, which otherwise propagates.", False)

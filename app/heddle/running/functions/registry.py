@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from heddle.errors import InputError, suggestion
 from heddle.running.functions.axes import REDUCE_MAX, REDUCE_SUM, TRANSPOSE
-from heddle.running.functions.elementwise import ADD, CLAMP, MUL, RESCALE, SIGMOID
+from heddle.running.functions.elementwise import ADD, CLAMP, MUL, SIGMOID
 from heddle.running.functions.matmul import MATMUL
 from heddle.running.functions.operators import Operator
+from heddle.running.functions.rescale import RESCALE
 from heddle.running.functions.windows import AVG_POOL2D, CONV2D, DEPTHWISE_CONV2D, MAX_POOL2D
 
 OPERATORS = {

@@ -19,7 +19,14 @@ from heddle.running.functions.operators import OUTPUT, Call, Operator, Tensor
 from heddle.running.functions.validation import resolve
 from heddle.storage import resource
 
-_RANGES = {"float": (-1, 1), "char": (-128, 128), "int": (-30000, 30000)}
+_RANGES = {
+    "float": (-1, 1),
+    "char": (-128, 128),
+    "uchar": (0, 256),
+    "short": (-30000, 30000),
+    "ushort": (0, 60000),
+    "int": (-30000, 30000),
+}
 
 
 class Sample(Struct, frozen=True, forbid_unknown_fields=True):

@@ -44,8 +44,8 @@ def resolve(name: str, tensors: Mapping[str, Tensor], attributes: Mapping[str, A
 
 def _resolve(operator: Operator, tensors: Mapping[str, Tensor], given: Mapping[str, Any]) -> Call:
     inputs, wanted = _inputs(operator, tensors), tensors.get(OUTPUT)
-    if "output_bits" in operator.attributes and wanted and wanted.type == "int":
-        given = {"output_bits": 32, **given}
+    if wanted:
+        given = {**operator.output_choices.get(wanted.type, {}), **given}
     attributes = _attributes(operator, given)
     output = Tensor(_output_type(operator, inputs, attributes), operator.shape(inputs, attributes))
     _require_size(OUTPUT, output)
@@ -86,7 +86,10 @@ def _output_type(operator: Operator, inputs: Mapping[str, Tensor], attributes: M
     if not results:
         accepted = " or ".join(dict.fromkeys(f"({', '.join(types[:-1])})" for types in operator.types))
         raise InputError(f"The types of ({', '.join(inputs)}) must be {accepted}, not ({', '.join(held)}).")
-    return "int" if attributes.get("output_bits") == 32 else results[0]
+    result = operator.chosen_output(attributes) if operator.output_choices else results[0]
+    if result not in results:
+        raise InputError(f"From {held[0]} it makes {' or '.join(results)}, not {result}.")
+    return result
 
 
 def _attributes(operator: Operator, given: Mapping[str, Any]) -> dict[str, Any]:

@@ -14,8 +14,10 @@ from heddle.running.resolving.names import Scope
 
 _MAX_AXES = 8
 _ALIASES = {
-    **{f"int{bits}": name for bits, name in ((32, "int"), (64, "long"))},
-    **{f"uint{bits}": name for bits, name in ((32, "uint"), (64, "ulong"))},
+    "int32": "int",
+    "int64": "long",
+    "uint32": "uint",
+    "uint64": "ulong",
     "float32": "float",
     "float64": "double",
 }

@@ -48,7 +48,7 @@ class Work:
 
     @property
     def written(self) -> set[str]:
-        return {name for launch in self.launches for name in launch.written}
+        return plan.written_by(self.launches)
 
     def suited_to(self, device: Device | None) -> Work:
         """A function's tiles depend on the device."""

@@ -1,5 +1,5 @@
 """The TOSA reference: operators computed by Arm's reference model."""
 
-from heddle.running.tosa.model import evaluate, unavailable, version
+from heddle.running.tosa.model import evaluate, unavailable
 
-__all__ = ["evaluate", "unavailable", "version"]
+__all__ = ["evaluate", "unavailable"]

@@ -10,7 +10,15 @@ from msgspec import Struct
 from heddle.running.functions import Call, Tensor
 from heddle.running.functions.elementwise import clamp_bounds
 
-_TYPES = {"float": "FP32", "char": "INT8", "int": "INT32"}
+# TOSA's integers have no sign. An attribute says when their bits are to be read as unsigned.
+_TYPES = {
+    "float": "FP32",
+    "char": "INT8",
+    "uchar": "INT8",
+    "short": "INT16",
+    "ushort": "INT16",
+    "int": "INT32",
+}
 
 
 class Operand(Struct, frozen=True):
@@ -76,5 +84,6 @@ def _attributes(call: Call) -> list[Any]:
             return [given["perms"]]
         case "rescale":
             rounding = f"RoundingMode.{'DOUBLE' if given['double_round'] else 'SINGLE'}_ROUND"
-            return [True, rounding, call.inputs["shift"].count > 1, False, False]
+            unsigned = call.type.startswith("u"), given["output_unsigned"]
+            return [True, rounding, call.inputs["shift"].count > 1, *unsigned]
     return []

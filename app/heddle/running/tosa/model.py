@@ -36,12 +36,6 @@ def unavailable() -> MissingToolchain | None:
     return MissingToolchain(sentence, TOOLCHAIN, f"heddle toolchain install {TOOLCHAIN}")
 
 
-def version() -> str:
-    """Of the installed model, or empty."""
-    receipt = store.read_receipt(store.root() / TOOLCHAIN)
-    return receipt.packages.get("tosa-tools", "") if receipt else ""
-
-
 def evaluate(
     operator: str, inputs: Mapping[str, Array], attributes: Mapping[str, Any], cancel: CancelToken
 ) -> Array:

@@ -42,6 +42,7 @@ class Data:
         self.expected: dict[str, Array] = {}
         self.results: dict[str, Array] = {}
         self.made: dict[str, Array] = {}  # by a key of all that went into it
+        self.filled = {spec.name for spec in problem.buffers if spec.init is not None}  # and not poison
         self._origins: dict[str, str] = {}
         self._earlier, self._keys = earlier, dict[str, str]()
         self._inputs: dict[str, Any] = {}
@@ -62,6 +63,7 @@ class Data:
         """The same data, starting from the results so far. New results reach both."""
         later = copy.copy(self)
         later.initial = {name: self.result(name) for name in self.specs}
+        later.filled = self.filled | self.results.keys()
         return later
 
     def compared(self, name: str) -> tuple[Array, Array, Array | None]:
@@ -96,7 +98,10 @@ class Data:
 
     def _make_initial(self, spec: BufferSpec) -> None:
         place, init = ("buffers", spec.name, "init"), spec.init
-        origin = stamp(init.file) if isinstance(init, DataFile) else self._sources(init, place)
+        if isinstance(init, DataFile):
+            origin: object = stamp(init.file)
+        else:
+            origin = None if init in GENERATORS else self._sources(init, place)
         key = self._keys[spec.name] = digest(repr((spec, origin)).encode())
         # Poison is adjusted to each check, so it is never shared.
         self.initial[spec.name] = self._make(
@@ -117,7 +122,7 @@ class Data:
         self._adjust_poison(name)
 
     def _sources(self, expression: Expression | None, place: tuple[str, ...]) -> Iterable[object]:
-        used = [] if expression is None or expression in GENERATORS else sorted(names_in(expression))
+        used = [] if expression is None else sorted(names_in(expression))
         for name in used:
             if name in self.specs and self.specs[name].init is None:
                 message = f"'{name}' has no init, so it has no initial contents for an expression to read."

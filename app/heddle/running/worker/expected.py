@@ -26,10 +26,13 @@ def expected_bytes(spec: BufferSpec, expectation: Expectation, names: Mapping[st
     """In the buffer's own type: floats are rounded to it, and integers must fit it."""
     raw, array = blank(spec)
     if expectation.file:
-        array[...] = read_array(Path(expectation.file), array.dtype, array.shape, expectation.decimal)
+        hints = expectation.decimal, expectation.columns
+        array[...] = read_array(Path(expectation.file), array.dtype, array.shape, *hints)
         return raw
     if expectation.python:
-        answer = _call(expectation.python, names)
+        file, _, function = expectation.python.rpartition(":")
+        with _fresh_imports(Path(file).parent):
+            answer = _call(file, function, names)
         answer = answer.get(spec.name) if isinstance(answer, dict) else answer
         if answer is None:
             raise InputError(f"{Path(expectation.python).name} returned nothing for '{spec.name}'.")
@@ -51,8 +54,7 @@ def expected_bytes(spec: BufferSpec, expectation: Expectation, names: Mapping[st
     return raw
 
 
-def _call(reference: str, names: Mapping[str, Any]) -> Any:
-    file, _, name = reference.rpartition(":")
+def _call(file: str, name: str, names: Mapping[str, Any]) -> Any:
     if not Path(file).is_file():
         raise InputError(f"The file {Path(file).name} does not exist.")
     with _user_code(Path(file)):
@@ -77,13 +79,36 @@ def _call(reference: str, names: Mapping[str, Any]) -> Any:
 
 
 @contextmanager
-def _user_code(file: Path) -> Iterator[None]:
-    """Lets it import its neighbours, afresh each time, and turns its exceptions into errors with a line."""
-    folder, loaded = str(file.parent), set(sys.modules)
+def _fresh_imports(folder: Path) -> Iterator[None]:
+    """Forgets what came from `folder`, or from one that the block put on the path: it may be edited."""
+    path, loaded = list(sys.path), set(sys.modules)
     sys.dont_write_bytecode = True
-    sys.path.insert(0, folder)
+    sys.path.insert(0, str(folder))
     try:
-        with chdir(folder):
+        yield
+    finally:
+        added = [each for each in sys.path if each not in path and not _is_installed(each)]
+        own = [(folder / each).resolve() for each in (".", *added)]
+        sys.path[:] = [each for each in sys.path if each not in added]
+        for each in added:  # a relative one means another folder next time
+            sys.path_importer_cache.pop(each, None)
+        for name in set(sys.modules) - loaded:
+            origin = getattr(sys.modules[name], "__file__", None)
+            if not isinstance(origin, str) or _is_installed(origin):
+                continue
+            if any(map((folder / origin).resolve().is_relative_to, own)):
+                del sys.modules[name]
+
+
+def _is_installed(path: str) -> bool:
+    return "site-packages" in str(path) or "dist-packages" in str(path)
+
+
+@contextmanager
+def _user_code(file: Path) -> Iterator[None]:
+    """Runs it in its own folder, and turns its exceptions into errors with a line."""
+    try:
+        with chdir(file.parent):
             yield
     except MemoryError:
         raise
@@ -95,9 +120,3 @@ def _user_code(file: Path) -> Iterator[None]:
         raise InputError(
             f"The reference raised {type(error).__name__}: {error}", file=file, line=line
         ) from None
-    finally:
-        sys.path.remove(folder)
-        for name in set(sys.modules) - loaded:
-            origin = str(getattr(sys.modules[name], "__file__", ""))
-            if origin.startswith(folder) and "site-packages" not in origin:
-                del sys.modules[name]

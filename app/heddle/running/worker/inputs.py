@@ -35,8 +35,8 @@ def initial_bytes(spec: BufferSpec, names: Mapping[str, Any]) -> Array:
         for _, leaf in leaves(array):
             if leaf.dtype.kind == "f":
                 bits(leaf)[...] = _POISON_NANS[leaf.itemsize]
-    elif isinstance(spec.init, DataFile):
-        array[...] = read_array(Path(spec.init.file), array.dtype, array.shape, spec.init.decimal)
+    elif isinstance(source := spec.init, DataFile):
+        array[...] = read_array(Path(source.file), array.dtype, array.shape, source.decimal, source.columns)
     elif spec.init == "random":
         # The name is part of the seed, so that two inputs differ without being told to.
         generator = np.random.default_rng([spec.seed, zlib.crc32(spec.name.encode())])
@@ -47,9 +47,8 @@ def initial_bytes(spec: BufferSpec, names: Mapping[str, Any]) -> Array:
             with np.errstate(over="ignore"):
                 leaf[...] = np.arange(leaf.size).astype(leaf.dtype).reshape(leaf.shape)
     elif spec.init != "zeros":
-        values = np.asarray(evaluate(spec.init, names))
-        for target, source in paired_leaves(array, values):
-            target[...] = fit_type(np.atleast_1d(source), target.dtype)
+        for target, values in paired_leaves(array, np.asarray(evaluate(source, names))):
+            target[...] = fit_type(np.atleast_1d(values), target.dtype)
     return raw
 
 
@@ -82,20 +81,21 @@ def _shaped(values: Array, like: Array) -> Array:
 
 
 def _random(generator: np.random.Generator, like: Array, bounds: tuple[float, float] | None) -> Array:
-    if like.dtype.kind == "f":
-        low, high = bounds or (0, 1)
-        with np.errstate(all="ignore"):
-            top = np.nextafter(like.dtype.type(high), like.dtype.type(low))
-            precision: Any = np.float64 if like.itemsize == 8 else np.float32
-            unit: Array = generator.random(like.shape, precision)
-            values: Array = np.minimum(
-                (unit * (high - low) + low if bounds else unit).astype(like.dtype), top
-            )
-        if bounds and not np.isfinite(values).all():
-            raise InputError(f"The range [{low}, {high}] does not fit the type {like.dtype.name}.")
-        return values
-    low, high = bounds or (0, 100)
-    limits = np.iinfo(like.dtype)
-    if not limits.min <= low < high <= limits.max + 1 or (int(low), int(high)) != (low, high):
-        raise InputError(f"The range [{low}, {high}] does not fit the type {like.dtype.name}.")
-    return np.asarray(generator.integers(int(low), int(high), like.shape, like.dtype))
+    low, high = bounds or ((0, 1) if like.dtype.kind == "f" else (0, 100))
+    misfit = InputError(f"The range [{low}, {high}] does not fit the type {like.dtype.name}.")
+    if like.dtype.kind != "f":
+        limits = np.iinfo(like.dtype)
+        if not limits.min <= low < high <= limits.max + 1 or (int(low), int(high)) != (low, high):
+            raise misfit
+        return np.asarray(generator.integers(int(low), int(high), like.shape, like.dtype))
+    precision: Any = np.float64 if like.itemsize == 8 else np.float32
+    with np.errstate(all="ignore"):
+        if not np.isfinite([like.dtype.type(low), like.dtype.type(high)]).all():
+            raise misfit
+        values: Array = generator.random(like.shape, precision)
+        if high - low > float(np.finfo(precision).max):
+            values = values * high + (1 - values) * low
+        elif bounds:
+            values = values * (high - low) + low
+        top = np.nextafter(like.dtype.type(high), like.dtype.type(low))
+        return np.asarray(np.minimum(values.astype(like.dtype), top))

@@ -47,7 +47,7 @@ class Memory:
     def restore(self, names: Iterable[str], *, outputs_too: bool = False) -> None:
         """Put back the initial contents, without leaving the device."""
         for name in names:
-            if outputs_too or self._data.specs[name].init is not None:
+            if outputs_too or name in self._data.filled:
                 if name not in self._originals:
                     self._originals[name] = self._upload(name)
                 cl.enqueue_copy(self._queue, self.buffer(name), self._originals[name])

@@ -7,6 +7,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from heddle.devices.declarations import all_code, kernel_body
 from heddle.devices.programs import Recipe, compile_units
 from heddle.diagnostics import Diagnostic
 from heddle.running.plan import BufferSpec, Launch
@@ -19,6 +20,9 @@ _ADDRESS = re.compile(r"\b(\w+) memory address 0x([0-9a-f]{1,16})")
 _MIRRORED = re.compile(r".*?heddle_dir(\d{1,9})/(.*)")
 # Padding has no value to begin with: that of a copied struct, and the fourth lane of a 3-vector.
 _PADDED_STORE = re.compile(r"@llvm\.mem(cpy|move)|store <3 x|store <4 x \w+> %extractVec")
+_LANE_STORE = re.compile(
+    r"\b(\w+)(?: \[[^]]*\])* \. (?:[xyzwrgba]{1,4}|[sS][0-9a-fA-F]+|lo|hi|even|odd) = (?!=)"
+)
 _BUFFER_SPACING = 2**48
 _MOST_SHOWN = 100
 
@@ -118,10 +122,29 @@ def grouped(faults: list[Fault], launch: Launch) -> list[Diagnostic]:
             message += f", by work-item {names[0]}"
         others = len({fault.items[:1] for fault in same}) - 1
         more = f" and at least {counted(others, 'other')}" if others and len(names) == 1 else ""
-        found.append(Diagnostic("error", f"{message}{more}, in kernel '{launch.kernel}'.", *places[0]))
+        message += f"{more}, in kernel '{launch.kernel}'."
+        if first.kind.startswith("Uninit") and (vector := _vector_set_by_lanes(launch)):
+            message += (
+                f" This may be a false alarm: the vector '{vector}' is set a few lanes at a time, and after "
+                "arithmetic Oclgrind takes every lane for unset if one was. Give it a first value, such as 0."
+            )
+        found.append(Diagnostic("error", message, *places[0]))
         if len(places) == 2 and places[1][:2] != places[0][:2]:
             found.append(Diagnostic("note", f"{first.kind}: the other of the two is here.", *places[1]))
     return found
+
+
+def _vector_set_by_lanes(launch: Launch) -> str | None:
+    """One that the kernel, or a function that it calls, declares with no value."""
+    code, functions = all_code(launch.recipe), [launch.kernel]
+    for function in functions:
+        body = kernel_body(code, function) or ""
+        for name in _LANE_STORE.findall(body):
+            if re.search(rf"\b[a-z]+(?:2|3|4|8|16) (?:[^;]* , )?{name}(?: \[[^]]*\])* [;,]", body):
+                return str(name)
+        called = set(re.findall(r"(\w+) \(", body)) - {*functions, "if", "for", "while", "switch"}
+        functions += sorted(called)
+    return None
 
 
 def _in_source(place: Place, recipe: Recipe) -> tuple[str | None, int | None, int | None]:

@@ -100,9 +100,7 @@ class RunService:
             with captured_printf(self._scratch) as printed:
                 bench.pass_ms = sum(run_once(bench.device, steps, request.timeout, self._announce))
             self._announce(Phase("reading the results", _COPY_SECONDS))
-            for name in {name for launch in request.launches for name in launch.written} | {
-                *bench.data.expected
-            }:
+            for name in {*plan.written_by(request.launches), *bench.data.expected}:
                 bench.memory.download(name)
         return "".join(printed)
 
@@ -119,7 +117,7 @@ class RunService:
             with captured_printf(self._scratch) as printed:
                 first = run_once(device, steps, request.timeout, self._announce)
             self._announce(Phase("reading the results", _COPY_SECONDS))
-            for name in {name for launch in request.launches for name in launch.written}:
+            for name in plan.written_by(request.launches):
                 memory.download(name)
             strays = memory.strays() if isinstance(memory, GuardedMemory) else []
             samples = [[each] for each in first]

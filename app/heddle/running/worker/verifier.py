@@ -37,12 +37,10 @@ class Verifier:
                 "Its buffers differ in size from the untuned run's, so it cannot be checked. "
                 "Give the run an 'expect'."
             )
-        return next(
-            filter(
-                None, (self._on_host(name) for name in self._expected if not self._passes_on_device(name))
-            ),
-            None,
-        )
+        for name in self._expected:
+            if not self._passes_on_device(name) and (wrong := self._on_host(name)):
+                return wrong
+        return None
 
     def _passes_on_device(self, name: str) -> bool:
         if (kernel := self._kernels[name]) is None:

@@ -57,6 +57,14 @@ def is_text_table(path: str) -> bool:
     return path.lower().endswith((".csv", ".tsv", ".txt"))
 
 
+def columns_cell(draft: Draft, keys: Keys, label: str, columns: tuple[str, ...] | None) -> Text:
+    def read(text: str) -> list[str] | None:
+        return [title for each in text.split(",") if (title := each.strip(' "'))] or None
+
+    setter = draft.setter((*keys, "columns"), read)
+    return Text(f"{label} columns", ", ".join(columns or ()), setter, "columns", 7, 1)
+
+
 def read_path(text: str) -> str:
     if not text:
         raise InputError("Choose a file.")
@@ -87,7 +95,8 @@ def _source_cells(draft: Draft, name: str, label: str, source: str) -> list[Cell
     file = buffer.init if isinstance(buffer.init, DataFile) else DataFile("")
 
     def set_file(path: str) -> None:
-        _set_init(draft, name, DataFile(read_path(path), file.decimal if is_text_table(path) else None))
+        kept = (file.decimal, file.columns) if is_text_table(path) else (None, None)
+        _set_init(draft, name, DataFile(read_path(path), *kept))
 
     cells: list[Cell] = [
         Text(f"{label} file", file.file, set_file, "file", stretch=3, awaited=awaited),
@@ -96,6 +105,7 @@ def _source_cells(draft: Draft, name: str, label: str, source: str) -> list[Cell
     if is_text_table(file.file):
         set_decimal = draft.setter((*keys, "init", "decimal"), lambda mark: mark or None)
         cells.append(Choice(f"{label} decimal mark", file.decimal or "", DECIMALS, set_decimal, 4))
+        cells.append(columns_cell(draft, (*keys, "init"), label, file.columns))
     return cells
 
 

@@ -8,7 +8,7 @@ from heddle.project.model import Expectation
 from heddle.project.outline import Keys
 from heddle.running.functions import OPERATORS
 from heddle.ui.runner.form import functions
-from heddle.ui.runner.form.buffers import DATA_FILTERS, DECIMALS, is_text_table, read_path
+from heddle.ui.runner.form.buffers import DATA_FILTERS, DECIMALS, columns_cell, is_text_table, read_path
 from heddle.ui.runner.form.cells import Browse, Caption, Cell, Choice, Row, Text, Toggle
 from heddle.ui.runner.form.draft import Draft
 from heddle.ui.runner.form.notation import read_number, read_scalar, show
@@ -65,6 +65,7 @@ def _cells(draft: Draft, name: str) -> list[Cell]:
     if kind == "file" and is_text_table(text):
         set_decimal = draft.setter((*keys, "decimal"), lambda mark: mark or None)
         cells.append(Choice(f"{label} decimal mark", check.decimal or "", DECIMALS, set_decimal, 4))
+        cells.append(columns_cell(draft, keys, label, check.columns))
     for key, tolerance in (("rtol", check.rtol), ("atol", check.atol)):
         set_tolerance = draft.setter((*keys, key), read_number)
         cells += [Caption(key), Text(f"{label} {key}", show(tolerance), set_tolerance, "auto", 6, 0)]
@@ -74,8 +75,8 @@ def _cells(draft: Draft, name: str) -> list[Cell]:
 
 def _set_source(draft: Draft, name: str, kind: str, text: str) -> None:
     source = read_scalar(text) if kind == "value" else read_path(text)
-    decimal = draft.run.expect.get(name, Expectation()).decimal if is_text_table(text) else None
-    _replace_source(draft, name, {kind: source, "decimal": decimal})
+    kept = draft.run.expect.get(name, Expectation()) if is_text_table(text) else Expectation()
+    _replace_source(draft, name, {kind: source, "decimal": kept.decimal, "columns": kept.columns})
 
 
 def _set_operator(draft: Draft, name: str, operator: str) -> None:
@@ -87,6 +88,6 @@ def _set_operator(draft: Draft, name: str, operator: str) -> None:
 
 
 def _replace_source(draft: Draft, name: str, source: dict[str, object]) -> None:
-    keys, cleared = ("expect", name), dict.fromkeys((*_SOURCES, "decimal", "inputs", "attributes"))
+    keys, cleared = ("expect", name), dict.fromkeys((*_SOURCES, "decimal", "columns", "inputs", "attributes"))
     changes: dict[Keys, object] = {(*keys, key): value for key, value in (cleared | source).items()}
     draft.settle(keys, changes)
