@@ -82,6 +82,13 @@ def tool_button(text: str, name: str, action: Callable[[], object]) -> QToolButt
     return button
 
 
+def toggle_button(text: str, name: str) -> QToolButton:
+    button = named(QToolButton(autoRaise=True), name, name)
+    button.setText(text)
+    button.setCheckable(True)
+    return button
+
+
 def push_button(text: str, action: Callable[[], object]) -> QPushButton:
     """In a dialog, Enter does not press it."""
     button = QPushButton(text, autoDefault=False)

@@ -1,6 +1,7 @@
 import pytest
 from PySide6.QtCore import Qt
 
+from heddle.ui.editor.actions import ACTIONS
 from heddle.ui.editor.find_bar import FindBar
 
 Key, LEFT = Qt.Key, Qt.MouseButton.LeftButton
@@ -10,7 +11,7 @@ Key, LEFT = Qt.Key, Qt.MouseButton.LeftButton
 def find(qtbot, tabs):
     def type_query(text, *options, replacement=""):
         bar = tabs.findChild(FindBar)
-        tabs.show_replace()
+        ACTIONS["show_replace"](tabs)
         for option in options:
             qtbot.mouseClick(getattr(bar, option), LEFT)
         qtbot.keyClicks(bar.replace_field, replacement)
@@ -46,9 +47,9 @@ def test_stepping_wraps_both_ways_and_escape_closes(qtbot, tabs, edit, find):
     assert editor.location() == (1, 5)
     qtbot.keyClick(bar.find_field, Key.Key_Escape)
     assert bar.isHidden() and editor.hasFocus() and editor.search_pattern is None
-    tabs.find_previous()
+    ACTIONS["find_previous"](tabs)
     assert editor.location() == (2002, 6)
-    tabs.find_next()
+    ACTIONS["find_next"](tabs)
     assert editor.location() == (1, 5)
 
 

@@ -1,5 +1,8 @@
+import pytest
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QApplication, QLineEdit, QTabBar
+
+from heddle.ui.editor.actions import ACTIONS
 
 
 def save_as(qtbot, tabs, path):
@@ -11,13 +14,12 @@ def save_as(qtbot, tabs, path):
 
     QApplication.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
     QTimer.singleShot(0, choose)
-    return tabs.save_as()
+    return ACTIONS["save_as"](tabs)
 
 
 def test_commands_do_nothing_with_no_tab(tabs):
-    names = "save_current save_as next_tab show_find show_replace find_next go_to_line toggle_comment zoom_in"
-    for name in names.split():
-        getattr(tabs, name)()
+    for act in ACTIONS.values():
+        act(tabs)
     assert tabs.close_all() and tabs.current_editor() is None and not tabs.errors
 
 
@@ -38,7 +40,7 @@ def test_titles_status_and_order(qtbot, tabs, edit, tmp_path):
     assert statuses[-1] == "Ln 2, Col 3  UTF-8  CRLF"
     bar = tabs.findChild(QTabBar)
     assert bar.tabText(1) == "r&&d/a.cl •"
-    tabs.next_tab()
+    ACTIONS["next_tab"](tabs)
     assert tabs.current_editor() is first and first.hasFocus()
     qtbot.mouseClick(bar, Qt.MouseButton.MiddleButton, pos=bar.tabRect(0).center())
     assert tabs.open_paths() == [second.path] and bar.tabText(0) == "a.cl •"
@@ -61,7 +63,7 @@ def test_a_scratch_tab_is_read_only_until_saved_as_a_file(qtbot, tabs, tmp_path)
     assert tabs.open_text("output", "ret;", ".ptx") is editor
     qtbot.keyClicks(editor, "x}")
     qtbot.keyClick(editor, Qt.Key.Key_Return)
-    tabs.toggle_comment()
+    ACTIONS["toggle_comment"](tabs)
     assert (editor.buffer.text(), tabs.open_paths(), tabs.has_unsaved()) == ("ret;", [], False)
     assert save_as(qtbot, tabs, tmp_path / "kept.cl")
     assert (editor.path.read_text(), editor.language.name, editor.isReadOnly()) == ("ret;", "OpenCL C", False)
@@ -70,7 +72,7 @@ def test_a_scratch_tab_is_read_only_until_saved_as_a_file(qtbot, tabs, tmp_path)
 def test_go_to_line(qtbot, tabs, edit):
     editor = edit("abc\n" * 500)
     for typed, place in (("300:2", (300, 2)), ("9999", (501, 1)), ("0", (1, 1)), ("x", (1, 1))):
-        tabs.go_to_line()
+        ACTIONS["go_to_line"](tabs)
         qtbot.keyClicks(QApplication.focusWidget(), typed)
         qtbot.keyClick(QApplication.focusWidget(), Qt.Key.Key_Return)
         assert editor.location() == place and editor.hasFocus()
@@ -80,9 +82,24 @@ def test_go_to_line(qtbot, tabs, edit):
 def test_zoom_reaches_every_tab_and_is_bounded(tabs, edit):
     first = edit("a")
     usual = first.font().pointSize()
-    tabs.zoom_in()
+    ACTIONS["zoom_in"](tabs)
     assert first.font().pointSize() == edit("b", name="b.cl").font().pointSize() == usual + 1
     tabs.zoom = -100
     assert first.font().pointSize() == usual + tabs.zoom > 0
-    tabs.zoom_reset()
+    ACTIONS["zoom_reset"](tabs)
     assert first.font().pointSize() == usual and not tabs.has_unsaved()
+
+
+@pytest.mark.parametrize("opened_as", ["alias/a.cl", "other/../src/a.cl", "link.cl"])
+def test_a_tab_follows_its_file_by_whatever_name_it_was_opened(qtbot, tabs, tmp_path, opened_as):
+    for name in ("src", "other"):
+        (tmp_path / name).mkdir()
+    old, new = tmp_path / "src/a.cl", tmp_path / "src/b.cl"
+    old.write_text("a")
+    (tmp_path / "alias").symlink_to("src")
+    (tmp_path / "link.cl").symlink_to(old)
+    qtbot.keyClicks(tabs.open_file(tmp_path / opened_as), "x")
+    old.rename(new)
+    tabs.follow_move(old, new)
+    assert tabs.save_all()
+    assert (new.read_text(), old.exists()) == ("xa", False)

@@ -48,6 +48,12 @@ def test_replace_is_previewed_respects_unsaved_text_and_can_be_undone(user, root
     assert (root / "more/notes.txt").read_text() == "SCALE\nGAIN\n"
     assert ((root / "k.cl").read_text(), user.editor.toPlainText().count("SCALE")) == (SOURCE, 2)
 
+    header = user.window.editor.open_file(root / "gain.h")
+    header.insertPlainText("x")
+    user.click(pane.undo_button)
+    assert "nothing was put back" in pane.status.text()
+    header.undo()
+    user.window.show_file(root / "k.cl")
     user.click(pane.undo_button)
     user.wait(lambda: pane.status.text().startswith("Put back 4 results"))
     assert (root / "gain.h").read_bytes() == b"#define GAIN 7\r\n"
@@ -108,6 +114,9 @@ def test_new_drag_and_trash(user, root, tmp_path, monkeypatch, answer):
     user.click_row("extra.cl")
     data, held = QMimeData(), (Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier)
     drop = QDropEvent(spot("more"), Qt.DropAction.CopyAction, data, *held)
+    tree.findChild(FileActions).eventFilter(tree.viewport(), drop)
+    assert not drop.isAccepted()  # it came from no widget of this window
+    drop.source = lambda: tree
     tree.findChild(FileActions).eventFilter(tree.viewport(), drop)
     user.wait(lambda: user.project.targets["k"].sources == ["k.cl", "more/extra.cl"])
 

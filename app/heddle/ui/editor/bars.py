@@ -11,16 +11,12 @@ from PySide6.QtWidgets import QHBoxLayout, QLabel, QLineEdit, QPushButton, QTool
 
 from heddle.ui import theme
 from heddle.ui.editor.view.code_editor import CodeEditor
+from heddle.ui.widgets import toggle_button, tool_button
 
 
-def tool_button(text: str, name: str, *, checkable: bool = False) -> QToolButton:
-    button = QToolButton()
-    button.setText(text)
-    button.setToolTip(name)
-    button.setAccessibleName(name)
-    button.setCheckable(checkable)
-    button.setAutoRaise(True)
-    return button
+def search_options() -> list[QToolButton]:
+    names = {"Aa": "Match case", "Word": "Whole words only", ".*": "Regular expression"}
+    return [toggle_button(text, name) for text, name in names.items()]
 
 
 class NoticeBar(QWidget):
@@ -58,8 +54,7 @@ class GoToBar(QWidget):
         self.field.setAccessibleName("Go to line")
         self.field.setValidator(QRegularExpressionValidator(QRegularExpression(r"\d{0,9}(:\d{0,9})?"), self))
         self.field.returnPressed.connect(self._go)
-        close = tool_button("✕", "Close (Esc)")
-        close.clicked.connect(self.dismiss)
+        close = tool_button("✕", "Close (Esc)", self.dismiss)
         row = QHBoxLayout(self)
         row.setContentsMargins(6, 4, 6, 4)
         row.addWidget(QLabel("Go to line"))

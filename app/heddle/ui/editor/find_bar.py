@@ -12,10 +12,11 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QLabel, QLineEdit, QPushButton, QSizePolicy, QWidget
 
 from heddle.errors import InputError
-from heddle.ui.editor.bars import tool_button
+from heddle.ui.editor.bars import search_options
 from heddle.ui.editor.text.buffer import one_undo_step, selected_text
 from heddle.ui.editor.text.search import Query, Search
 from heddle.ui.editor.view.code_editor import CodeEditor
+from heddle.ui.widgets import tool_button
 
 _SLICE_SECONDS = 0.008
 _RECOUNT_DELAY_MS = 200
@@ -34,9 +35,7 @@ class FindBar(QWidget):
 
         self.find_field = QLineEdit(placeholderText="Find")
         self.replace_field = QLineEdit(placeholderText="Replace with")
-        self.match_case = tool_button("Aa", "Match case", checkable=True)
-        self.whole_word = tool_button("Word", "Whole words only", checkable=True)
-        self.regex = tool_button(".*", "Regular expression", checkable=True)
+        self.match_case, self.whole_word, self.regex = search_options()
         self.status = QLabel(textFormat=Qt.TextFormat.PlainText)
         self.replace_button = QPushButton("Replace")
         self.replace_all_button = QPushButton("Replace All")
@@ -65,9 +64,7 @@ class FindBar(QWidget):
             ("↓", "Next match (Enter)", self.find_next),
             ("✕", "Close (Esc)", self.dismiss),
         ):
-            button = tool_button(text, name)
-            button.clicked.connect(action)
-            controls.addWidget(button)
+            controls.addWidget(tool_button(text, name, action))
         buttons = QHBoxLayout(self._replace_buttons)
         buttons.setContentsMargins(0, 0, 0, 0)
         buttons.addWidget(self.replace_button)

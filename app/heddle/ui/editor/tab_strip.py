@@ -10,9 +10,9 @@ from PySide6.QtGui import QColor, QMouseEvent
 from PySide6.QtWidgets import QTabBar, QTabWidget
 
 from heddle.ui import theme
-from heddle.ui.editor.bars import tool_button
 from heddle.ui.editor.twin import Tab, page_of
 from heddle.ui.markup import plain_tooltip
+from heddle.ui.widgets import tool_button
 
 
 class TabStrip(QTabWidget):
@@ -34,10 +34,9 @@ class TabStrip(QTabWidget):
 
     def add_tab(self, tab: Tab, index: int = -1) -> None:
         # The style's own close button is a red box that ignores the theme.
-        close = tool_button("✕", "Close")
+        close = tool_button("✕", "Close", tab.request_close)
         close.setFixedSize(18, 18)
         close.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        close.clicked.connect(tab.request_close)
         self.tabBar().setTabButton(self.insertTab(index, tab, ""), QTabBar.ButtonPosition.RightSide, close)
         self.retitle()
 
@@ -59,7 +58,7 @@ class TabStrip(QTabWidget):
             self.tabBar().setAccessibleTabName(index, title + (", unsaved" if page.modified else ""))
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        released = isinstance(event, QMouseEvent) and event.type() == QEvent.Type.MouseButtonRelease
+        released = event.type() == QEvent.Type.MouseButtonRelease
         if released and isinstance(event, QMouseEvent) and event.button() == Qt.MouseButton.MiddleButton:
             if (index := self.tabBar().tabAt(event.position().toPoint())) >= 0:
                 self.tabs()[index].request_close()

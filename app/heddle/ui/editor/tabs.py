@@ -1,4 +1,4 @@
-"""The editor area of the window: every open file, and the commands that act on them."""
+"""The editor area of the window: it opens, shows, saves and closes files."""
 
 from __future__ import annotations
 
@@ -7,16 +7,16 @@ from collections import defaultdict
 from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QKeyEvent, QPalette
-from PySide6.QtWidgets import QFileDialog, QLabel, QVBoxLayout, QWidget
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from heddle.diagnostics import Diagnostic
-from heddle.errors import HeddleError, os_reason
+from heddle.errors import HeddleError
 from heddle.ui.editor import questions
 from heddle.ui.editor.bars import GoToBar
 from heddle.ui.editor.files.disk_file import DiskFile
 from heddle.ui.editor.files.page import Page
-from heddle.ui.editor.files.recovery import RecoveryStore, read_copy
+from heddle.ui.editor.files.recovery import RecoveryStore
 from heddle.ui.editor.files.watcher import FileWatcher
 from heddle.ui.editor.find_bar import FindBar
 from heddle.ui.editor.splits import Splits
@@ -24,8 +24,8 @@ from heddle.ui.editor.style import EditorStyle
 from heddle.ui.editor.syntax.languages import language_for
 from heddle.ui.editor.tab_strip import TabStrip
 from heddle.ui.editor.twin import Tab, Twin, page_of
-from heddle.ui.editor.view import editing
 from heddle.ui.editor.view.code_editor import CodeEditor
+from heddle.ui.widgets import hint
 
 _SMALLEST_ZOOM, _LARGEST_ZOOM = -4, 30
 _HINT = "No file is open.\nDouble-click one in the Project pane, or choose File > Open."
@@ -45,23 +45,22 @@ class EditorTabs(QWidget):
         self._zoom = 0
         self._style = EditorStyle()
         self._diagnostics: dict[str, list[Diagnostic]] = {}  # by real path
-        self._store = RecoveryStore(self.failed.emit)
+        self.recovery = RecoveryStore(self.failed.emit)
         self._watcher = FileWatcher(self)
         self._watcher.check_due.connect(self.check_disk)
         self.splits = Splits()
         self.splits.current_changed.connect(self._current_changed)
         self.splits.hide()
-        self._find_bar = FindBar()
-        self._go_to_bar = GoToBar()
-        self._hint = QLabel(_HINT, alignment=Qt.AlignmentFlag.AlignCenter, wordWrap=True)
-        self._hint.setForegroundRole(QPalette.ColorRole.PlaceholderText)
+        self.find_bar = FindBar()
+        self.go_to_bar = GoToBar()
+        self._hint = hint(_HINT)
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(0)
         column.addWidget(self._hint, 1)
         column.addWidget(self.splits, 1)
-        column.addWidget(self._find_bar)
-        column.addWidget(self._go_to_bar)
+        column.addWidget(self.find_bar)
+        column.addWidget(self.go_to_bar)
 
     def open_file(
         self, path: Path, line: int | None = None, column: int | None = None, *, read_only: bool = False
@@ -72,11 +71,11 @@ class EditorTabs(QWidget):
         else:
             file = DiskFile(path.absolute())
             try:
-                page = self._add_file(file, file.read(), read_only=read_only)
+                page = self.add_file(file, file.read(), read_only=read_only)
             except HeddleError as error:
                 self.failed.emit(str(error))
                 return None
-        editor = self._show(page)
+        editor = self.show_page(page)
         if line:
             editor.go_to(line, column)
         return editor
@@ -91,8 +90,14 @@ class EditorTabs(QWidget):
             page.editor.document().clearUndoRedoStacks()
         else:
             page = self._add(CodeEditor(text, language_for(suffix)), title, None, read_only=True)
-        self._show(page)
+        self.show_page(page)
         return page.editor
+
+    def page_for(self, path: Path) -> Page | None:
+        real = os.path.realpath(path)
+        return next(
+            (p for p in self.splits.pages() if p.file and os.path.realpath(p.file.path) == real), None
+        )
 
     def current_editor(self) -> CodeEditor | None:
         tab = self.splits.active.current_tab()
@@ -115,23 +120,14 @@ class EditorTabs(QWidget):
         page = self.splits.current_page()
         return page is None or page.save()
 
-    def save_as_utf8(self) -> bool:
-        page = self.splits.current_page()
-        return page is None or page.save_as_utf8()
-
-    def save_as(self) -> bool:
-        if (page := self.splits.current_page()) is None:
-            return False
-        name, _ = QFileDialog.getSaveFileName(self, "Save As", str(page.editor.path or page.title))
-        if not name:
-            return False
-        holder = self.page_for(Path(name))
+    def save_as(self, page: Page, path: Path) -> bool:
+        holder = self.page_for(path)
         if holder is page:
             return page.save()
         if holder:
-            self.failed.emit(f"{name} is open in another tab. Close that tab first.")
+            self.failed.emit(f"{path} is open in another tab. Close that tab first.")
             return False
-        if not page.save_as(Path(name)):
+        if not page.save_as(path):
             return False
         self._apply_diagnostics(page)
         self._watcher.watch(self.open_paths())
@@ -142,7 +138,7 @@ class EditorTabs(QWidget):
         """Tries every modified file, and shows the first that could not be saved."""
         left = [page for page in self.splits.pages() if page.modified and not page.save()]
         if left:
-            self._show(left[0])
+            self.show_page(left[0])
         return not left
 
     def close_current(self) -> bool:
@@ -152,11 +148,14 @@ class EditorTabs(QWidget):
     def close_all(self) -> bool:
         return self._close(self.splits.pages())
 
-    def next_tab(self) -> None:
-        self.splits.active.step(1)
+    def add_file(self, file: DiskFile, text: str, *, read_only: bool = False) -> Page:
+        editor = CodeEditor(text, language_for(file.path.suffix), file.path)
+        return self._add(editor, file.path.name, file, read_only=read_only)
 
-    def previous_tab(self) -> None:
-        self.splits.active.step(-1)
+    def show_page(self, page: Page) -> CodeEditor:
+        tab = self.splits.nearest_tab(page)
+        self.splits.show_tab(tab)
+        return tab.editor
 
     def add_twin(self, page: Page, strip: TabStrip) -> Twin:
         twin = Twin(page)
@@ -168,42 +167,22 @@ class EditorTabs(QWidget):
 
     def follow_move(self, old: Path, new: Path) -> None:
         """A file or a folder has been renamed: its tabs stay, with their unsaved text."""
-        for page in self.splits.pages():
-            if page.file and page.file.path.is_relative_to(old):
-                page.follow_move(new / page.file.path.relative_to(old))
+        for page, rest in self._pages_under(old):
+            page.follow_move(new / rest)
         self._pages_changed()
         self._current_changed()
 
     def close_unmodified_under(self, path: Path) -> None:
-        inside = (page for page in self.splits.pages() if page.file and page.file.path.is_relative_to(path))
-        self._close([page for page in inside if not page.modified])
+        self._close([page for page, _ in self._pages_under(path) if not page.modified])
+
+    def check_disk(self) -> None:
+        for page in self.splits.pages():
+            page.check_disk()
 
     def set_editor_style(self, style: EditorStyle) -> None:
         self._style = style
         for editor in self.views():
             editor.set_editor_style(style, self._zoom)
-
-    def show_find(self) -> None:
-        self._go_to_bar.dismiss()
-        self._find_bar.open(replace=False)
-
-    def show_replace(self) -> None:
-        self._go_to_bar.dismiss()
-        self._find_bar.open(replace=True)
-
-    def find_next(self) -> None:
-        self._find_bar.find_next()
-
-    def find_previous(self) -> None:
-        self._find_bar.find_previous()
-
-    def go_to_line(self) -> None:
-        if editor := self.current_editor():
-            self._go_to_bar.open_for(editor)
-
-    def toggle_comment(self) -> None:
-        if editor := self.current_editor():
-            editing.toggle_comment(editor)
 
     @property
     def zoom(self) -> int:
@@ -216,14 +195,8 @@ class EditorTabs(QWidget):
         for editor in self.views():
             editor.set_zoom(self._zoom)
 
-    def zoom_in(self) -> None:
-        self._zoom_by(1)
-
-    def zoom_out(self) -> None:
-        self._zoom_by(-1)
-
-    def zoom_reset(self) -> None:
-        self.zoom = 0
+    def zoom_by(self, steps: int) -> None:
+        self.zoom += steps
 
     def set_diagnostics(self, diagnostics: list[Diagnostic]) -> None:
         """Replaces those of every file, open now or later."""
@@ -235,61 +208,22 @@ class EditorTabs(QWidget):
         for page in self.splits.pages():
             self._apply_diagnostics(page)
 
-    def recover(self) -> list[Path]:
-        """Reopen, as modified tabs, the text that crashed windows left."""
-        recovered = []
-        try:
-            for copy in self._store.orphans():
-                try:
-                    recovered += self._recover(copy)
-                except HeddleError as error:
-                    self.failed.emit(str(error))
-        except OSError as error:
-            self.failed.emit(f"Could not look for unsaved text: {os_reason(error)}.")
-        return recovered
-
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() == Qt.Key.Key_Escape and not self._find_bar.isHidden():
-            self._find_bar.dismiss()
+        if event.key() == Qt.Key.Key_Escape and not self.find_bar.isHidden():
+            self.find_bar.dismiss()
         else:
             super().keyPressEvent(event)
 
-    def _recover(self, copy: Path) -> list[Path]:
-        unsaved = read_copy(copy)
-        page = self.page_for(unsaved.path)
-        if page and page.modified:
-            raise HeddleError(
-                "Another unsaved version of this file is kept for the next start.", file=unsaved.path
-            )
-        if page is None:
-            file = DiskFile(unsaved.path)
-            try:
-                text = file.read()
-            except HeddleError:
-                text = ""  # The page's notice says what became of the file.
-            page = self._add_file(file, text)
-        differed = page.restore(unsaved)
-        self._show(page)
-        self._current_changed()
-        # The old copy goes only once this window's own is safely written.
-        if self._store.flush():
-            copy.unlink()
-        return [unsaved.path] if differed else []
-
-    def page_for(self, path: Path) -> Page | None:
-        real = os.path.realpath(path)
-        return next(
-            (p for p in self.splits.pages() if p.file and os.path.realpath(p.file.path) == real), None
-        )
-
-    def _add_file(self, file: DiskFile, text: str, *, read_only: bool = False) -> Page:
-        editor = CodeEditor(text, language_for(file.path.suffix), file.path)
-        return self._add(editor, file.path.name, file, read_only=read_only)
+    def _pages_under(self, gone: Path) -> list[tuple[Page, Path]]:
+        """Each with the rest of its path. A file may have been opened through a link or by way of `..`."""
+        top = os.path.realpath(gone)
+        real = ((page, Path(os.path.realpath(page.file.path))) for page in self.splits.pages() if page.file)
+        return [(page, path.relative_to(top)) for page, path in real if path.is_relative_to(top)]
 
     def _add(self, editor: CodeEditor, title: str, file: DiskFile | None, *, read_only: bool) -> Page:
         editor.set_read_only(read_only)
         self._adopt(editor)
-        page = Page(editor, title, file, self._store)
+        page = Page(editor, title, file, self.recovery)
         page.saved.connect(self.saved)
         page.edited.connect(self.edited)
         page.failed.connect(self.failed)
@@ -304,13 +238,8 @@ class EditorTabs(QWidget):
 
     def _adopt(self, editor: CodeEditor) -> None:
         editor.set_editor_style(self._style, self._zoom)
-        editor.zoom_requested.connect(self._zoom_by)
+        editor.zoom_requested.connect(self.zoom_by)
         editor.cursorPositionChanged.connect(self._report_status)
-
-    def _show(self, page: Page) -> CodeEditor:
-        tab = self.splits.nearest_tab(page)
-        self.splits.show_tab(tab)
-        return tab.editor
 
     def _close_tab(self, tab: Tab) -> bool:
         return self._close([] if self.splits.close_view(tab) else [page_of(tab)])
@@ -325,7 +254,7 @@ class EditorTabs(QWidget):
             for twin in self.splits.twins_of(page):
                 self.splits.discard(twin)
             self.splits.discard(page)
-        self._store.flush()
+        self.recovery.flush()
         self.splits.prune()
         self._pages_changed()
         if current := self.current_editor():
@@ -341,8 +270,8 @@ class EditorTabs(QWidget):
         self.count_changed.emit(count)
 
     def _current_changed(self) -> None:
-        self._go_to_bar.dismiss()
-        self._find_bar.set_editor(self.current_editor())
+        self.go_to_bar.dismiss()
+        self.find_bar.set_editor(self.current_editor())
         self.setFocusProxy(self.current_editor() or self._hint)
         self._report_status()
         self.current_changed.emit()
@@ -356,15 +285,8 @@ class EditorTabs(QWidget):
             parts += ["Read-only"] if page.editor.isReadOnly() else []
         self.status_changed.emit("  ".join(parts))
 
-    def _zoom_by(self, steps: int) -> None:
-        self.zoom += steps
-
     def _apply_diagnostics(self, page: Page) -> None:
         own = self._diagnostics.get(os.path.realpath(page.file.path), []) if page.file else []
         # Marks that have followed unsaved edits are better placed than their line numbers.
         if not (page.modified and own == page.editor.marks.diagnostics):
             page.editor.set_diagnostics(own)
-
-    def check_disk(self) -> None:
-        for page in self.splits.pages():
-            page.check_disk()

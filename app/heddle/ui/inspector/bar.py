@@ -8,9 +8,9 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSizePolicy, QWidget
 
 from heddle.analysis.intermediates.catalog import Intermediate
-from heddle.ui.editor.bars import tool_button
 from heddle.ui.inspector.session import Wish
 from heddle.ui.markup import plain_tooltip
+from heddle.ui.widgets import toggle_button
 
 
 def _box(name: str, characters: int) -> QComboBox:
@@ -31,8 +31,8 @@ class InspectorBar(QWidget):
         self.files.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         self.files.setPlaceholderText("Nothing has been built")
         self.files.view().setTextElideMode(Qt.TextElideMode.ElideMiddle)
-        self.whole = tool_button("All", "Show debug information and system headers too", checkable=True)
-        self.kernels = tool_button("Registers", "Registers, spills and memory per kernel", checkable=True)
+        self.whole = toggle_button("All", "Show debug information and system headers too")
+        self.kernels = toggle_button("Registers", "Registers, spills and memory per kernel")
         row = QHBoxLayout(self)
         row.setContentsMargins(4, 3, 2, 3)
         row.setSpacing(3)

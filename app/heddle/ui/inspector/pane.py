@@ -13,7 +13,6 @@ from heddle.analysis.intermediates.kernels import BuiltKernel, first_row
 from heddle.analysis.intermediates.kinds import CONTAINER
 from heddle.analysis.intermediates.listing import Listing
 from heddle.build.results import BuildResult
-from heddle.ui.editor.bars import tool_button
 from heddle.ui.editor.find_bar import FindBar
 from heddle.ui.editor.tabs import EditorTabs
 from heddle.ui.inspector.bar import InspectorBar
@@ -21,7 +20,7 @@ from heddle.ui.inspector.kernels import KernelTable
 from heddle.ui.inspector.links import SourceLinks
 from heddle.ui.inspector.session import InspectorSession, Sight, Wish
 from heddle.ui.inspector.text import MAX_LINES, ListingView
-from heddle.ui.widgets import Note, hint
+from heddle.ui.widgets import Note, hint, tool_button
 from heddle.ui.workbench import Workbench
 from heddle.units import counted
 from heddle.workspace.configuring import configurations
@@ -51,14 +50,13 @@ class InspectorPane(QWidget):
         self.message, self.note = hint(), Note(wrap=True)
         self.build_button = QPushButton("Build")
         self.images_button = QPushButton("List Its Images")
-        self.next_button = tool_button("Next", "Go to the next code of this source line")
+        self.next_button = tool_button("Next", "Go to the next code of this source line", self.view.next_run)
         self._pages = QStackedWidget()
         self._lay_out()
         self.find_bar.set_editor(self.view)
         self.bar.changed.connect(lambda: self._want(self.bar.wish()))
         self.build_button.clicked.connect(self.build_requested)
         self.images_button.clicked.connect(self._list_images)
-        self.next_button.clicked.connect(self.view.next_run)
         self.table.chosen.connect(self._show_kernel)
         self.links.changed.connect(self._annotate)
         self.session.seen.connect(self._show_sight)

@@ -54,14 +54,15 @@ class FileActions(QObject):
         return True
 
     def _drag(self, event: QDropEvent) -> bool:
-        """Qt must never move the rows itself: they come from the disk."""
+        """Qt must never move the rows itself: they come from the disk. Another window's rows are refused."""
         tree = self._tree
         path, under = (
             tree.path_of(item) for item in (tree.currentItem(), tree.itemAt(event.position().toPoint()))
         )
         event.ignore()
         if (
-            path
+            event.source() is tree
+            and path
             and under
             and (folder := _folder_of(under)) != path.parent
             and not folder.is_relative_to(path)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from pathlib import Path
 
 import regex
@@ -22,11 +21,11 @@ from PySide6.QtWidgets import (
 
 from heddle.cancel import CancelToken
 from heddle.errors import HeddleError
-from heddle.ui.editor.bars import tool_button
+from heddle.ui.editor.bars import search_options
 from heddle.ui.editor.tabs import EditorTabs
 from heddle.ui.editor.text.buffer import selected_text
 from heddle.ui.graph.background import Latest
-from heddle.ui.search.replacement import Replacement, unsaved_texts
+from heddle.ui.search.replacement import Replacer, unsaved_texts
 from heddle.ui.search.results import Results, RowPainter
 from heddle.ui.widgets import Note, hint, named, pack
 from heddle.ui.workbench import Workbench
@@ -46,16 +45,13 @@ class SearchPane(QWidget):
         super().__init__()
         self._workbench, self._tabs = workbench, tabs
         self._findings: Findings | None = None  # of the query as it now stands
-        self._done: Replacement | None = None
-        self._writing = False
+        self._replacer = Replacer(self, workbench, tabs)
         self._news = ""  # said before the next search's count
         self.find_field = named(QLineEdit(placeholderText="Find in project"), "Find in project")
         self.replace_field = named(QLineEdit(placeholderText="Replace with"), "Replace with")
         tip = "Patterns, separated by commas. One that starts with ! leaves files out."
         self.files_field = named(QLineEdit(placeholderText="Files, such as *.cl, !build"), "Files", tip)
-        self.match_case = tool_button("Aa", "Match case", checkable=True)
-        self.whole_word = tool_button("Word", "Whole words only", checkable=True)
-        self.regex = tool_button(".*", "Regular expression", checkable=True)
+        self.match_case, self.whole_word, self.regex = search_options()
         self.replacing = QCheckBox("Replace")
         self.replace_button, self.undo_button = QPushButton("Replace Ticked"), QPushButton("Undo Replace")
         self.status = named(Note(wrap=True), "Search status")
@@ -110,13 +106,6 @@ class SearchPane(QWidget):
         self.status.say("Searching…", "muted")
         self._work.start(work)
 
-    def replace(self) -> None:
-        self._perform(lambda: Replacement.plan(self._tabs, self.results.ticked()), undoing=False)
-
-    def undo_replace(self) -> None:
-        if self._done:
-            self._perform(self._done.reversed, undoing=True)
-
     def _lay_out(self) -> None:
         self.setAccessibleName("Search")
         self.setFocusProxy(self.find_field)
@@ -161,8 +150,12 @@ class SearchPane(QWidget):
             field.returnPressed.connect(self.search)
         for button in (self.match_case, self.whole_word, self.regex, self.replacing):
             button.toggled.connect(self._query_changed)
-        self.replace_button.clicked.connect(self.replace)
-        self.undo_button.clicked.connect(self.undo_replace)
+        self.replace_button.clicked.connect(lambda: self._replacer.replace(self.results.ticked()))
+        self.undo_button.clicked.connect(self._replacer.undo)
+        self._replacer.changed.connect(self._follow)
+        self._replacer.files_written.connect(self.files_written)
+        self._replacer.finished.connect(self._replaced)
+        self._replacer.refused.connect(self._refused)
         self.view.activated.connect(self._open)
         self.results.dataChanged.connect(self._follow)
         self._timer.timeout.connect(self.search)
@@ -187,7 +180,7 @@ class SearchPane(QWidget):
         self._follow()
 
     def _forget(self) -> None:
-        self._done = None
+        self._replacer.forget()
         self.find_field.clear()
         self.search()
 
@@ -195,8 +188,8 @@ class SearchPane(QWidget):
         for widget in (self.replace_field, self.replace_button, self.undo_button):
             widget.setVisible(self.replacing.isChecked())
         whole = self._findings is not None and self._findings.complete
-        self.replace_button.setEnabled(whole and not self._writing and bool(self.results.ticked()))
-        self.undo_button.setEnabled(self._done is not None and not self._writing)
+        self.replace_button.setEnabled(whole and not self._replacer.writing and bool(self.results.ticked()))
+        self.undo_button.setEnabled(self._replacer.can_undo)
 
     def _list(self, matches: list[Match], otherwise: str) -> None:
         workspace = self._workbench.workspace
@@ -232,32 +225,9 @@ class SearchPane(QWidget):
             if buffer.lines[line : line + 1] == [match.text]:
                 editor.select(buffer.position(line, match.start), buffer.position(line, match.end))
 
-    def _perform(self, plan: Callable[[], Replacement], *, undoing: bool) -> None:
-        def refused(error: HeddleError) -> None:
-            self._writing = False
-            self.status.say(f"Error: {error}", "error")
-            self._follow()
+    def _replaced(self, news: str) -> None:
+        self._news = news
+        self.search()
 
-        def written(_: None) -> None:
-            self._writing, self._done = False, None if undoing else change
-            self.files_written.emit()
-            for path in change.paths:
-                self._workbench.source_edited.emit(path)
-            try:
-                change.edit(self._tabs)
-            except HeddleError as error:
-                refused(error)
-                return
-            amount = f"{counted(change.count, 'result')} in {counted(len(change.paths), 'file')}"
-            self._news = f"{'Put back' if undoing else 'Replaced'} {amount}."
-            self.search()
-
-        try:
-            change = plan()
-            change.check(self._tabs)
-        except HeddleError as error:
-            refused(error)
-            return
-        self._writing = True
-        self._follow()
-        self._workbench.tasks.start(lambda _: change.write(), written, refused)
+    def _refused(self, error: HeddleError) -> None:
+        self.status.say(f"Error: {error}", "error")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from heddle.ui.editor.actions import ACTIONS
 from heddle.ui.editor.commands import COMMANDS as EDITING
 from heddle.ui.settings import ThemeName
 from heddle.ui.window import dialogs, focus
@@ -22,8 +23,9 @@ def _on_focus(name: str, text: str, section: str, keys: str) -> Command:
     return Command(f"edit.{name}", text, f"Edit/{section}", lambda _: focus.perform(name), keys)
 
 
-def _on_editor(method: str, text: str, place: str, keys: str) -> Command:
-    return Command(f"editor.{method}", text, place, lambda w: getattr(w.editor, method)(), keys, with_editor)
+def _on_editor(name: str, text: str, place: str, keys: str) -> Command:
+    act = ACTIONS[name]
+    return Command(f"editor.{name}", text, place, lambda w: act(w.editor), keys, with_editor)
 
 
 def _theme(name: ThemeName, text: str) -> Command:

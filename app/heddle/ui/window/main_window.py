@@ -14,6 +14,7 @@ from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget, QToolBar, QVBo
 from heddle.errors import HeddleError
 from heddle.ui import theme
 from heddle.ui.editor.commands import snippet_completions
+from heddle.ui.editor.recovering import recover
 from heddle.ui.editor.tabs import EditorTabs
 from heddle.ui.language.hub import Language
 from heddle.ui.settings import SettingsStore, ThemeName
@@ -84,7 +85,7 @@ class MainWindow(QMainWindow):
             path = next((Path(visit.path) for visit in self.settings.values.recent), None)
         if path:
             self.projects.open(path)
-        self.editor.recover()
+        recover(self.editor)
         self._refresh()
         if self.settings.problem:
             self.notices.say(self.settings.problem)
@@ -126,7 +127,7 @@ class MainWindow(QMainWindow):
         self.settings.update(geometry=geometry, layout=layout, zoom=self.editor.zoom, device=device)
         self.hide()
         for child in self.findChildren(QWidget, options=Qt.FindChildOption.FindDirectChildrenOnly):
-            if child.isWindow():
+            if child.isWindow():  # the manual, or a floating pane: closing may take seconds
                 child.hide()
         self.language.close()
         self.workbench.close()

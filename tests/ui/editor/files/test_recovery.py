@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from heddle import storage
+from heddle.ui.editor.recovering import recover
 
 FIXTURE = Path(__file__).parents[3] / "fixtures" / "recovery-v1.unsaved"
 TYPE_AND_WAIT = """
@@ -41,11 +42,11 @@ def test_text_survives_a_kill_and_a_living_window_keeps_its_own(qtbot, tabs, new
     with subprocess.Popen([sys.executable, "-c", TYPE_AND_WAIT, path], env=environment) as window:
         try:
             qtbot.waitUntil(lambda: bool(copies()), timeout=30000)
-            assert tabs.recover() == []
+            assert recover(tabs) == []
         finally:
             window.kill()
-    assert tabs.recover() == [path] and tabs.has_unsaved()
-    assert len(copies()) == 1 and new_tabs().recover() == []
+    assert recover(tabs) == [path] and tabs.has_unsaved()
+    assert len(copies()) == 1 and recover(new_tabs()) == []
     assert tabs.save_all() and path.read_bytes() == b"typed \xe9\xa0\r\n"
     qtbot.waitUntil(lambda: not any((storage.state_dir() / "recovery").iterdir()))
 
@@ -53,14 +54,14 @@ def test_text_survives_a_kill_and_a_living_window_keeps_its_own(qtbot, tabs, new
 def test_format_1_opens_though_the_file_is_gone(tabs, tmp_path):
     path = tmp_path / "gone" / "blur.cl"
     leave(fixture_for(path))
-    assert tabs.recover() == [path] and tabs.save_all()
+    assert recover(tabs) == [path] and tabs.save_all()
     assert path.read_bytes() == b"// r\xe9glage\r\nkernel void blur() {}\r\n"
 
 
 def test_a_file_changed_since_the_crash_is_not_overwritten(tabs, edit, answer):
     editor = edit("newer")
     leave(fixture_for(editor.path))
-    assert tabs.recover() == [editor.path]
+    assert recover(tabs) == [editor.path]
     answer("Cancel")
     assert not tabs.save_all() and editor.path.read_text() == "newer"
 
@@ -68,7 +69,7 @@ def test_a_file_changed_since_the_crash_is_not_overwritten(tabs, edit, answer):
 def test_a_second_version_of_one_file_is_kept(tabs, tmp_path):
     leave(fixture_for(tmp_path / "a.cl"), "one")
     second = leave(fixture_for(tmp_path / "a.cl") + b"more", "two")
-    assert len(tabs.recover()) == 1
+    assert len(recover(tabs)) == 1
     assert second.exists() and "Another unsaved version" in tabs.errors[0]
 
 
@@ -77,7 +78,7 @@ def test_a_second_version_of_one_file_is_kept(tabs, tmp_path):
 )
 def test_an_unreadable_copy_is_reported_and_left(tabs, data, reason):
     copy = leave(data)
-    assert tabs.recover() == []
+    assert recover(tabs) == []
     assert reason in tabs.errors[0] and copy.read_bytes() == data
 
 

@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QApplication, QToolTip
 
 from heddle.diagnostics import Diagnostic
 from heddle.ui import theme
+from heddle.ui.editor.actions import ACTIONS
 
 Key, CTRL, SHIFT = Qt.Key, Qt.KeyboardModifier.ControlModifier, Qt.KeyboardModifier.ShiftModifier
 
@@ -93,9 +94,9 @@ def test_tab_backtab_backspace_and_home(qtbot, edit):
 def test_comment_toggle(qtbot, tabs, edit, name, marker):
     editor = edit("  a\n\n    b\n", name=name)
     qtbot.keyClick(editor, Key.Key_A, CTRL)
-    tabs.toggle_comment()
+    ACTIONS["toggle_comment"](tabs)
     assert editor.buffer.text() == f"  {marker} a\n\n  {marker}   b\n"
-    tabs.toggle_comment()
+    ACTIONS["toggle_comment"](tabs)
     assert editor.buffer.text() == "  a\n\n    b\n"
 
 
