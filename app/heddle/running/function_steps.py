@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container
+from collections.abc import Callable
 from contextlib import suppress
-from itertools import count
 from typing import Any
 
 from msgspec.structs import replace
 
 from heddle.errors import InputError
 from heddle.project.model import Buffer, Run, Step
+from heddle.project.naming import free_name
 from heddle.running.functions import OUTPUT, Tensor, operator_named, resolve
 from heddle.running.resolving.names import Scope
 
@@ -67,7 +67,7 @@ def _with_step(run: Run, name: str, source: str | None, first: Tensor) -> Run:
     buffers, args = dict(run.buffers), {operator.inputs[0]: source} if source else {}
     for role, tensor in (inputs | {OUTPUT: resolve(name, inputs, attributes).output}).items():
         if role not in args:
-            args[role] = _unused(role, {*buffers, *run.values})
+            args[role] = free_name(role, {*buffers, *run.values})
             init = None if role == OUTPUT else _HALVING.get(role, "random")
             buffers[args[role]] = Buffer(tensor.type, [*tensor.shape], init)
     named = {role: buffer for role, buffer in args.items() if role != buffer}
@@ -87,7 +87,3 @@ def _companions(name: str, first: Tensor) -> dict[str, Tensor]:
         "mul": {"b": first},
         "rescale": {"multiplier": Tensor("int", (1,)), "shift": Tensor("char", (1,))},
     }.get(name, {})
-
-
-def _unused(stem: str, taken: Container[str]) -> str:
-    return next(name for number in count(1) if (name := f"{stem}{number if number > 1 else ''}") not in taken)

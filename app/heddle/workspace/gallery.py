@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 from contextlib import ExitStack
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 
 from heddle.devices.info import Device
 from heddle.errors import InputError
 from heddle.project.document import ProjectDocument
+from heddle.project.naming import numbered
 from heddle.project.validation import name_problem
 from heddle.running import tosa
 from heddle.running.functions import OPERATORS, Operator, operator_named
@@ -52,8 +52,7 @@ def facts(operator: Operator) -> dict[str, dict[str, str]]:
 
 
 def free_name(document: ProjectDocument, function: str) -> str:
-    names = (f"{function}_{number}" if number > 1 else function for number in count(1))
-    return next(name for name in names if not _taken(document, name))
+    return next(name for name in numbered(function, "_") if not _taken(document, name))
 
 
 def copy_function(
