@@ -64,6 +64,17 @@ def test_options_go_to_the_selected_scope_and_can_be_undone(sit_down, saxpy):
         assert marked == bool(unsupported_reason(load_table("opencl"), flag, traits))
 
 
+def test_a_build_takes_the_option_that_is_still_being_typed(sit_down, saxpy):
+    user = sit_down(saxpy)
+    tree = user.window.docks.show(OPTIONS).tree
+    tree.row("compile", "-D").control.setFocus()
+    user.type("out=@")
+    user.press("Ctrl+B")
+    user.finish()
+    assert "-Dout=@" in user.project.targets["saxpy"].options["compile"]
+    assert not user.window.builds.last[1].ok
+
+
 def test_forms_make_and_remove_targets_and_configurations(sit_down, library, answer):
     user = sit_down(library)
     user.command("new configuration")

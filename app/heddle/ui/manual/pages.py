@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from functools import cache
 
@@ -13,12 +14,13 @@ _TOP = resource().parent  # holds README.md and docs/, in a checkout and in a wh
 FOLDER = _TOP / "docs"
 _LISTED = re.compile(r"^\| \[(.+?)\]\(docs/([\w-]+\.md)\)", re.MULTILINE)
 _COMMENT = re.compile(r"^<!--.*?-->$", re.MULTILINE | re.DOTALL)
-_HEADING = re.compile(r"#{1,6} (.+)")
+_HEADING = re.compile(r"(#{1,6}) (.+)")
 
 
 @dataclass(frozen=True)
 class Section:
     place: str
+    level: int
     title: str
     text: str
 
@@ -29,8 +31,11 @@ class Page:
 
     name: str
     title: str
-    markdown: str
     sections: tuple[Section, ...]
+
+    @property
+    def markdown(self) -> str:
+        return "\n".join(section.text for section in self.sections)
 
 
 @cache
@@ -54,25 +59,20 @@ def search(query: str) -> list[Section]:
 
 
 def _page(name: str, title: str | None, text: str) -> Page:
-    markdown = _COMMENT.sub("", text)
-    parts: dict[str, tuple[str, list[str]]] = {}
-    lines: list[str] = []
+    parts: list[tuple[int, str, list[str]]] = []
     in_code = False
-    for line in markdown.splitlines():
+    for line in _COMMENT.sub("", text).splitlines():
         in_code ^= line.lstrip().startswith("```")
         if not in_code and (found := _HEADING.fullmatch(line)):
-            heading, lines = found[1].replace("`", ""), []
-            parts[f"{name}#{_anchor(heading, name, parts)}" if parts else name] = (heading, lines)
-        lines.append(line)
-    sections = tuple(Section(place, heading, "\n".join(lines)) for place, (heading, lines) in parts.items())
-    return Page(name, title or (sections[0].title if sections else name), markdown, sections)
-
-
-def _anchor(heading: str, page: str, taken: dict[str, tuple[str, list[str]]]) -> str:
-    """As GitHub makes them, so that one link works in both."""
-    anchor = stem = re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
-    repeats = 0
-    while f"{page}#{anchor}" in taken:
-        repeats += 1
-        anchor = f"{stem}-{repeats}"
-    return anchor
+            line = line.replace("`", "")  # Qt drops a heading's size at the first code in it
+            parts.append((len(found[1]), found[2].replace("`", ""), []))
+        if parts:
+            parts[-1][2].append(line)
+    sections: list[Section] = []
+    uses: Counter[str] = Counter()
+    for level, heading, lines in parts:
+        anchor = re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")  # as GitHub makes them
+        place = f"{name}#{anchor}-{uses[anchor]}" if uses[anchor] else f"{name}#{anchor}"
+        uses[anchor] += 1
+        sections.append(Section(place if sections else name, level, heading, "\n".join(lines)))
+    return Page(name, title or (sections[0].title if sections else name), tuple(sections))

@@ -20,6 +20,7 @@ class Reader(QTextBrowser):
 
     def __init__(self) -> None:
         super().__init__(openLinks=False)
+        self.setUndoRedoEnabled(False)
         self.setAccessibleName("Page")
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)  # pictures fit beside it
@@ -45,9 +46,10 @@ class Reader(QTextBrowser):
             self._at += 1
             self._trail[self._at :] = [(place, 0)]
         self._show_page()
-        self._scroll_to(0)
         if "#" in place:
             self.scrollToAnchor(place)
+        else:
+            self.verticalScrollBar().setValue(0)
         self.moved.emit()
 
     def can_step(self, steps: int) -> bool:

@@ -23,37 +23,45 @@ from heddle.ui.manual.pages import FOLDER, Page
 
 MARGIN = 18
 _GAP = 9
+_PICTURE = "\N{OBJECT REPLACEMENT CHARACTER}"
 _Feature = QTextDocument.MarkdownFeature
 
 
 def typeset(document: QTextDocument, page: Page) -> None:
+    document.setLayoutEnabled(False)
     document.setMarkdown(page.markdown, _Feature.MarkdownDialectGitHub | _Feature.MarkdownNoHTML)
     document.setDocumentMargin(MARGIN)
     cursor = QTextCursor(document)
     cursor.beginEditBlock()
+    code, link = QTextCharFormat(), QTextCharFormat()
+    code.setFontFamilies(theme.monospace().families())
+    code.setFontPointSize(document.defaultFont().pointSizeF())
+    link.setForeground(theme.current().color("accent"))
+    link.setFontUnderline(True)
     places = (section.place for section in page.sections)
     for block in _blocks(document):
         _style_block(block)
+        for run in block.textFormats():
+            for look, applies in ((code, run.format.fontFixedPitch()), (link, run.format.anchorHref())):
+                if applies:
+                    _selected(document, block.position() + run.start, run.length).mergeCharFormat(look)
         if block.blockFormat().headingLevel():
             anchor = QTextCharFormat()
             anchor.setAnchor(True)
             anchor.setAnchorNames([next(places, "")])
             _selected(document, block.position(), block.length() - 1).mergeCharFormat(anchor)
-    for text, look in _runs(document):
-        if look.fontFixedPitch() or look.anchorHref():
-            _style_run(text, look)
     for frame in document.rootFrame().childFrames():
         if isinstance(frame, QTextTable):
             _style_table(frame)
     cursor.endEditBlock()
+    document.setLayoutEnabled(True)
 
 
 def fit_pictures(document: QTextDocument, width: int, pixel_ratio: float) -> None:
     """Qt would shrink them without smoothing, which makes a screenshot's text unreadable."""
-    for text, look in _runs(document):
-        if not look.isImageFormat():
-            continue
-        picture = look.toImageFormat()
+    text = QTextCursor()
+    while not (text := document.find(_PICTURE, text)).isNull():
+        picture = text.charFormat().toImageFormat()
         image = QImage(str(FOLDER / picture.name()))
         if image.isNull() or (fitted := min(width, image.width())) == picture.width():
             continue
@@ -69,14 +77,6 @@ def _blocks(document: QTextDocument) -> Iterator[QTextBlock]:
     while block.isValid():
         yield block
         block = block.next()
-
-
-def _runs(document: QTextDocument) -> list[tuple[QTextCursor, QTextCharFormat]]:
-    return [
-        (_selected(document, block.position() + run.start, run.length), QTextCharFormat(run.format))
-        for block in _blocks(document)
-        for run in block.textFormats()
-    ]
 
 
 def _selected(document: QTextDocument, start: int, length: int) -> QTextCursor:
@@ -97,24 +97,14 @@ def _style_block(block: QTextBlock) -> None:
     if _is_code(block):
         look.setBackground(theme.current().color("window"))
         look.setNonBreakableLines(False)
+        look.setTextIndent(_GAP)
         look.setTopMargin(0 if _is_code(block.previous()) else _GAP)
         look.setBottomMargin(0 if _is_code(block.next()) else _GAP)
     else:
         is_section = block.blockFormat().headingLevel() > 1
         look.setTopMargin(2 * _GAP if is_section else 0)
-        look.setBottomMargin(_GAP // 2 if block.textList() else _GAP)
+        look.setBottomMargin(_GAP // 2 if block.textList() and block.next().textList() else _GAP)
     cursor.mergeBlockFormat(look)
-
-
-def _style_run(text: QTextCursor, old: QTextCharFormat) -> None:
-    look = QTextCharFormat()
-    if old.anchorHref():
-        look.setForeground(theme.current().color("accent"))
-        look.setFontUnderline(True)
-    if old.fontFixedPitch():
-        look.setFontFamilies(theme.monospace().families())
-        look.setFontPointSize(text.document().defaultFont().pointSizeF())
-    text.mergeCharFormat(look)
 
 
 def _style_table(table: QTextTable) -> None:
@@ -125,6 +115,7 @@ def _style_table(table: QTextTable) -> None:
     look.setBorderBrush(colors.color("border"))
     look.setCellSpacing(0)
     look.setCellPadding(4)
+    look.setTopMargin(_GAP)
     look.setBottomMargin(_GAP)
     table.setFormat(look)
     for column in range(table.columns()):

@@ -16,7 +16,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from heddle.ui.manual.pages import pages, search
+from heddle.ui.manual.pages import Page, pages, search
 from heddle.ui.manual.reader import Reader
 from heddle.ui.widgets import hint, named, pack, tool_button
 
@@ -50,14 +50,14 @@ class ManualWindow(QWidget):
         )
         self.back = tool_button("←", "Back", partial(self.reader.step, -1))
         self.forward = tool_button("→", "Forward", partial(self.reader.step, 1))
-        self.contents = named(QTreeWidget(headerHidden=True, indentation=14), "Contents")
-        self.contents.setStyleSheet("QTreeView::item { padding: 2px }")
+        self.contents = named(QTreeWidget(), "Contents")
+        self.contents.setHeaderHidden(True)
+        self.contents.setIndentation(14)
         self._nothing = hint("No section has all of these words.")
         self._nothing.hide()
         self._items: dict[str, QTreeWidgetItem] = {}
         for page in listed.values():
-            top = self._items[page.name] = QTreeWidgetItem(self.contents, [page.title])
-            self._items |= {each.place: QTreeWidgetItem(top, [each.title]) for each in page.sections[1:]}
+            self._list(page)
         self._places = {item: place for place, item in self._items.items()}
         self._lay_out()
 
@@ -80,6 +80,14 @@ class ManualWindow(QWidget):
             self.contents.setFocus()
         else:
             super().keyPressEvent(event)
+
+    def _list(self, page: Page) -> None:
+        above = [QTreeWidgetItem(self.contents, [page.title])]
+        self._items[page.name] = above[0]
+        for section in page.sections[1:]:
+            del above[max(section.level - 1, 1) :]
+            above.append(QTreeWidgetItem(above[-1], [section.title]))
+            self._items[section.place] = above[-1]
 
     def _lay_out(self) -> None:
         side, line = QWidget(), QHBoxLayout()
@@ -114,9 +122,9 @@ class ManualWindow(QWidget):
 
     def _narrow(self, query: str) -> None:
         places = {section.place for section in search(query)}
-        places |= {place.partition("#")[0] for place in places}
-        for place, item in self._items.items():
-            item.setHidden(place not in places)
+        for place, item in reversed(self._items.items()):  # each after what is under it
+            under = filter(None, map(item.child, range(item.childCount())))
+            item.setHidden(place not in places and all(each.isHidden() for each in under))
             item.setExpanded(bool(query.strip()))
         self._nothing.setVisible(not places)
         self.reader.mark(query.split())

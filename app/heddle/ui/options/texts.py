@@ -2,30 +2,33 @@
 
 from __future__ import annotations
 
+import math
 import re
 import shlex
 
 from PySide6.QtCore import QMimeData, QSize
-from PySide6.QtGui import QFont, QTextCharFormat, QTextCursor
+from PySide6.QtGui import QFont, QFontMetricsF, QTextCharFormat, QTextCursor
 from PySide6.QtWidgets import QFrame, QPlainTextEdit
 
 from heddle.ui import theme
 
 # Qt would wrap a flag at any hyphen; this invisible character forbids it.
 _JOINER = "\u2060"
+_LINES = 3
 
 
 class _Text(QPlainTextEdit):
     """Runs of plain text, each with "heading" or a colour role of the theme."""
 
-    def __init__(self, name: str, lines: int) -> None:
+    def __init__(self, name: str, spare: int) -> None:
+        """It asks for `_LINES` lines and `spare` pixels, and leaves the rest of the pane to the tree."""
         super().__init__()
         self.setAccessibleName(name)
         self.setReadOnly(True)
         self.setUndoRedoEnabled(False)
         self.setTabChangesFocus(True)
-        self.document().setDocumentMargin(3)
-        self._lines = lines
+        self.document().setDocumentMargin(2)
+        self._spare = spare
         self._runs: list[tuple[str, str]] = []
         theme.notifier.changed.connect(self._draw)
 
@@ -33,7 +36,8 @@ class _Text(QPlainTextEdit):
         return self.toPlainText().replace(_JOINER, "")
 
     def sizeHint(self) -> QSize:
-        return QSize(200, self.fontMetrics().lineSpacing() * self._lines + 10)
+        line = math.ceil(QFontMetricsF(self.font()).lineSpacing())
+        return QSize(200, line * _LINES + self._spare)
 
     def minimumSizeHint(self) -> QSize:
         return QSize(100, self.fontMetrics().lineSpacing() * 2)
@@ -61,7 +65,7 @@ class _Text(QPlainTextEdit):
 
 class HelpText(_Text):
     def __init__(self) -> None:
-        super().__init__("Option help", lines=3)
+        super().__init__("Option help", spare=2)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.viewport().setAutoFillBackground(False)
 
@@ -71,7 +75,7 @@ class HelpText(_Text):
 
 class FlagsText(_Text):
     def __init__(self) -> None:
-        super().__init__("Flags of each phase", lines=3)
+        super().__init__("Flags of each phase", spare=12)
         font = theme.monospace()
         font.setPointSizeF(self.font().pointSizeF() * 0.95)
         self.setFont(font)

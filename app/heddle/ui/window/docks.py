@@ -84,6 +84,9 @@ class Docks(QObject):
         content = cast(QWidget, self.show(pane))
         content.activateWindow()
         content.setFocus()
+        proxy = content.focusProxy()
+        if proxy and proxy.isHidden():  # an empty pane; else the keys would go to the one behind it
+            self._docks[pane].setFocus()
 
     def in_view(self, pane: Pane[object]) -> bool:
         return pane in self._in_view

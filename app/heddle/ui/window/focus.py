@@ -1,9 +1,9 @@
-"""The Edit menu acts on whatever has the focus."""
+"""What the window asks of whatever has the focus."""
 
 from __future__ import annotations
 
 from PySide6.QtGui import QUndoStack
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QAbstractSpinBox, QApplication, QLineEdit
 
 
 def perform(method: str) -> None:
@@ -16,3 +16,12 @@ def perform(method: str) -> None:
                 call()
                 return
         widget = widget.parentWidget()
+
+
+def finish_typing() -> None:
+    """A shortcut or a toolbar button leaves the focus in a field, which then has not stored its text."""
+    widget = QApplication.focusWidget()
+    if isinstance(widget, QAbstractSpinBox):
+        widget.interpretText()
+    elif isinstance(widget, QLineEdit) and widget.isModified():
+        widget.editingFinished.emit()

@@ -19,6 +19,7 @@ from heddle.ui.editor import layout
 from heddle.ui.editor.files.watcher import FileWatcher
 from heddle.ui.includes.commands import INCLUDES
 from heddle.ui.settings import Visit
+from heddle.ui.window import focus
 from heddle.ui.window.diagnostics import PROJECT_FILE
 from heddle.ui.window.notices import Choices
 from heddle.workspace.workspace import Workspace
@@ -233,8 +234,10 @@ class Projects(QObject):
         self._window.editor.check_disk()
 
     def _ready_for_job(self) -> bool:
-        if self.saves_before_job and not self._window.editor.save_all():
-            return False
+        if self.saves_before_job:
+            if not self._window.editor.save_all():
+                return False
+            focus.finish_typing()
         self.check()
         if self._error:
             self._workbench.status.emit(f"Correct {FILE_NAME} first.")
