@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QFileDialog, QHBoxLayout, QLineEdit, QSplitter, QV
 from heddle.analysis.binaries import Image, Inspection, extract_images, inspect_binary
 from heddle.build.results import BuildResult, RemoteBuild
 from heddle.errors import HeddleError
-from heddle.ui.binary.tables import Table
+from heddle.ui.line_table import Line, LineTable
 from heddle.ui.tasks import Task
 from heddle.ui.widgets import Note, ShortNote, file_dialog, hint, named, pack, plain_tip, tool_button
 from heddle.ui.workbench import Workbench
@@ -40,8 +40,8 @@ class BinaryPane(QWidget):
         self.open_button = tool_button("Open File…", "Open a binary", self.open_dialog)
         self.extract_button = tool_button("Extract…", "Extract the selected image", self._extract_selected)
         self.extract_all_button = tool_button("Extract All…", "Extract all images", self.extract_dialog)
-        self.images = Table("Images", _HEADINGS)
-        self.kernels = Table("Kernels of the selected image", ("Kernel", "Symbol"))
+        self.images = LineTable("Images", _HEADINGS, wide=())
+        self.kernels = LineTable("Kernels of the selected image", ("Kernel", "Symbol"), wide=(0, 1))
         self.filter = named(
             QLineEdit(placeholderText="Filter kernels", clearButtonEnabled=True), "Filter kernels"
         )
@@ -57,6 +57,9 @@ class BinaryPane(QWidget):
         self.follow_build()
 
     def _lay_out(self) -> None:
+        self.images.setSelectionMode(LineTable.SelectionMode.SingleSelection)
+        self.images.horizontalHeader().setStretchLastSection(True)
+        self.kernels.setTextElideMode(Qt.TextElideMode.ElideMiddle)  # long names differ at their ends
         bar, side = QHBoxLayout(), QWidget()
         bar.addWidget(self.title, 1)
         buttons = (self.follow_button, self.open_button, self.extract_button, self.extract_all_button)
@@ -139,7 +142,7 @@ class BinaryPane(QWidget):
         if self.inspection is None or self.inspection.path != path:
             self._explain(f"Reading {path.name}…")
 
-        def ended(outcome: tuple[Inspection, list[tuple[str, ...]]] | HeddleError) -> None:
+        def ended(outcome: tuple[Inspection, list[Line]] | HeddleError) -> None:
             if self._reading is not task:
                 return
             if isinstance(outcome, HeddleError):
@@ -148,23 +151,24 @@ class BinaryPane(QWidget):
                 self._show(*outcome)
 
         task = self._reading = self._workbench.tasks.start(
-            lambda cancel: _with_rows(inspect_binary(path, cancel)), ended, ended
+            lambda cancel: _with_lines(inspect_binary(path, cancel)), ended, ended
         )
 
-    def _show(self, found: Inspection, rows: list[tuple[str, ...]]) -> None:
+    def _show(self, found: Inspection, lines: list[Line]) -> None:
         if not found.images:
             self._explain(f"{found.summary} Build it with offload targets, or {_OPEN}")
             return
-        kept = self.images.currentIndex().row() if self.inspection else 0
+        before = self._selected()
         self._set_inspection(found)
         self.title.setText(found.summary if self._opened else f"Last build, {found.summary}")
         self.message.say("")
-        self.images.show_rows(rows)
-        self.images.selectRow(kept if 0 <= kept < len(rows) else 0)
+        _fill(self.images, lines)
+        kept = [each for each in found.images if before and each.number == before.number]
+        self.images.choose((kept or found.images)[:1])
 
     def _explain(self, message: str, role: str = "muted") -> None:
         self._set_inspection(None)
-        self.images.show_rows([])
+        self.images.show_lines([])
         self.title.setText("")
         self.message.say(message, role)
 
@@ -176,37 +180,37 @@ class BinaryPane(QWidget):
         self.setFocusProxy(self.images if found else self.open_button)
 
     def _selected(self) -> Image | None:
-        rows = self.images.selectionModel().selectedRows()
-        return self.inspection.images[rows[0].row()] if self.inspection and rows else None
+        return next(iter(self.images.chosen()), None)
 
     def _list_kernels(self) -> None:
         found, image, wanted = self.inspection, self._selected(), self.filter.text().strip().lower()
         self.extract_button.setEnabled(image is not None)
         if found is None or image is None:
-            self.kernels.show_rows([])
+            self.kernels.show_lines([])
             self.note.say("Select an image to see its kernels.")
             return
         rows = [(found.readable(name), name if name in found.demangled else "") for name in image.kernels]
         rows = [row for row in rows if wanted in "\n".join(row).lower()]
-        self.kernels.show_rows(rows)
+        _fill(self.kernels, [Line(row, row, row) for row in rows])
         empty = "No kernel matches the filter." if image.kernels else "This image names no kernel."
         self.note.say(image.note or ("" if rows else empty))
 
 
-def _with_rows(found: Inspection) -> tuple[Inspection, list[tuple[str, ...]]]:
-    return found, [
-        (
-            str(image.number),
-            image.kind,
-            image.triple,
-            image.arch,
-            image.entry.member,
-            ", ".join(filter(None, [_CONTAINERS[image.entry.container], image.entry.compression])),
-            f"{image.size:,}",
-            str(len(image.kernels)),
-        )
-        for image in found.images
-    ]
+def _fill(table: LineTable, lines: list[Line]) -> None:
+    """A column that is empty in every row is hidden."""
+    table.show_lines(lines)
+    for column in range(table.model().columnCount()):
+        table.setColumnHidden(column, bool(lines) and not any(line.cells[column] for line in lines))
+
+
+def _with_lines(found: Inspection) -> tuple[Inspection, list[Line]]:
+    def line(image: Image) -> Line:
+        container = ", ".join(filter(None, [_CONTAINERS[image.entry.container], image.entry.compression]))
+        names = (image.kind, image.triple, image.arch, image.entry.member, container)
+        keys = (image.number, *names, image.size, len(image.kernels))
+        return Line(image, [f"{key:,}" if isinstance(key, int) else key for key in keys], keys)
+
+    return found, [line(each) for each in found.images]
 
 
 def _output_of(build: BuildResult) -> Path | None:

@@ -8,7 +8,7 @@ from PySide6.QtCore import QModelIndex, Qt, Signal
 from PySide6.QtWidgets import QStackedWidget, QTabBar, QVBoxLayout, QWidget
 
 from heddle.ui.includes.lists import Listing, Page
-from heddle.ui.profile.table import LineTable
+from heddle.ui.line_table import LineTable
 from heddle.ui.widgets import Note, ShortNote, named, pack, plain_tip
 
 

@@ -11,7 +11,7 @@ from heddle.analysis.includes.model import Include, folder_of, is_within
 from heddle.analysis.includes.outline import FILE, FOLDER, OPEN, OWN, Look, Outline, path_of
 from heddle.analysis.includes.relations import cycles, reaching
 from heddle.build.results import format_seconds
-from heddle.ui.profile.table import Line
+from heddle.ui.line_table import Line
 from heddle.units import counted
 from heddle.workspace.includes.graphs import Includes
 

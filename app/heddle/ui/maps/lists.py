@@ -16,8 +16,8 @@ from heddle.analysis.maps.findings import Finding
 from heddle.analysis.maps.model import Construct
 from heddle.analysis.maps.observation import Allocation, Transfer
 from heddle.ui import theme
+from heddle.ui.line_table import Line, LineTable
 from heddle.ui.markup import LinkedText, paragraph, tinted
-from heddle.ui.profile.table import Line, LineTable
 from heddle.units import format_bytes, format_ms
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ from heddle.profiling.session import Session
 from heddle.profiling.statistics import Speedup
 from heddle.ui.markup import LinkedText, paragraph, table, tinted
 from heddle.ui.profile.diff import DiffView
-from heddle.ui.profile.state import Latest, ProfileState
+from heddle.ui.profile.state import ProfileState
 from heddle.ui.profile.summary import CHANGE_ROLES, remark
 from heddle.ui.widgets import named, pack
 from heddle.units import format_ms
@@ -78,7 +78,7 @@ class ComparisonPage(QSplitter):
     def __init__(self, state: ProfileState) -> None:
         super().__init__(childrenCollapsible=False)
         self._state = state
-        self._comparing = Latest(state)
+        self._comparing = state.latest()
         self._picked: tuple[str, str] | None = None  # until the user picks, it is the last two sessions
         self.old, self.new = named(QComboBox(), "Old session"), named(QComboBox(), "New session")
         self.verdict = _Verdict(self.show_pair)

@@ -10,10 +10,10 @@ from PySide6.QtWidgets import QHBoxLayout, QStackedWidget, QToolButton, QVBoxLay
 
 from heddle.profiling.session import Session
 from heddle.ui.editor import questions
+from heddle.ui.line_table import LineTable
 from heddle.ui.profile import dialogs
 from heddle.ui.profile.shown import SESSION_HEADINGS
 from heddle.ui.profile.state import ProfileState
-from heddle.ui.profile.table import LineTable
 from heddle.ui.widgets import ShortNote, hint, pack, plain_tip
 from heddle.units import counted
 

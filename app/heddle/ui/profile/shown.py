@@ -11,7 +11,7 @@ from heddle.profiling.statistics import Estimate, Speedup, histogram
 from heddle.profiling.tables import Table, steps_table, timing_table, totals_table
 from heddle.profiling.totals import totals
 from heddle.running.tracing.trace import Location, Trace
-from heddle.ui.profile.table import Line
+from heddle.ui.line_table import Line
 from heddle.ui.profile.timeline.tracks import Tracks
 from heddle.units import format_ms
 

@@ -17,8 +17,9 @@ from heddle.errors import Cancelled, HeddleError
 from heddle.profiling.sampling import Sampling
 from heddle.profiling.session import Profile, Session
 from heddle.profiling.store import SessionStore, read_profile
+from heddle.ui.latest import Latest
+from heddle.ui.line_table import Line
 from heddle.ui.profile.shown import Shown, prepare, session_line
-from heddle.ui.profile.table import Line
 from heddle.ui.settings import SettingsStore
 from heddle.ui.workbench import Workbench
 from heddle.workspace import profiles
@@ -40,22 +41,6 @@ class Program:
     runs: int
 
 
-class Latest:
-    """Background work of which only the last one started is wanted."""
-
-    def __init__(self, state: ProfileState) -> None:
-        self._state = state
-        self._ticket = 0
-
-    def drop(self) -> None:
-        self._ticket += 1
-
-    def start(self, work: Callable[[], Result], done: Callable[[Result], None]) -> None:
-        self.drop()
-        ticket = self._ticket
-        self._state.in_background(work, lambda result: done(result) if ticket == self._ticket else None)
-
-
 class ProfileState(QObject):
     shown_changed = Signal()
     sessions_changed = Signal()
@@ -75,13 +60,19 @@ class ProfileState(QObject):
         self.unreadable: list[str] = []
         self.progress = ""  # what the pane's own job is doing
         self.program: Program | None = None
-        self._opening, self._listing = Latest(self), Latest(self)
+        self._opening, self._listing = self.latest(), self.latest()
         workbench.opened.connect(self._forget)
         workbench.reported.connect(self._hear)
 
     @property
     def store(self) -> SessionStore:
         return profiles.sessions(self.workbench.workspace)
+
+    def latest(self) -> Latest:
+        """For a page's background work. The pane tells of its failures."""
+        made = Latest(self.workbench.tasks, self)
+        made.failed.connect(self._complain)
+        return made
 
     def profile(self) -> None:
         sampling = self._sampling()
@@ -144,7 +135,7 @@ class ProfileState(QObject):
             store.save(copy)
             return shown
 
-        self.in_background(work, self._arrive, relist=True)
+        self._in_background(work, self._arrive, relist=True)
 
     def rename(self, session: Session, name: str) -> None:
         store = self.store
@@ -153,7 +144,7 @@ class ProfileState(QObject):
             if self.shown and self.shown.session.id == renamed.id:
                 self._show(self.shown.renamed(renamed))
 
-        self.in_background(lambda: store.rename(session.id, name), done, relist=True)
+        self._in_background(lambda: store.rename(session.id, name), done, relist=True)
 
     def delete(self, sessions: Sequence[Session]) -> None:
         store = self.store
@@ -162,7 +153,7 @@ class ProfileState(QObject):
             if self.shown and self.shown.session.id in deleted:
                 self._show(None)
 
-        self.in_background(lambda: [store.delete(each.id).id for each in sessions], done, relist=True)
+        self._in_background(lambda: [store.delete(each.id).id for each in sessions], done, relist=True)
 
     def export(self, path: Path, profile: Profile) -> None:
         def work() -> None:
@@ -171,7 +162,7 @@ class ProfileState(QObject):
             writer_for(path)(path, profile)
 
         self.workbench.status.emit(f"Exporting {path}…")
-        self.in_background(work, lambda _: self.workbench.status.emit(f"Exported {path}"))
+        self._in_background(work, lambda _: self.workbench.status.emit(f"Exported {path}"))
 
     def open_source(self, file: str, line: int) -> None:
         """The file itself or, where it is gone, the session's copy of it."""
@@ -183,7 +174,7 @@ class ProfileState(QObject):
         else:
             self.workbench.location_activated.emit(str(path), line, 1)
 
-    def in_background(
+    def _in_background(
         self, work: Callable[[], Result], done: Callable[[Result], None], *, relist: bool = False
     ) -> None:
         workspace = self.workbench.workspace
@@ -195,12 +186,15 @@ class ProfileState(QObject):
                     self.list_sessions()
 
         def failed(error: HeddleError) -> None:
-            self.workbench.status.emit(f"Error: {error.message}")
-            self.problem.emit(str(error))
+            self._complain(error)
             if relist:
                 self.list_sessions()
 
         self.workbench.tasks.start(lambda _: work(), finished, failed)
+
+    def _complain(self, error: HeddleError) -> None:
+        self.workbench.status.emit(f"Error: {error.message}")
+        self.problem.emit(str(error))
 
     def _sampling(self) -> Sampling:
         return Sampling(seconds=self.settings.values.profile_seconds, cold=self.settings.values.cold_cache)
@@ -242,6 +236,7 @@ class ProfileState(QObject):
         self.shown_changed.emit()
 
     def _forget(self) -> None:
+        self._opening.drop()
         self.sessions, self.unreadable = [], []
         self.sessions_changed.emit()
         self._show(None)

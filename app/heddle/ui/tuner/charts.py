@@ -5,10 +5,10 @@ from __future__ import annotations
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLabel, QVBoxLayout, QWidget
 
-from heddle.cancel import CancelToken
-from heddle.ui.profile.table import Line, LineTable
+from heddle.tuning.importance import importance
+from heddle.ui.latest import Latest
+from heddle.ui.line_table import Line, LineTable
 from heddle.ui.tuner.heat_map import Grid, HeatMap, grid_of
-from heddle.ui.tuner.latest import Latest
 from heddle.ui.tuner.shown import Shown
 from heddle.ui.tuner.state import TunerState
 from heddle.ui.widgets import ShortNote, fill, hint, named, pack
@@ -23,7 +23,8 @@ class ChartsPage(QWidget):
 
     def __init__(self, state: TunerState) -> None:
         super().__init__()
-        self._state, self._working = state, Latest(state.workbench.tasks)
+        self._state, self._working = state, Latest(state.workbench.tasks, self)
+        self._working.failed.connect(state.problem)
         self._drawn: Shown | None = None
         self._axes: list[str] = []  # as the user chose them
         self._drawn_axes = ["", ""]
@@ -66,7 +67,7 @@ class ChartsPage(QWidget):
 
     def _follow(self) -> None:
         shown, wanted = self._state.shown, self._axes
-        if shown is None or shown is self._drawn or self._working.running or not self.isVisible():
+        if shown is None or shown is self._drawn or self._working.waiting or not self.isVisible():
             return
         tuned = shown.tuned
         # Fitting takes a core, which a running search may be timing on.
@@ -75,9 +76,7 @@ class ChartsPage(QWidget):
         )
         earlier = self._shares
 
-        def work(_: CancelToken) -> tuple[dict[str, float], list[str], list[str], Grid]:
-            from heddle.tuning.importance import importance
-
+        def work() -> tuple[dict[str, float], list[str], list[str], Grid]:
             shares = importance(tuned) if refit else earlier
             names = [name for name, values in tuned.parameters.items() if len(values) > 1] or [
                 *tuned.parameters
@@ -100,7 +99,7 @@ class ChartsPage(QWidget):
             self._drawn = shown
             self._follow()
 
-        self._working.start(work, done, self._state.problem.emit)
+        self._working.start(work, done)
 
     def _show_shares(self, shares: dict[str, float]) -> None:
         most = max(shares.values(), default=0)

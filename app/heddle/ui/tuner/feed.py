@@ -6,14 +6,15 @@ from collections.abc import Callable
 
 from heddle.running.variants import describe
 from heddle.tuning.results import Started, Tried, Tuned
-from heddle.ui.profile.table import Line
-from heddle.ui.tuner.shown import Origin, Shown, line
+from heddle.ui.line_table import Line
+from heddle.ui.tuner.shown import Shown, line
 from heddle.units import format_ms
 from heddle.workspace.events import Event, Listener, Progress
 
 
 class Feed:
-    def __init__(self) -> None:
+    def __init__(self, *, by_launch: bool) -> None:
+        self._by_launch = by_launch
         self.started: Started | None = None
         self.last: Tried | None = None
         self._doing = "Starting"
@@ -34,12 +35,14 @@ class Feed:
 
         return hear
 
-    def shown(self, name: str, origin: Origin = "live") -> Shown | None:
+    def shown(self, name: str) -> Shown | None:
         if self.started is None:
             return None
         last, lines = self.last, self._lines.copy()
-        tuned = Tuned(name, "", self.started.parameters, [each.item for each in lines])
-        return Shown(tuned, lines, origin, last.best if last else None)
+        tuned = Tuned(
+            name, "", self.started.parameters, [each.item for each in lines], by_launch=self._by_launch
+        )
+        return Shown(tuned, lines, "live", last.best if last else None)
 
     @property
     def text(self) -> str:

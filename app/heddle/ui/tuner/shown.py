@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Literal
 
 from heddle.project.model import Define
 from heddle.running.resolving.names import number_in
 from heddle.running.variants import AXES, describe
 from heddle.tuning.results import Finalist, Result, Tuned
-from heddle.ui.profile.table import Line
+from heddle.ui.line_table import Line
 from heddle.units import counted, format_ms
 
 Origin = Literal["live", "tuned", "stored", "replay"]
@@ -24,6 +25,7 @@ STATUS = {
     "timeout": "✗ Timed out",
     "invalid": "✗ Invalid",
 }
+_SHARED_VALUES = 4096  # thousands of rows hold the same few, and copies slow sorting and garbage collection
 _PLACE = re.compile(r"(/[^\n]*?):(\d+):(?:(\d+):)? error: ")
 
 
@@ -69,6 +71,23 @@ def prepare(tuned: Tuned, origin: Origin) -> Shown:
     return Shown(tuned, lines, origin, tuned.best)
 
 
+def brought_up_to_date(shown: Shown | None, stored: Tuned) -> Shown | None:
+    """What is on show stays while the store agrees with it, or has nothing to put in its place."""
+    if shown is None:
+        return prepare(stored, "stored") if stored.results else None
+    if shown.origin == "replay":
+        return shown
+    known = {_mark(each) for each in stored.results}
+    whole = all(_mark(each) in known for each in shown.tuned.results)
+    if not known or (whole and (shown.origin == "tuned" or len(known) == len(shown.lines))):
+        return shown if shown.outdated != whole else replace(shown, outdated=not whole)
+    return prepare(stored, "stored")
+
+
+def _mark(result: Result) -> tuple[object, ...]:
+    return frozenset(result.parameters.items()), result.time_ms
+
+
 def headings(names: list[str]) -> list[str]:
     return ["Time", "Result", *names, "Remark"]
 
@@ -79,14 +98,19 @@ def line(result: Result, names: list[str], remark: str = "") -> Line:
     remark = remark or result.message.partition("\n")[0]
     if place := _PLACE.match(remark):
         remark = remark[place[1].rfind("/") + 1 :]
-    texts = [value_text(name, value) for name, value in zip(names, values, strict=True)]
     return Line(
         result,
-        ["" if time is None else format_ms(time), STATUS[result.status], *texts, remark],
-        [math.inf if time is None else time, result.status, *map(_sort_key, values), remark],
+        (
+            "" if time is None else format_ms(time),
+            STATUS[result.status],
+            *map(value_text, names, values),
+            remark,
+        ),
+        (math.inf if time is None else time, result.status, *map(_sort_key, values), remark),
     )
 
 
+@lru_cache(_SHARED_VALUES, typed=True)
 def value_text(name: str, value: Define) -> str:
     if name.endswith(AXES) and value == 0:
         return "driver's"
@@ -99,6 +123,7 @@ def place_of(result: Result) -> tuple[str, int, int] | None:
     return (found[1], int(found[2]), int(found[3] or 1)) if found else None
 
 
+@lru_cache(_SHARED_VALUES)
 def _sort_key(value: Define) -> tuple[float, str]:
     number = number_in(value)
     return (math.inf, str(value)) if number is None else (number, "")

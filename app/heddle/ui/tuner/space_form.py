@@ -5,12 +5,11 @@ from __future__ import annotations
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QPushButton, QScrollArea, QVBoxLayout, QWidget
 
-from heddle.cancel import CancelToken
 from heddle.errors import HeddleError
 from heddle.project.model import Tuning
 from heddle.running.variants import tunes_launches
+from heddle.ui.latest import Latest
 from heddle.ui.tuner import notation
-from heddle.ui.tuner.latest import Latest
 from heddle.ui.tuner.rows import Rows
 from heddle.ui.tuner.state import TunerState
 from heddle.ui.widgets import Note, named, pack
@@ -27,7 +26,7 @@ class SpaceForm(QWidget):
         self._name: str | None = None  # of the run in the form
         self._stored = Tuning()
         self._unsaved = False
-        self._counting = Latest(state.workbench.tasks)
+        self._counting = Latest(state.workbench.tasks, self)
         self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MS)
         self.parameters = Rows(
             "Parameters",
@@ -51,6 +50,7 @@ class SpaceForm(QWidget):
 
         for rows in (self.parameters, self.options, self.constraints):
             rows.edited.connect(self._typed)
+        self._counting.failed.connect(lambda error: self.size_note.say(f"⚠ {error.message}", "error"))
         self._pause.timeout.connect(self.store)
         self.add_run.clicked.connect(state.add_run)
         state.changed.connect(lambda: self.add_run.setEnabled(not self._workbench.busy))
@@ -137,7 +137,7 @@ class SpaceForm(QWidget):
             self.size_note.say(text if selection.target else "Add a target to tune.", "text")
             return
 
-        def work(_: CancelToken) -> str:
+        def work() -> str:
             space, _untuned = declared_space(workspace, selection)
             count, exact = space.count
             if count == space.size:
@@ -149,7 +149,5 @@ class SpaceForm(QWidget):
             return f"{shown} of {space.size:,} variants meet{'s' * (count == 1)} the constraints"
 
         self._counting.start(
-            work,
-            lambda text: self.size_note.say(text, "error" if text.startswith("⚠") else "text"),
-            lambda error: self.size_note.say(f"⚠ {error.message}", "error"),
+            work, lambda text: self.size_note.say(text, "error" if text.startswith("⚠") else "text")
         )

@@ -12,11 +12,12 @@ from heddle.errors import Cancelled, HeddleError
 from heddle.project.model import Run
 from heddle.project.naming import free_run_name
 from heddle.project.outline import Keys
-from heddle.running.variants import Variant, belongs_to, describe
+from heddle.running.variants import Variant, belongs_to, describe, tunes_launches
+from heddle.tuning.export import export
 from heddle.tuning.results import Result, Search
+from heddle.ui.latest import Latest
 from heddle.ui.tuner.feed import Feed
-from heddle.ui.tuner.latest import Latest
-from heddle.ui.tuner.shown import Shown, prepare
+from heddle.ui.tuner.shown import Shown, brought_up_to_date, prepare
 from heddle.ui.workbench import Workbench
 from heddle.workspace import tuning, winners
 from heddle.workspace.building import built
@@ -40,7 +41,8 @@ class TunerState(QObject):
         self.winner: Variant | None = None
         self.feed: Feed | None = None  # while the pane's own search runs
         self._about = workbench.selection  # whose results are on show
-        self._loading = Latest(workbench.tasks)
+        self._loading = Latest(workbench.tasks, self)
+        self._loading.failed.connect(self._not_loaded)
         self._ticker = QTimer(self, interval=_REFRESH_MS)
         self._ticker.timeout.connect(self._tick)
         workbench.opened.connect(self._forget)
@@ -77,14 +79,14 @@ class TunerState(QObject):
                 tuning.tune(workspace, selection, cancel, feed.listener(report), search=search), "tuned"
             )
 
-        feed = Feed()
+        feed = Feed(by_launch=tunes_launches(self.run))
         return self._begin(self.workbench.start("Tuning", work, self._ended, self._failed), feed)
 
     def replay(self, path: Path, search: Search) -> bool:
         def work(cancel: CancelToken, report: Listener) -> Shown:
             return prepare(tuning.replay(path, cancel, feed.listener(report), search=search), "replay")
 
-        feed = Feed()
+        feed = Feed(by_launch=False)
         return self._begin(self.workbench.start_job("Replaying", work, self._ended, self._failed), feed)
 
     def load(self) -> None:
@@ -99,29 +101,15 @@ class TunerState(QObject):
             return
         shown = self.shown
 
-        def work(cancel: CancelToken) -> tuple[Shown | None, Variant | None]:
-            stored, winner = tuning.stored_results(workspace, selection, cancel)
-            if shown and shown.origin == "replay":
-                return shown, winner
-            # The pane's own tuning knows more than the store: the gain and the ties.
-            known = {_mark(each) for each in stored.results}
-            whole = shown is not None and all(_mark(each) in known for each in shown.tuned.results)
-            if shown and (
-                not known or (whole and (shown.origin == "tuned" or len(known) == len(shown.lines)))
-            ):
-                return (shown if shown.outdated != whole else replace(shown, outdated=not whole)), winner
-            return (prepare(stored, "stored") if known else None), winner
+        def work() -> tuple[Shown | None, Variant | None]:
+            stored, winner = tuning.stored_results(workspace, selection, CancelToken())
+            return brought_up_to_date(shown, stored), winner
 
         def done(found: tuple[Shown | None, Variant | None]) -> None:
             self.winner = found[1]
             self._show(found[0])
 
-        def failed(error: HeddleError) -> None:
-            done((shown, None))
-            if error.file == str(winners.database_path(workspace)):  # the next job explains other faults
-                self.problem.emit(error)
-
-        self._loading.start(work, done, failed)
+        self._loading.start(work, done)
 
     def forget_winner(self) -> None:
         def work(workspace: Workspace, selection: Selection, cancel: CancelToken, _: Listener) -> None:
@@ -141,8 +129,6 @@ class TunerState(QObject):
 
     def export(self, form: str, path: Path, shown: Shown) -> None:
         def work(_: CancelToken) -> None:
-            from heddle.tuning.export import export
-
             export(form, path, shown.tuned)
 
         self.workbench.tasks.start(
@@ -178,6 +164,13 @@ class TunerState(QObject):
 
         selection = workbench.selection
         workbench.start("Writing the project", work, done, self._failed)
+
+    def _not_loaded(self, error: HeddleError) -> None:
+        self.winner = None
+        self.changed.emit()
+        workspace = self.workbench.workspace
+        if workspace and error.file == str(winners.database_path(workspace)):  # a job explains other faults
+            self.problem.emit(error)
 
     def _begin(self, started: bool, feed: Feed) -> bool:
         if started:
@@ -217,10 +210,6 @@ class TunerState(QObject):
     def _forget(self) -> None:
         self.winner = None
         self._ended(None)
-
-
-def _mark(result: Result) -> tuple[object, ...]:
-    return frozenset(result.parameters.items()), result.time_ms
 
 
 def _new_run(

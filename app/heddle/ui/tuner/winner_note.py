@@ -5,7 +5,7 @@ from __future__ import annotations
 import shlex
 
 from heddle.cancel import CancelToken
-from heddle.ui.tuner.latest import Latest
+from heddle.ui.latest import Latest
 from heddle.ui.widgets import Note, plain_tip
 from heddle.ui.workbench import Workbench
 from heddle.workspace.configuring import settings
@@ -15,10 +15,10 @@ from heddle.workspace.workspace import Workspace
 _LONGEST = 160
 
 
-def _added_flags(workspace: Workspace, selection: Selection, cancel: CancelToken) -> str:
+def _added_flags(workspace: Workspace, selection: Selection) -> str:
     from heddle.workspace.winners import with_winner
 
-    if not (tuned := with_winner(workspace, selection, cancel)).variant:
+    if not (tuned := with_winner(workspace, selection, CancelToken())).variant:
         return ""
     before, after = settings(workspace, selection).phases, settings(workspace, tuned).phases
     added = (flag for phase, flags in after.items() for flag in flags if flag not in before.get(phase, ()))
@@ -30,7 +30,8 @@ class WinnerNote(Note):
         super().__init__(role="text", wrap=True)
         self.setAccessibleName("Flags of the tuned variant")
         self.hide()
-        self._workbench, self._lookup = workbench, Latest(workbench.tasks)
+        self._workbench, self._lookup = workbench, Latest(workbench.tasks, self)
+        self._lookup.failed.connect(lambda: self._show(""))  # the next build explains it
         for signal in (
             workbench.project_changed,
             workbench.selection_changed,
@@ -45,12 +46,8 @@ class WinnerNote(Note):
         if workspace is None or selection.run is None:
             self._lookup.drop()
             self._show("")
-        else:  # the next build explains a failure
-            self._lookup.start(
-                lambda cancel: _added_flags(workspace, selection, cancel),
-                self._show,
-                lambda _: self._show(""),
-            )
+        else:
+            self._lookup.start(lambda: _added_flags(workspace, selection), self._show)
 
     def _show(self, flags: str) -> None:
         short = flags if len(flags) <= _LONGEST else f"{flags[:_LONGEST]}…"

@@ -9,9 +9,9 @@ from PySide6.QtWidgets import QHBoxLayout, QSplitter, QVBoxLayout, QWidget
 
 from heddle.profiling.tables import totals_table
 from heddle.running.tracing.trace import Location
+from heddle.ui.line_table import Line, LineTable
 from heddle.ui.profile.shown import total_lines
-from heddle.ui.profile.state import Latest, ProfileState
-from heddle.ui.profile.table import Line, LineTable
+from heddle.ui.profile.state import ProfileState
 from heddle.ui.profile.timeline.view import TimelineView
 from heddle.ui.widgets import Note, ShortNote, pack, tool_button
 from heddle.units import counted, format_ms
@@ -23,7 +23,7 @@ class TimelinePage(QWidget):
     def __init__(self, state: ProfileState) -> None:
         super().__init__()
         self._state = state
-        self._summing, self._seeking = Latest(state), Latest(state)
+        self._summing, self._seeking = state.latest(), state.latest()
         self._summed: tuple[float, float] | None = None
         self.view = view = TimelineView()
         self.totals = LineTable("Summary by kernel", totals_table([]).headings)

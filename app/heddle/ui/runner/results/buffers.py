@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QComboBox, QFileDialog, QHBoxLayout, QVBoxLayout, 
 from heddle.cancel import CancelToken
 from heddle.errors import HeddleError
 from heddle.running.results import BufferInfo, Contents, KernelRun, Mismatch
+from heddle.ui.latest import Latest
 from heddle.ui.runner.results.channels import Channels, channel_of, describe, difference, split
-from heddle.ui.runner.results.latest import Latest
 from heddle.ui.runner.results.viewer import Viewer
 from heddle.ui.widgets import ShortNote, file_dialog, fill, named, pack, plain_tip, tool_button
 from heddle.ui.workbench import Workbench

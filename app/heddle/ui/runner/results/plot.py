@@ -8,9 +8,9 @@ import numpy as np
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
 
+from heddle.ui.latest import Latest
 from heddle.ui.plots.curves import Curve, CurvePlot
 from heddle.ui.runner.results.channels import Array, Channels
-from heddle.ui.runner.results.latest import Latest
 from heddle.ui.tasks import Tasks
 from heddle.ui.widgets import ShortNote, pack
 

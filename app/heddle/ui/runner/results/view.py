@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QFrame, QPlainTextEdit, QStackedWidget, QTabWidget
 from heddle.errors import HeddleError
 from heddle.running.results import KernelRun, Mismatch
 from heddle.ui import theme
-from heddle.ui.runner.results.latest import Latest
+from heddle.ui.latest import Latest
 from heddle.ui.runner.results.summary import Summary
 from heddle.ui.runner.session import RunSession
 from heddle.ui.widgets import hint, named

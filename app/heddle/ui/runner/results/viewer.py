@@ -9,9 +9,9 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLineEdit, QSpinBox, QStackedWidget, QWidget
 
 from heddle.errors import HeddleError, InputError
+from heddle.ui.latest import Latest
 from heddle.ui.runner.results.channels import Channels
 from heddle.ui.runner.results.image import BufferImage, natural_width, paint
-from heddle.ui.runner.results.latest import Latest
 from heddle.ui.runner.results.plot import BufferPlot
 from heddle.ui.runner.results.table import BufferTable
 from heddle.ui.tasks import Tasks

@@ -24,6 +24,10 @@ class Latest(QObject):
         self._wanted: tuple[Callable[[], Any], Callable[[Any], None]] | None = None
         self._running = False
 
+    @property
+    def waiting(self) -> bool:
+        return self._wanted is not None
+
     def start(self, work: Callable[[], Result], done: Callable[[Result], None]) -> None:
         self._wanted = (work, done)
         self._next()
