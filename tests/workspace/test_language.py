@@ -122,6 +122,17 @@ def test_a_server_that_cannot_run_is_an_error(tmp_path):
         client.ask("hover", tmp_path / "k.cl", {}, CANCEL)
 
 
+def test_a_program_that_only_seems_to_be_clangd_is_an_error(tmp_path):
+    answer = '{"id": 1, "result": null}'
+    program = tmp_path / "clangd"
+    program.write_text(
+        f"#!/bin/sh\nread a\nprintf 'Content-Length: {len(answer)}\\r\\n\\r\\n{answer}'\ncat >/dev/null\n"
+    )
+    program.chmod(0o755)
+    with closing(Client(program)) as client, pytest.raises(HeddleError, match="cannot count columns"):
+        client.ask("hover", tmp_path / "k.cl", {}, CANCEL)
+
+
 def test_defines_version_and_device_decide_what_is_active(tmp_path, read, pool):
     source = "#if N > 2\nint a(void);\n#endif\n#ifdef cl_khr_fp64\nint b(void);\n#endif\n"
     source += "#if __OPENCL_C_VERSION__ >= 200\nint c(void);\n#endif\n"

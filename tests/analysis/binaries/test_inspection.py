@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from heddle.analysis.binaries import extract_images, inspect_binary
+from heddle.analysis.intermediates.kernels import _from_notes
 from heddle.cancel import CancelToken
 from heddle.errors import Cancelled, InputError
 from heddle.toolchains.finding import require
@@ -181,6 +182,20 @@ def test_damage_to_llvm_files_is_an_error_or_a_listing(llvm, name):
     survives_damage(llvm / name)
     if name.endswith(("hipfb", "hsaco")):  # the others can be cut where a shorter file would end
         refuses_every_cut(llvm / name)
+
+
+@needs("llvm")
+def test_damage_to_an_amd_objects_notes_loses_only_its_figures(llvm):
+    whole, copy = (llvm / "k.hsaco").read_bytes(), llvm / "notes"
+    assert [(each.kernel, each.arch) for each in _from_notes(llvm / "k.hsaco")] == [("first", "gfx90a")]
+    start = whole.index(b"AMDGPU\0") - 12
+
+    @given(st.integers(start, start + 900) | st.integers(0, len(whole)), st.binary(min_size=1, max_size=4))
+    def damaged(at, harm):
+        copy.write_bytes(whole[:at] + harm + whole[at + len(harm) :])
+        assert len(list(_from_notes(copy))) <= 1
+
+    damaged()
 
 
 def test_what_is_no_binary_is_refused_by_name(tmp_path):

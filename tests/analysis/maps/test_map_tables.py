@@ -119,6 +119,15 @@ def test_a_strided_update_covers_the_elements_that_were_asked_for(maps):
     assert entry.spans() == [(32 * row + 4 * column, 4) for row in (1, 3) for column in (2, 4, 6)]
 
 
+@needs("openmp")
+def test_a_global_structs_combined_entry_has_a_size(tmp_path, pool):
+    (tmp_path / "g.c").write_text(
+        "struct { int a, b[9], c; } g;\nvoid f(void) {\n#pragma omp target map(g.b[2:3], g.c)\ng.c++;\n}\n"
+    )
+    (construct,) = static(tmp_path / "g.c", pool).constructs
+    assert [each.bytes for each in construct.entries] == [32, 12, 4]
+
+
 def test_a_stride_is_told_from_other_colons():
     strided = ["a[1:3:2]", "a[::2]", "m[i][0:n[1]:k]"]
     others = ["m[0:2][1:3]", "a[0:n:1]", "a[0:ns::n]", "a[0:(c ? 1 : 2)]", "a[b[0:1]:2]"]

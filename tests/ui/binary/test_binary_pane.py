@@ -24,14 +24,14 @@ def test_the_pane_follows_builds_opens_files_and_extracts(qtbot, new_window, tmp
         dialog.close()
 
     def kernels():
-        return [row[0] for row in pane.kernels.rows]
+        return [line.cells[0] for line in pane.kernels.lines]
 
     assert "Build a target" in pane.message.text() and not pane.extract_all_button.isEnabled()
     wait(lambda: window.commands["build"].isEnabled())
     window.commands["build"].trigger()
     wait(lambda: kernels() == ["first", "second"])
     window.docks.show(BINARY)
-    assert pane.images.rows[0][1:3] == ("spirv", "spirv64")
+    assert pane.images.lines[0].cells[1:3] == ["spirv", "spirv64"]
     qtbot.keyClicks(pane.filter, "SEC")
     assert kernels() == ["second"]
     pane.filter.clear()

@@ -80,6 +80,16 @@ class Elf:
     def named(self, name: str) -> bytes:
         return b"".join(self.read(each) for each in self.sections if each.name == name)
 
+    def notes(self, owner: str) -> Iterator[bytes]:
+        for data in (self.read(each) for each in self.sections if each.type == "SHT_NOTE"):
+            at = 0
+            while at < len(data):
+                name_bytes, size, _ = unpack(self._order + "III", data, at, "a note")
+                start = at + 12 + name_bytes + -name_bytes % 4
+                if data[at + 12 : start].rstrip(b"\0") == owner.encode():
+                    yield cut(data, start, size, "a note")
+                at = start + size + -size % 4
+
     def symbols(self) -> Iterator[Symbol]:
         """Those that the file defines."""
         tables = [

@@ -24,7 +24,7 @@ from heddle.errors import HeddleError, InputError
 
 _TIMEOUT_SECONDS = 300
 _LINE = re.compile(
-    rb'^(?:# (?P<line>\d+) "(?P<file>(?:[^"\\\n]|\\.)*)"(?: (?P<step>[12]))?'
+    rb'^(?:# (?P<line>\d{1,10}) "(?P<file>(?:[^"\\\n]|\\.)*)"(?: (?P<step>[12]))?'
     rb'|#(?P<kind>include|include_next|import) (?P<spelling>"[^"\n]+"|<[^>\n]+>))',
     re.MULTILINE,
 )
@@ -112,7 +112,7 @@ class OutputReader:
                 continue
             line, name = int(found["line"]) - 1, os.fsdecode(unescape(found["file"], 8))
             if found["step"] == b"1":
-                header = "" if name.startswith("<") else self._search.paths.file(name)
+                header = "" if name.startswith("<") or "\0" in name else self._search.paths.file(name)
                 if here.pending:
                     yield Include(here.path, *here.pending.pop()[:2], header, *self._sides)
                 elif is_flag and header:

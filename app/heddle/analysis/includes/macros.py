@@ -67,6 +67,11 @@ def _work_out(condition: str, lookup: Lookup, exists: Callable[[str, bool], bool
 @cache
 def _pcpp() -> Any:
     import pcpp
+    from pcpp.evaluator import Value
+
+    # pcpp shifts before it clamps to 64 bits, so that 1 << 99999999999 would take all memory.
+    shift = Value.__lshift__
+    Value.__lshift__ = lambda left, right: shift(left, Value(64) if int(right) > 64 else right)
 
     class Strict(pcpp.Preprocessor):  # type: ignore[misc]
         def on_error(self, file: str, line: int, message: str) -> None:

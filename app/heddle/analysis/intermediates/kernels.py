@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -92,16 +93,10 @@ def _readable(symbols: list[str], cancel: CancelToken) -> list[str]:
 
 
 def _from_notes(path: Path) -> Iterator[KernelResources]:
-    from elftools.common.exceptions import ELFError
-    from elftools.elf.elffile import ELFFile
-    from elftools.elf.sections import NoteSection
+    """Where they cannot be read, the compiler's remarks still give the figures."""
+    from heddle.analysis.binaries.elf import Elf
+    from heddle.analysis.binaries.reading import Damaged
 
-    try:
-        with path.open("rb") as stream:
-            sections = (each for each in ELFFile(stream).iter_sections() if isinstance(each, NoteSection))
-            notes = [note for section in sections for note in section.iter_notes()]
-        for note in notes:
-            if note["n_name"] == "AMDGPU":
-                yield from from_amd_metadata(note["n_descdata"])
-    except (OSError, ELFError, msgspec.DecodeError):
-        return
+    with suppress(OSError, Damaged, msgspec.DecodeError, UnicodeError):
+        for note in Elf(path.read_bytes()).notes("AMDGPU"):
+            yield from from_amd_metadata(note)

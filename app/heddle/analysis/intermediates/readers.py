@@ -16,26 +16,26 @@ from heddle.analysis.intermediates.listing import Origin, Reading, Sources
 Reader = Callable[[Sequence[str], Sources], Iterator[Reading]]
 
 _QUOTED = r'"((?:[^"\\]|\\.)*)"'
-_MARKER = re.compile(rf"#(?:line)? (\d+)(?: {_QUOTED})?[ \d]*$")
+_MARKER = re.compile(rf"#(?:line)? (\d{{1,10}})(?: {_QUOTED})?[ \d]*$")
 
 _IR_NODE = re.compile(r"!(\d+) = (?:distinct )?!DI\w+\((.*)")
-_IR_FIELD = re.compile(r"\b(line|scope|file|inlinedAt): !?(\d+)")
+_IR_FIELD = re.compile(r"\b(line|scope|file|inlinedAt): !?(\d{1,10})")
 _IR_FILE = re.compile(rf"filename: {_QUOTED}, directory: {_QUOTED}")
 _IR_PLACE = re.compile(r"!dbg !(\d+)")
 _IR_ATTACHMENT = re.compile(r",? ![a-zA-Z][\w.]* !\d+")
 _IR_CLUTTER = re.compile(r"!|attributes #|; Function Attrs|\s*#dbg_|.*@llvm\.dbg\.")
 
 _FILE = re.compile(rf"\s*\.file\s+(\d+)\s+{_QUOTED}(?:\s+{_QUOTED})?")
-_LOC = re.compile(r"\s*\.loc\s+(\d+)\s+(\d+)(?:\s+(\d+))?(?:.*inlined_at (\d+) (\d+) (\d+))?")
+_LOC = re.compile(r"\s*\.loc\s+(\d+)\s+(\d{1,10})(?:\s+(\d+))?(?:.*inlined_at (\d+) (\d+) (\d+))?")
 _SECTION = re.compile(r"\s*\.(?:section\s+\"?([\w.]+)|text\b|data\b|amdgpu_metadata\b)")
 _ASSEMBLY_CLUTTER = re.compile(r"\s*(?:\.(?:loc|file)\s|\.cfi_|(?:\.L|\$L__)(?:tmp|func_)\w+:|;DEBUG_VALUE)")
 _FUNCTION_EDGE = re.compile(r"\.Lfunc_end|}|.*\.(?:entry|func)\s")
 _NO_INSTRUCTION = re.compile(r"\s*(?:$|[.#;{}]|//|[\w.$]+:)")
 
-_DUMP_PLACE = re.compile(r"(?:; )?(\S.*):(\d+)(?: \(discriminator \d+\))?$")
-_DUMP_CALLER = re.compile(r"inlined by (.+?):(\d+) \(")
+_DUMP_PLACE = re.compile(r"(?:; )?(\S.*):(\d{1,10})(?: \(discriminator \d+\))?$")
+_DUMP_CALLER = re.compile(r"inlined by (.+?):(\d{1,10}) \(")
 _DUMP_SYMBOL = re.compile(r"[0-9a-f]+ <.*>:$")
-_SASS_PLACE = re.compile(rf"{_QUOTED}, line (\d+)")
+_SASS_PLACE = re.compile(rf"{_QUOTED}, line (\d{{1,10}})")
 
 
 def read_plain(lines: Sequence[str], sources: Sources) -> Iterator[Reading]:

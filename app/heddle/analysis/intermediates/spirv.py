@@ -29,7 +29,7 @@ def read_spirv(lines: Sequence[str], sources: Sources) -> Iterator[Reading]:
         return defined[name][-1] if name in defined else name
 
     def place(file: str, line: str) -> Origin | None:
-        return sources.origin(file.strip('"'), int(line)) if line.isdecimal() else None
+        return sources.origin(file.strip('"'), int(line)) if line.isdecimal() and len(line) <= 10 else None
 
     origin = None
     for text in lines:

@@ -20,6 +20,7 @@ _DECLARE = re.compile(
 )
 _GEP_FLAGS = re.compile(r"(?:(?:inbounds|nuw|nusw|inrange\([^)]*\)) )*\(?")
 _CONSTANT = re.compile(r"\b(?:getelementptr|ptrtoint|inttoptr|addrspacecast|sub|sdiv|add|mul) ")
+_CONSTANT_OPENING = re.compile(r"^(?:(?:exact|nuw|nsw) )*\(")
 _LOCAL = re.compile(rf"%{NAME}")
 _ALLOCATOR = re.compile(r"@(?:malloc|calloc|aligned_alloc|_Zn[aw]m\w*)\(")
 _CASTS = {"ptrtoint", "ptrtoaddr", "inttoptr", "bitcast", "addrspacecast", "sext", "zext", "trunc"}
@@ -177,7 +178,7 @@ class Frame:
             value = self.value(rest.removeprefix("(").rpartition(" to ")[0])
             return value.offset if isinstance(value, Address) and value.root == "null" else value
         if opcode in _ARITHMETIC:
-            left, right = map(self.value, operands(re.sub(r"^(?:\w+ )*\(", "", rest))[:2])
+            left, right = map(self.value, operands(_CONSTANT_OPENING.sub("", rest))[:2])
             if isinstance(left, Address) and isinstance(right, Address) and opcode == "sub":
                 left, right = (left.offset, right.offset) if left.root == right.root else (None, None)
             if isinstance(left, int) and isinstance(right, int) and (right or "div" not in opcode):
