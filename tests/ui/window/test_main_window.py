@@ -4,7 +4,7 @@ from PySide6.QtWidgets import QApplication, QDockWidget, QMenu
 
 from heddle.storage import resource
 from heddle.ui import theme
-from heddle.ui.window.panes import DEVICES, PANES, PIPELINE, PROBLEMS, RUNNER
+from heddle.ui.window.panes import DEVICES, INSPECTOR, PANES, PIPELINE, PROBLEMS, RUNNER
 
 
 def test_every_command_is_in_a_menu_with_keys_of_its_own(window):
@@ -48,6 +48,14 @@ def test_panes_are_made_when_shown_and_all_fit_a_laptop(sit_down, saxpy):
     assert not any(map(window.docks.in_view, (PIPELINE, RUNNER, PROBLEMS)))
     user.press("Ctrl+J")
     user.wait(lambda: window.docks.in_view(PROBLEMS))
+
+
+def test_the_welcome_page_leaves_no_limit_on_the_editors_width(sit_down, saxpy):
+    user = sit_down()
+    user.window.projects.open(saxpy)
+    user.window.docks.show(INSPECTOR)
+    user.wait(lambda: user.window.docks.in_view(INSPECTOR))
+    assert user.window.centralWidget().minimumSizeHint().width() < 400
 
 
 def test_the_next_start_is_as_the_last_one_ended(sit_down, library):

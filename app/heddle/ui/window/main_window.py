@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSize, Qt, QTimer
 from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QPaintEvent
-from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget, QToolBar, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QMainWindow, QMenu, QSizePolicy, QStackedWidget, QToolBar, QVBoxLayout, QWidget
 
 from heddle.errors import HeddleError
 from heddle.ui import theme
@@ -204,8 +204,14 @@ class MainWindow(QMainWindow):
         else:
             self.docks.put_away()
         self.toolbar.setVisible(workspace is not None)
-        self._pages.setCurrentWidget(self.editor if workspace or editor else self._welcome_page())
+        self._show_page(self.editor if workspace or editor else self._welcome_page())
         self.commands.refresh()
+
+    def _show_page(self, page: QWidget) -> None:
+        self._pages.setCurrentWidget(page)
+        if self.welcome:  # out of sight, it would still keep the editor from being narrowed
+            policy = QSizePolicy.Policy.Preferred if page is self.welcome else QSizePolicy.Policy.Ignored
+            self.welcome.setSizePolicy(policy, policy)
 
     def _welcome_page(self) -> QWidget:
         if self.welcome is None:
