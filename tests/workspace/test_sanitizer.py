@@ -166,9 +166,8 @@ def test_no_example_raises_an_alarm(tmp_path, open_workspace, example, run, over
 
 
 @needs_oclgrind
-def test_a_finding_that_may_come_from_an_unused_lane_says_so(sanitize):
-    lanes = HEAD + "float4 v;\nv.xy = (float2)(x[i], 1);\nout[i] = (v * 2).x;\n}"
-    (fault,) = sanitize(lanes).faults
-    assert "may be a false alarm: the vector 'v'" in fault.message
-    (fault,) = sanitize(lanes.replace("v;", "v = 0;").replace("out[i] =", "out[i] +=")).faults
-    assert "Uninitialised read" in fault.message and "false alarm" not in fault.message
+def test_an_unset_lane_is_a_fault_where_it_is_used_or_a_built_in_takes_it(sanitize):
+    uses = "out[i] = (v * v + v).x;\nout[i] = (v * v + v).w;\nout[i] = fabs(v).x;\n}"
+    result = sanitize(HEAD + "float4 v;\nv.xy = (float2)(x[i], 1);\n" + uses)
+    doubts = [(each.line, "may be a lane of 'v'" in each.message) for each in result.faults]
+    assert doubts == [(6, False), (7, True)]

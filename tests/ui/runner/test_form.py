@@ -139,3 +139,23 @@ _LEAVES = (
 @given(st.recursive(_LEAVES, lambda inner: st.lists(inner) | st.dictionaries(st.sampled_from("abc"), inner)))
 def test_what_a_field_shows_reads_back_the_same(value):
     assert read_value(show(value)) == value
+
+
+def test_a_tables_columns_are_chosen_by_title(user):
+    (user.folder / "t.csv").write_text("y,x\n2.0,1.0\n")
+    run = """
+[runs.r]
+target = "main"
+buffers.at = { type = "float2", shape = [1], init = { file = "t.csv" } }
+expect.at = { file = "t.csv" }
+steps = [{ kernel = "k", global = [1] }]
+"""
+    user.open("kernel void k(global float2 *at) {}", run)
+    user.click("Run")
+    assert 'columns = ["x", "y"]' in user.summary
+    for page, field in (("Buffers", "Buffer at columns"), ("Checks", "Check of at columns")):
+        user.page(page)
+        user.type(field, "x, y")
+    user.click("Run")
+    assert user.runs["r"]["buffers"]["at"]["init"]["columns"] == ["x", "y"]
+    assert "Passed" in user.verdict

@@ -19,7 +19,7 @@ from heddle.running import plan
 from heddle.running.backends.buffers import Buffers
 from heddle.running.backends.interface import Done, Workload
 from heddle.running.backends.opencl import OpenCLBackend
-from heddle.running.recipes import strict
+from heddle.running.recipes import strict, with_flags
 from heddle.running.resolving.steps import Work
 from heddle.running.results import StepResult
 from heddle.running.stations import WORKER_MODULE
@@ -27,6 +27,7 @@ from heddle.running.stations import WORKER_MODULE
 BUDGET = 10_000_000  # instructions in one launch: a few seconds
 UNLIMITED = 2**62
 MISSING = "Oclgrind is not installed (Debian's package is oclgrind)."
+_UNFUSED = "-ffp-contract=off"
 _ICD = "liboclgrind-rt-icd.so"
 
 
@@ -65,10 +66,15 @@ class OclgrindBackend(OpenCLBackend):
         self.worker.stop()
 
     def launches(self, step: Work) -> list[plan.Launch]:
-        return [replace(each, recipe=strict(each.recipe)) for each in super().launches(step)]
+        return [replace(each, recipe=self._adapted(each.recipe)) for each in super().launches(step)]
 
     def program_refusal(self, recipe: Recipe, cancel: CancelToken) -> str | None:
-        return self._build_refusal(strict(recipe), cancel)  # it compiles more than it declares
+        return self._build_refusal(self._adapted(recipe), cancel)  # it compiles more than it declares
+
+    def _adapted(self, recipe: Recipe) -> Recipe:
+        # Oclgrind follows unset lanes through a product and a sum, but not through the two fused.
+        unfused = [_UNFUSED] if self.sanitize else []
+        return with_flags(strict(recipe), lambda flags: [*dict.fromkeys([*flags, *unfused])], list)
 
     def workload(self, step: Work) -> Workload:
         def run(buffers: Buffers) -> Done:

@@ -23,6 +23,7 @@ _PADDED_STORE = re.compile(r"@llvm\.mem(cpy|move)|store <3 x|store <4 x \w+> %ex
 _LANE_STORE = re.compile(
     r"\b(\w+)(?: \[[^]]*\])* \. (?:[xyzwrgba]{1,4}|[sS][0-9a-fA-F]+|lo|hi|even|odd) = (?!=)"
 )
+_INTO_BUILT_IN = "goes into a built-in function"
 _BUFFER_SPACING = 2**48
 _MOST_SHOWN = 100
 
@@ -95,7 +96,7 @@ def _describe(heading: str, body: str, buffers: Mapping[int, BufferSpec]) -> tup
             f"in work-group ({group[1].replace(',', ', ')}): {how}" if group else f"({how})",
         )
     if "ninitialized" in heading:
-        decides = "goes into a built-in function" if re.search(r"\bcall ", body) else "decides a branch"
+        decides = _INTO_BUILT_IN if re.search(r"\bcall ", body) else "decides a branch"
         uses = {"written": f"is stored in {element}", "Controlflow": decides}
         use = next((text for word, text in uses.items() if word in heading), f"is used to index {memory}")
         return "Uninitialised read:", f"the value {use.strip()}"
@@ -123,10 +124,10 @@ def grouped(faults: list[Fault], launch: Launch) -> list[Diagnostic]:
         others = len({fault.items[:1] for fault in same}) - 1
         more = f" and at least {counted(others, 'other')}" if others and len(names) == 1 else ""
         message += f"{more}, in kernel '{launch.kernel}'."
-        if first.kind.startswith("Uninit") and (vector := _vector_set_by_lanes(launch)):
+        if _INTO_BUILT_IN in first.detail and (vector := _vector_set_by_lanes(launch)):
             message += (
-                f" This may be a false alarm: the vector '{vector}' is set a few lanes at a time, and after "
-                "arithmetic Oclgrind takes every lane for unset if one was. Give it a first value, such as 0."
+                f" The cause may be a lane of '{vector}' that is never set, even if its result goes unused. "
+                f"If so, declare '{vector}' with a value, such as 0."
             )
         found.append(Diagnostic("error", message, *places[0]))
         if len(places) == 2 and places[1][:2] != places[0][:2]:
