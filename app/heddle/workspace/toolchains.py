@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -122,6 +123,8 @@ def _first_usable(path: Path, prober: Prober) -> Toolchain:
 
 
 def _compilers_at(path: Path) -> Iterator[Path]:
+    if not os.path.lexists(path):
+        raise InputError("There is no such file or folder.", file=path)
     if path.is_dir():
         yield from (*compilers_in(path), *compilers_in(path / "bin"))
         return
