@@ -113,6 +113,12 @@ def main(folder):
     problems.show()
     longest_pause(0.2)
     print(f"listing {len(warnings):,} problems: {timed(problems.set_diagnostics, warnings, folder):.0f} ms")
+    table = folder / "table.cl"
+    table.write_text("constant int table[][2] = {\n" + "    {1, 2},\n" * LINES + "};\n")
+    folds = tabs.open_file(table).folds
+    longest_pause(0.4)
+    for name in ("folding", "unfolding"):
+        print(f"{name} one block: longest pause {max(timed(folds.toggle, 0), longest_pause(3)):.0f} ms")
     tabs.save_all()
     tabs.close_all()
     print(f"worst ratio {worst:.1f}x, target {TARGET}x: {'met' if worst <= TARGET else 'MISSED'}")

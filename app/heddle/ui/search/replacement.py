@@ -69,7 +69,7 @@ class Replacement:
             replacing.apply(self.rewrites)
 
     def edit(self, tabs: EditorTabs) -> None:
-        """The quick half. If the text changed while the files were being written, only those can be undone."""
+        """The quick half. If a text changed during `write`, only the files are left to undo."""
         tabs.check_disk()
         texts, self.texts = self.texts, {}
         Replacement(self.count, texts).check(tabs)

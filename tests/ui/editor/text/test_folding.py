@@ -59,7 +59,6 @@ def test_a_click_folds_and_the_keys_step_over_it(qtbot, edit):
     spot = QPoint(4, editor.cursorRect().center().y())
     editor.go_to(5)
     qtbot.mouseClick(editor.gutters[2], Qt.MouseButton.LeftButton, pos=spot)
-    settle(qtbot, editor, 5)
     assert (shown(editor)[:5], editor.location()[0]) == ([0, 1, 2, 8, 9], 3)
     qtbot.keyClick(editor, Qt.Key.Key_Down)
     assert (editor.location()[0], editor.folds.folded_lines()) == (9, [2])
@@ -83,7 +82,7 @@ def test_a_click_folds_and_the_keys_step_over_it(qtbot, edit):
 def test_nothing_happens_out_of_sight(qtbot, edit, act):
     editor = edit(SOURCE)
     editor.folds.fold_around(8)
-    settle(qtbot, editor, 5)
+    assert editor.folds.folded_lines() == [2]
     act(editor)
     assert shown(editor) == list(range(editor.blockCount()))
     assert editor.document().lineCount() == editor.blockCount()

@@ -1,5 +1,5 @@
 import pytest
-from PySide6.QtCore import QEvent, QPoint, Qt
+from PySide6.QtCore import QEvent, QMimeData, QPoint, Qt, QUrl
 from PySide6.QtGui import QHelpEvent
 from PySide6.QtWidgets import QApplication, QToolTip
 
@@ -117,6 +117,15 @@ def test_cut_and_paste_carry_the_exact_characters_to_another_file(qtbot, edit, t
         qtbot.keyClick(editor, key, CTRL)
     QApplication.clipboard().clear()
     assert (first.buffer.text(), second.buffer.text()) == (text, "\u2029" + text)
+
+
+def test_dropped_text_is_taken_and_a_dropped_file_is_left_to_the_window(edit):
+    editor, text, file = edit(""), QMimeData(), QMimeData()
+    text.setText("a\r\nb")
+    file.setUrls([QUrl.fromLocalFile(editor.path)])
+    assert editor.canInsertFromMimeData(text) and not editor.canInsertFromMimeData(file)
+    editor.insertFromMimeData(text)
+    assert editor.buffer.lines == ["a", "b"]
 
 
 def test_enter_after_a_no_break_space_keeps_it(qtbot, edit):

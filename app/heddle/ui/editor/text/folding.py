@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from time import perf_counter
 
 from PySide6.QtCore import QObject, QTimer, Signal
@@ -17,6 +19,7 @@ _Direction = Callable[[QTextBlock], QTextBlock]
 _DONE = object()
 _SLICE_SECONDS = 0.01
 _SHOWN_AT_ONCE = 500  # more than a screen holds
+_STEPS_AT_ONCE = 100  # so that a short fold is made there and then, however busy the machine
 
 
 def next_visible(block: QTextBlock) -> QTextBlock:
@@ -164,6 +167,7 @@ class Folds(QObject):
     def _start(self, steps: _Steps) -> None:
         self._abandon()
         self._steps = steps
+        deque(islice(steps, _STEPS_AT_ONCE), maxlen=0)
         self._work()
 
     def _work(self) -> None:

@@ -229,6 +229,10 @@ class CodeEditor(QPlainTextEdit):
         data.setText(restored(selected_text(self.textCursor()), self.buffer.stand_ins))
         return data
 
+    def canInsertFromMimeData(self, source: QMimeData) -> bool:
+        """A file that is dropped here is left for the window to open."""
+        return super().canInsertFromMimeData(source) and not any(url.isLocalFile() for url in source.urls())
+
     def insertFromMimeData(self, source: QMimeData) -> None:
         if not self.isReadOnly() and (text := source.text()):
             self.insertPlainText(self.buffer.disguised(text))
