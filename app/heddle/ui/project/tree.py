@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 from PySide6.QtCore import QPoint, Qt, Signal
@@ -47,9 +48,15 @@ class _Row:
         return f"{self.kind} {self.path or ''} {self.selects}"
 
 
+@lru_cache(maxsize=20_000)
+def _joined(root: Path, name: str) -> Path:
+    """Every poll describes each source again, and making and comparing new paths would be most of that."""
+    return root / name
+
+
 def _source(root: Path, name: str) -> _Row:
-    found = os.path.exists(root / name)  # noqa: PTH110 (Path.exists raises on long names)
-    return _Row("source", name if found else f"{name} (missing)", "source", root / name)
+    path = _joined(root, name)
+    return _Row("source", name if os.access(path, os.F_OK) else f"{name} (missing)", "source", path)
 
 
 class _Item(QTreeWidgetItem):
