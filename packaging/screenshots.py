@@ -117,7 +117,6 @@ def jacobi(studio: Studio) -> None:
     window, loop = studio.window, "  for (double change"
     studio.open(create_project(studio.folder / "jacobi", example="jacobi"))
     profile = window.docks.show(PROFILE)
-    profile.bar.seconds.setValue(30)
     studio.perform("profile", says="Kernels and transfers")
     studio.perform("maps.observe", says="findings")
     window.docks.show(MAPS).tabs.setCurrentIndex(1)

@@ -107,3 +107,12 @@ def test_kernels_are_found_by_their_traced_names(name, line):
         "Add>(n, f);"
     )
     assert locate_kernel(name, {"a.cu": source}) == (line and ("a.cu", line))
+
+
+def test_a_file_that_bears_a_sessions_name_does_not_hide_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "saxpy").write_text("the program")
+    shutil.copy(FIXTURE, SessionStore(tmp_path).path("kept"))
+    shutil.copy(FIXTURE, tmp_path / "baseline")
+    assert SessionStore(tmp_path).load("saxpy").session.id == "kept"
+    assert SessionStore(tmp_path).load("baseline").session == read_profile(FIXTURE).session

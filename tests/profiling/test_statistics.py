@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from heddle.profiling.sampling import Steadiness
 from heddle.profiling.statistics import estimate, histogram, speedup
 
 
@@ -46,3 +47,14 @@ def test_one_run_gives_no_interval_and_no_claim():
 def test_a_histogram_counts_every_sample(samples):
     edges, counts = histogram(samples)
     assert sum(counts) == len(samples) and edges[0] < edges[-1] < 300
+
+
+def test_sampling_until_steady_does_not_stop_on_luck():
+    def until_steady():
+        blocks, steadiness = [], Steadiness()
+        while len(blocks) < 60 and not steadiness.look(blocks):
+            blocks.append([random.lognormal(0, 0.02)])
+        return blocks
+
+    random = np.random.default_rng(4)
+    assert sum(speedup(until_steady(), until_steady()).change != "none" for _ in range(300)) <= 15

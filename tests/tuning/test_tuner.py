@@ -1,6 +1,8 @@
 """Whole tunings over recorded times, for the turns that a real device cannot be made to take."""
 
+import shutil
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -94,3 +96,11 @@ def test_a_hunt_through_a_huge_space_that_allows_next_to_nothing_ends(database, 
     monkeypatch.setattr(plain, "_MOST_MISSES", 1000)
     with pytest.raises(InputError, match="No point"):
         tune(database, Space(lists, ["a > 10"]), fresh=True)
+
+
+@pytest.mark.parametrize(("name", "gain"), [("v1", "None"), ("v1-outcomes", "2.00× faster (1.90× to 2.10×)")])
+def test_format_1_is_recalled_with_and_without_outcomes(tmp_path, name, gain):
+    path = shutil.copy(Path(__file__).parents[1] / f"fixtures/tuning-{name}.sqlite", tmp_path)
+    with closing(Database(Path(path))) as database:
+        tuned, winner = recall(database, Keys("key", "winner key"), "r", lambda _: True, by_launch=False)
+    assert (tuned.best.parameters, str(tuned.gain)) == (winner, gain)

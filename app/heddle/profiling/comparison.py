@@ -8,7 +8,7 @@ import json
 from msgspec import Struct
 
 from heddle.errors import InputError
-from heddle.profiling.session import Session
+from heddle.profiling.session import NOISE_ADVICE, Session
 from heddle.profiling.statistics import Speedup, speedup
 
 # How far equal code may differ between two sessions. A processor also serves everything else.
@@ -17,6 +17,8 @@ CPU_DRIFT = 0.05
 
 
 class Comparison(Struct, frozen=True):
+    """`steps` are a kernel run's steps, or a program's kernels and transfers."""
+
     old: str
     new: str
     speedup: Speedup
@@ -34,21 +36,29 @@ def compare(old: Session, new: Session, drift: float | None = None) -> Compariso
         raise InputError("A kernel run and a program are timed differently, so they cannot be compared.")
     if drift is None:
         drift = GPU_DRIFT if old.device_type == new.device_type == "gpu" else CPU_DRIFT
-    pairs = enumerate(zip(old.steps, new.steps, strict=False), 1)
-    steps = {
-        f"{number}. {a.kernel}": speedup(a.blocks, b.blocks, drift)
-        for number, (a, b) in pairs
-        if a.kernel == b.kernel
-    }
+    before, after = _parts(old), _parts(new)
+    steps = {name: speedup(blocks, after[name], drift) for name, blocks in before.items() if name in after}
     return Comparison(
         old.id, new.id, speedup(old.blocks, new.blocks, drift), steps, _cautions(old, new), _diff(old, new)
     )
 
 
+def _parts(session: Session) -> dict[str, list[list[float]]]:
+    if session.kind == "kernels":
+        return {f"{number}. {step.kernel}": step.blocks for number, step in enumerate(session.steps, 1)}
+    parts = {
+        "Kernels": [[each.kernel_ms] for each in session.runs],
+        "Transfers": [[each.transfer_ms] for each in session.runs],
+    }
+    return {name: blocks for name, blocks in parts.items() if blocks and all(time for (time,) in blocks)}
+
+
 def _cautions(old: Session, new: Session) -> list[str]:
-    found = [
-        f"{age} session: {warning}" for age, each in (("Old", old), ("New", new)) for warning in each.warnings
-    ]
+    sessions = {"old": old, "new": new}
+    found = [f"{age.capitalize()} session: {each.failure}" for age, each in sessions.items() if each.failure]
+    estimates = {age: each.estimate for age, each in sessions.items()}
+    if noisy := [f"the {age} median to ±{each.margin:.0%}" for age, each in estimates.items() if each.noisy]:
+        found.append(f"Noisy samples tell {' and '.join(noisy)}, which the interval includes. {NOISE_ADVICE}")
     if old.run != new.run:
         found.append(f"The sessions are of different runs, '{old.run}' and '{new.run}'.")
     elif old.values != new.values:

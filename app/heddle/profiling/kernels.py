@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import statistics
 import time
 import uuid
 from collections.abc import Callable
@@ -17,7 +18,7 @@ from heddle.devices.protocol import Answer, Request
 from heddle.devices.signatures import Kernel
 from heddle.devices.worker import Worker
 from heddle.profiling.peaks import device_peaks
-from heddle.profiling.sampling import Sampling
+from heddle.profiling.sampling import STEADY_BLOCKS, Sampling, Steadiness
 from heddle.profiling.session import Breakdown, Profile, Roofline, Session, StepProfile
 from heddle.profiling.statistics import estimate
 from heddle.profiling.totals import milliseconds, with_kernel_lines
@@ -30,9 +31,8 @@ from heddle.units import format_ms
 
 _BLOCK_MS = 40
 _WARM_UP_SECONDS = 0.15
-_STEADY_BLOCKS = 10
-_STEADY_MARGIN = 0.01
 _MOST_PASSES = 200  # in one block
+_MOST_SAMPLES = 200_000
 
 
 @dataclass
@@ -52,10 +52,12 @@ class KernelProfiler:
             bench = job.prepare(device, self.worker, self.cancel)
             printed = self._call(plan.Execute(bench, job.launches, job.timeout))
             checks = self._call(plan.CheckResults(bench))
-            by_step, steady = self._sample(bench, sampling)
+            steadiness = Steadiness()
+            by_step, unsettled = self._sample(bench, sampling, steadiness)
             events = self._call(plan.WholePass(bench, job.launches))
             blocks = [_pass_times(block) for block in by_step]
-            roofline, notes = self._roofline(estimate(blocks).median_ms)
+            median_ms = estimate(blocks).median_ms
+            roofline, notes = self._roofline(median_ms)
         sources = {
             path: text
             for launch in job.launches
@@ -78,11 +80,6 @@ class KernelProfiler:
         trace = with_kernel_lines(Trace.from_rows(rows), sources)
         waited = sum(each.queued_us for each in events if each.kind == "kernel") / 1000
         failure = next((f"The result is wrong: {check.message}" for check in checks if not check.ok), None)
-        if not steady and sampling.repeats is None:
-            notes.append(
-                f"The time limit of {sampling.seconds:g} s came before the median was steady to "
-                f"±{_STEADY_MARGIN:.0%}."
-            )
         session = Session(
             name=job.scope.name,
             kind="kernels",
@@ -94,25 +91,27 @@ class KernelProfiler:
             values=job.scope.names,
             cold=sampling.cold,
             blocks=blocks,
-            steady=steady,
+            steady=steadiness.reached,
             steps=[
                 self._step(launch, [block[index] for block in by_step], resources)
                 for index, launch in enumerate(job.launches)
             ],
-            breakdown=Breakdown(estimate(blocks).median_ms, milliseconds(trace, "transfer"), waited),
+            breakdown=Breakdown(median_ms, milliseconds(trace, "transfer"), waited),
             roofline=roofline,
             verdict="fail" if failure else "pass" if checks else "unchecked",
             failure=failure,
             stdout=printed,
-            notes=notes,
+            notes=[*notes, *unsettled],
         )
         return Profile(session, trace)
 
     def _call(self, request: Request[Answer]) -> Answer:
         return self.worker.call(request, self.cancel, doing="profiling", timeout=HOST_SECONDS)
 
-    def _sample(self, bench: str, sampling: Sampling) -> tuple[list[list[list[float]]], bool]:
-        """Blocks of each step's times, and whether their median settled."""
+    def _sample(
+        self, bench: str, sampling: Sampling, steadiness: Steadiness
+    ) -> tuple[list[list[list[float]]], list[str]]:
+        """Blocks of each step's times, and a note if their median did not settle."""
 
         def block(passes: int) -> list[list[float]]:
             return self._call(plan.Time(bench, self.job.launches, self.job.timeout, passes, sampling.cold))
@@ -123,17 +122,18 @@ class KernelProfiler:
             block(passes)
             passes = min(max(int(passes * _BLOCK_MS / 1000 / (time.monotonic() - before)), 1), _MOST_PASSES)
         if sampling.repeats:
-            count = max(min(sampling.repeats, _STEADY_BLOCKS), -(-sampling.repeats // _MOST_PASSES))
-            return [block((sampling.repeats + index) // count) for index in range(count)], False
+            count = max(min(sampling.repeats, STEADY_BLOCKS), -(-sampling.repeats // _MOST_PASSES))
+            return [block((sampling.repeats + index) // count) for index in range(count)], []
         blocks, totals, started = [], [], time.monotonic()
         while True:
             blocks.append(block(passes))
             totals.append(_pass_times(blocks[-1]))
-            found = estimate(totals)
-            self.say(f"Sampling: {format_ms(found.median_ms)} after {found.count:,} passes")
-            steady = len(blocks) >= _STEADY_BLOCKS and found.margin <= _STEADY_MARGIN
-            if steady or (time.monotonic() - started > sampling.seconds and len(blocks) >= 3):
-                return blocks, steady
+            count = len(blocks) * passes
+            self.say(f"Sampling: {format_ms(statistics.median(totals[-1]))} after {count:,} passes")
+            if steadiness.look(totals) or count >= _MOST_SAMPLES:
+                return blocks, steadiness.notes(f"limit of {_MOST_SAMPLES:,} samples")
+            if time.monotonic() - started > sampling.seconds and len(blocks) >= 3:
+                return blocks, steadiness.notes(f"time limit of {sampling.seconds:g} s")
 
     def _step(
         self, launch: plan.Launch, blocks: list[list[float]], told: dict[str, KernelResources]

@@ -1,59 +1,107 @@
-"""Profiling an executable: trace it once or a few times, and keep the typical run."""
+"""Profiling an executable: trace it until its time is steady, and keep the typical run."""
 
 from __future__ import annotations
 
+import statistics
 import time
 from collections.abc import Callable
 
 from heddle.cancel import CancelToken
-from heddle.errors import HeddleError, InputError
-from heddle.profiling.sampling import Sampling
+from heddle.errors import Cancelled, HeddleError, InputError
+from heddle.profiling.sampling import Sampling, Steadiness
 from heddle.profiling.session import Breakdown, Profile, Session
 from heddle.profiling.totals import milliseconds
 from heddle.running.executables.results import ProgramRun
+from heddle.units import counted
 
-_MOST_RUNS = 5
-_KEPT_EVENTS = 1_000_000  # beyond this, only the latest trace stays in memory
+_MOST_RUNS = 200
+_KEPT_RUNS = 10
+_KEPT_EVENTS = 1_000_000
 _KEPT_OUTPUT = 2**16
 
 
+class _Series:
+    """Every run's times, and the few whole runs that lie nearest to the median."""
+
+    def __init__(self) -> None:
+        self.times: list[Breakdown] = []
+        self._kept: list[tuple[float, ProgramRun]] = []
+
+    @property
+    def blocks(self) -> list[list[float]]:
+        return [[each.kernel_ms + each.transfer_ms] for each in self.times]
+
+    @property
+    def typical(self) -> ProgramRun:
+        return self._kept[0][1]
+
+    def add(self, run: ProgramRun) -> None:
+        self.times.append(times := _breakdown(run))
+        median = statistics.median(total for (total,) in self.blocks)
+        kept = [*self._kept, (times.kernel_ms + times.transfer_ms, run)]
+        room = min(max(_KEPT_EVENTS // len(run.trace), 1), _KEPT_RUNS)
+        self._kept = sorted(kept, key=lambda each: abs(each[0] - median))[:room]
+
+
 def profile_program(trace_once: Callable[[], ProgramRun], sampling: Sampling, cancel: CancelToken) -> Profile:
-    """A run that fails or is stopped ends the series, and its trace so far is the one kept."""
+    """A run that fails is the only one kept. So is one that is stopped, unless whole runs came before it."""
     if sampling.cold:
         raise InputError("Cold-cache timing is for kernel runs. An executable decides what is in the caches.")
-    runs: list[ProgramRun] = []
-    blocks: list[list[float]] = []
-    started = time.monotonic()
-    while len(blocks) < (sampling.repeats or _MOST_RUNS):
-        last = trace_once()
-        if not len(last.trace.only("kernel", "transfer", "fill")):
-            raise HeddleError(last.failure or "No kernel or transfer was traced.")
-        blocks.append([_device_ms(last)])
-        if last.failure or cancel.cancelled:
-            runs, blocks = [last], blocks[-1:]
+    series, steadiness, deadline = _Series(), Steadiness(), None
+    limit = f"limit of {_MOST_RUNS} runs"
+    while len(series.times) < (sampling.repeats or _MOST_RUNS):
+        if (run := _next_run(trace_once, cancel, bool(series.times))) is None:
+            return _profile(series, False, [f"Stopped after {counted(len(series.times), 'run')}."])
+        if run.failure or cancel.cancelled:
+            series = _Series()
+            series.add(run)
+            return _profile(series, False, [])
+        series.add(run)
+        # What came before the first run began, such as building the tracers, is not sampling.
+        deadline = deadline or time.monotonic() - run.process.seconds + sampling.seconds
+        if not sampling.repeats and (steadiness.look(series.blocks) or time.monotonic() > deadline):
+            limit = f"time limit of {sampling.seconds:g} s"
             break
-        runs = [*runs, last] if sum(len(each.trace) for each in runs) < _KEPT_EVENTS else [last]
-        if not sampling.repeats and time.monotonic() - started > sampling.seconds:
-            break
-    typical = sorted(runs, key=_device_ms)[len(runs) // 2]
-    trace = typical.trace
+    return _profile(series, steadiness.reached, [] if sampling.repeats else steadiness.notes(limit))
+
+
+def _next_run(
+    trace_once: Callable[[], ProgramRun], cancel: CancelToken, has_earlier: bool
+) -> ProgramRun | None:
+    """None if Stop came and there are earlier runs to show."""
+    try:
+        run = trace_once()
+    except Cancelled:
+        if has_earlier:
+            return None
+        raise
+    if cancel.cancelled and has_earlier:
+        return None
+    if not len(run.trace.only("kernel", "transfer", "fill")):
+        raise HeddleError(run.failure or "No kernel or transfer was traced.")
+    return run
+
+
+def _profile(series: _Series, steady: bool, notes: list[str]) -> Profile:
+    typical, trace = series.typical, series.typical.trace
     session = Session(
         name=typical.name,
         kind="program",
         run=typical.name,
         device=" and ".join(typical.devices) or trace.lanes[0],
         values={"argv": typical.command[1:]} if typical.command[1:] else {},
-        blocks=blocks,
-        breakdown=Breakdown(
-            milliseconds(trace, "kernel"), milliseconds(trace, "transfer") + milliseconds(trace, "fill")
-        ),
+        blocks=series.blocks,
+        steady=steady,
+        breakdown=_breakdown(typical),
+        runs=series.times,
         verdict=typical.verdict,
         failure=typical.failure,
         stdout=typical.process.stdout[-_KEPT_OUTPUT:],
-        notes=trace.notes,
+        notes=[*trace.notes, *notes],
     )
     return Profile(session, trace)
 
 
-def _device_ms(run: ProgramRun) -> float:
-    return sum(milliseconds(run.trace, kind) for kind in ("kernel", "transfer", "fill"))
+def _breakdown(run: ProgramRun) -> Breakdown:
+    kernels, transfers, fills = (milliseconds(run.trace, kind) for kind in ("kernel", "transfer", "fill"))
+    return Breakdown(kernels, transfers + fills)

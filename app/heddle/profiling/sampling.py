@@ -6,8 +6,11 @@ import math
 from dataclasses import dataclass
 
 from heddle.errors import InputError
+from heddle.profiling.statistics import Blocks, estimate
 
 _MOST_REPEATS = 100_000
+STEADY_BLOCKS = 10
+_STEADY_MARGIN = 0.01
 
 
 @dataclass(frozen=True)
@@ -25,3 +28,25 @@ class Sampling:
             raise InputError(
                 f"The number of repeats must be from 1 to {_MOST_REPEATS:,}, not {self.repeats}."
             )
+
+
+class Steadiness:
+    """Whether a growing series has told its median well enough."""
+
+    def __init__(self) -> None:
+        self.reached = False
+        self._next_look = STEADY_BLOCKS
+
+    def look(self, blocks: Blocks) -> bool:
+        """Looks grow rarer: each costs a sort, and is one more chance to stop on a lucky stretch."""
+        if len(blocks) >= self._next_look:
+            self._next_look = len(blocks) + len(blocks) // 10
+            self.reached = estimate(blocks).margin <= _STEADY_MARGIN
+        return self.reached
+
+    def notes(self, limit: str) -> list[str]:
+        return (
+            []
+            if self.reached
+            else [f"The {limit} came before the median was steady to ±{_STEADY_MARGIN:.0%}."]
+        )

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from heddle.running.tracing.trace import Trace
 
 FORMAT = 1
+NOISE_ADVICE = "A longer time limit or a quieter machine helps."
 
 
 class Peaks(Struct, frozen=True):
@@ -50,6 +51,11 @@ class Roofline(Struct, frozen=True):
         return self.flops / self.bytes
 
     @property
+    def ridge(self) -> float:
+        """The intensity at which the two roofs meet."""
+        return self.gigaflops_roof / self.bandwidth_roof
+
+    @property
     def gigaflops(self) -> float:
         return self.flops / self.milliseconds / 1e6
 
@@ -59,7 +65,7 @@ class Roofline(Struct, frozen=True):
 
     @property
     def memory_bound(self) -> bool:
-        return self.intensity * self.bandwidth_roof < self.gigaflops_roof
+        return self.intensity < self.ridge
 
     @property
     def share_of_roof(self) -> float:
@@ -112,6 +118,7 @@ class Session(Struct, frozen=True, kw_only=True):
     steady: bool = False
     steps: list[StepProfile] = []
     breakdown: Breakdown
+    runs: list[Breakdown] = []  # of a program
     roofline: Roofline | None = None
     verdict: Verdict = "unchecked"
     failure: str | None = None  # why the verdict is "fail"
@@ -141,8 +148,9 @@ class Session(Struct, frozen=True, kw_only=True):
         """Why the figures should not be taken at their word."""
         found = self.estimate
         noise = (
-            f"The machine is too noisy to trust this time: the middle half of the samples spans "
-            f"{found.spread_ms / found.median_ms:.0%} of the median, which is known to ±{found.margin:.0%}."
+            f"This time is noisy: the middle half of the {found.count:,} samples spans "
+            f"{found.spread_ms / found.median_ms:.0%} of the median, which is known to ±{found.margin:.0%}. "
+            f"{NOISE_ADVICE}"
         )
         return [*filter(None, [self.failure]), *[noise] * found.noisy]
 

@@ -93,9 +93,16 @@ def _session_in(archive: zipfile.ZipFile, path: Path) -> Session:
             file=path,
         )
     session = msgspec.json.decode(data, type=Session)
-    if not (session.blocks and all(session.blocks)):
+    series = [session.blocks, *(step.blocks for step in session.steps)]
+    if not all(blocks and all(blocks) for blocks in series):
         raise ValueError
     return session
+
+
+def _filed_session(path: Path) -> Session:
+    """The file's name is the id, so that a session copied in from elsewhere works too."""
+    with _opened(path) as archive:
+        return msgspec.structs.replace(_session_in(archive, path), id=path.stem)
 
 
 class SessionStore:
@@ -112,28 +119,26 @@ class SessionStore:
         sessions, problems = [], []
         for path in self.folder.glob(f"*{SUFFIX}"):
             try:
-                with _opened(path) as archive:
-                    # The file's name is the id, so that a session copied in from elsewhere works too.
-                    sessions.append(msgspec.structs.replace(_session_in(archive, path), id=path.stem))
+                sessions.append(_filed_session(path))
             except InputError as error:
                 problems.append(str(error))
         return Listing(sorted(sessions, key=lambda each: each.created.timestamp(), reverse=True), problems)
 
     def find(self, wanted: str) -> Session:
         """By id, by name (the newest that has it), or "last"."""
+        if (path := self.path(wanted)) in self.folder.glob(f"*{SUFFIX}"):
+            return _filed_session(path)
         sessions = self.listing().sessions
-        matches = [each for each in sessions if wanted in (each.id, each.name)] or sessions[
-            : wanted == "last"
-        ]
+        matches = [each for each in sessions if each.name == wanted] or (sessions if wanted == "last" else [])
         if not matches:
             raise InputError(
-                f"There is no session '{wanted}'.{suggestion(wanted, {each.name: 0 for each in sessions})}"
+                f"There is no session '{wanted}'.{suggestion(wanted, [each.name for each in sessions])}"
             )
         return matches[0]
 
     def load(self, wanted: str) -> Profile:
         """As `find`, or from a file."""
-        if wanted.endswith(SUFFIX) or Path(wanted).is_file():
+        if wanted.endswith(SUFFIX) or zipfile.is_zipfile(wanted):  # a program may bear its session's name
             return read_profile(Path(wanted))
         session = self.find(wanted)
         return Profile(session, read_profile(self.path(session.id)).trace)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -42,16 +43,29 @@ class Meter(Protocol):
         """A few more times of a variant that was right. The empty variant is the untuned run."""
 
 
-class _Patience(CancelToken):
-    """Ends a strategy's hunt for an allowed point at Stop, and also at the time limit."""
+class _Clock(CancelToken):
+    """The time limit. As a token it ends a strategy's hunt for an allowed point, as Stop does."""
 
-    def __init__(self, cancel: CancelToken, out_of_time: Callable[[], bool]) -> None:
+    def __init__(self, cancel: CancelToken, seconds: float | None) -> None:
         super().__init__()
-        self._cancel, self._out_of_time = cancel, out_of_time
+        self._cancel, self._seconds, self._started = cancel, seconds or math.inf, time.monotonic()
+        self.binding = False  # the first variant gets its turn however short the limit
+
+    @property
+    def spent(self) -> float:
+        return time.monotonic() - self._started
+
+    @property
+    def left(self) -> float:
+        return max(self._seconds - self.spent, 0)
+
+    @property
+    def expired(self) -> bool:
+        return self.binding and not self.left
 
     @property
     def cancelled(self) -> bool:
-        return self._cancel.cancelled or self._out_of_time()
+        return self._cancel.cancelled or self.expired
 
 
 class Searcher:
@@ -62,13 +76,12 @@ class Searcher:
     ) -> None:
         self._space, self._search, self._meter = space, search, meter
         self._cancel, self._report = cancel, report
-        self._strategy = make_strategy(
-            search.strategy, space, search.seed, _Patience(cancel, self._out_of_time)
-        )
+        self._clock = _Clock(cancel, search.seconds)
+        self._strategy = make_strategy(search.strategy, space, search.seed, self._clock)
         self.results: list[Result] = []
         self.best: Result | None = None
         self._asked: dict[str, int] = {}
-        self._measured, self._started, self._planned = 0, time.monotonic(), search.most_variants
+        self._measured, self._planned = 0, search.most_variants
 
     def run(self, first: Sequence[Point], stored: dict[str, Result], keep: Callable[[Result], None]) -> None:
         """Stored results count against the budget, so that the same command takes up where it stopped."""
@@ -81,7 +94,7 @@ class Searcher:
         own, pending = deque(dict.fromkeys(first)), list[tuple[Point, Variant, Result | None]]()
         for point in own:
             strategy.claim(point)
-        while not self._out_of_time():
+        while not self._clock.expired:
             ahead = self._meter.lookahead(adaptive=strategy.adaptive)
             while len(pending) < ahead and (most is None or len(self.results) + len(pending) < most):
                 if (following := own.popleft() if own else strategy.ask()) is None:
@@ -119,19 +132,13 @@ class Searcher:
 
     def add(self, result: Result) -> None:
         self.results.append(result)
+        self._clock.binding = True
         if self.would_lead(result):
             self.best = result
         self._report(Tried(result, self.best, len(self.results), self._seconds_left()))
 
-    def _out_of_time(self) -> bool:
-        """The first variant gets its turn however short the limit."""
-        return bool(self.results) and self._seconds_allowed() <= 0
-
-    def _seconds_allowed(self) -> float:
-        return (self._search.seconds or float("inf")) - (time.monotonic() - self._started)
-
     def _seconds_left(self) -> float | None:
         if not (self._planned and self._measured):
-            return max(self._seconds_allowed(), 0) if self._search.seconds else None
-        pace = (time.monotonic() - self._started) / self._measured
-        return max(min(pace * (self._planned - len(self.results)), self._seconds_allowed()), 0)
+            return self._clock.left if self._search.seconds else None
+        pace = self._clock.spent / self._measured
+        return min(pace * max(self._planned - len(self.results), 0), self._clock.left)

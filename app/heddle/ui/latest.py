@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from PySide6.QtCore import QObject, Signal
 from shiboken6 import isValid
 
+from heddle.cancel import CancelToken
 from heddle.ui.tasks import Tasks
 
 Result = TypeVar("Result")
@@ -21,7 +22,7 @@ class Latest(QObject):
     def __init__(self, tasks: Tasks, parent: QObject) -> None:
         super().__init__(parent)
         self._tasks = tasks
-        self._wanted: tuple[Callable[[], Any], Callable[[Any], None]] | None = None
+        self._wanted: tuple[Callable[[CancelToken], Any], Callable[[Any], None]] | None = None
         self._running = False
 
     @property
@@ -29,6 +30,10 @@ class Latest(QObject):
         return self._wanted is not None
 
     def start(self, work: Callable[[], Result], done: Callable[[Result], None]) -> None:
+        self.start_with_token(lambda _: work(), done)
+
+    def start_with_token(self, work: Callable[[CancelToken], Result], done: Callable[[Result], None]) -> None:
+        """The token is cancelled only when the window closes."""
         self._wanted = (work, done)
         self._next()
 
@@ -51,7 +56,7 @@ class Latest(QObject):
         self._running = True
         work, done = request
         self._tasks.start(
-            lambda _: work(),
+            work,
             lambda result: ended(lambda: done(result)),
             lambda error: ended(lambda: self.failed.emit(error)),
         )

@@ -19,9 +19,10 @@ _Role, _Align = Qt.ItemDataRole, Qt.AlignmentFlag
 _TEXT, _TIP, _ALIGNMENT = map(int, (_Role.DisplayRole, _Role.ToolTipRole, _Role.TextAlignmentRole))
 _LEFT, _RIGHT = (int(side | _Align.AlignVCenter) for side in (_Align.AlignLeft, _Align.AlignRight))
 _LONGEST_TIP = 1000
+_MEASURED_ROWS = 250  # from the top, and as many again from all over
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Line:
     """`keys` sort it, one for each cell. A cell whose key is a number is set to the right."""
 
@@ -105,7 +106,8 @@ class LineTable(QTableView):
         self._model.beginResetModel()
         self._model.lines = lines
         self._model.endResetModel()
-        cells = [line.cells for line in lines]
+        measured = lines[:_MEASURED_ROWS] + lines[:: len(lines) // _MEASURED_ROWS + 1]
+        cells = [line.cells for line in measured]
         for index, heading in enumerate(self._model.headings):
             if index not in self._wide:
                 longest = max(map(itemgetter(index), cells), key=len, default="")

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import html
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TypeVar
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QPainter, QPaintEvent, QPalette
+from PySide6.QtGui import QAction, QPainter, QPaintEvent, QPalette
 from PySide6.QtWidgets import (
     QBoxLayout,
     QComboBox,
     QFileDialog,
     QLabel,
+    QMenu,
     QPushButton,
     QSizePolicy,
     QToolButton,
@@ -124,3 +125,12 @@ def file_dialog(parent: QWidget, title: str, folder: Path, filters: list[str]) -
 def plain_tip(text: str) -> str:
     """Qt would read a tool tip that looks like markup as markup."""
     return f"<p style='white-space:pre'>{html.escape(text)}</p>"
+
+
+def more_button(name: str, actions: Iterable[QAction]) -> QToolButton:
+    button = named(QToolButton(autoRaise=True), name, name)
+    button.setText("More ")
+    button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+    button.setMenu(QMenu(button))
+    button.menu().addActions([*actions])
+    return button

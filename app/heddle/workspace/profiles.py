@@ -83,10 +83,8 @@ def measure(
     selection = with_winner(workspace, selection, cancel)
     request = build_request(workspace, selection)
     if runs_executable(workspace.project, selection):
-        made = profile_program(
-            lambda: programs.trace_run(workspace, selection, cancel, listener), sampling, cancel
-        )
-        sources = source_texts(request)
+        trace_once, sources = programs.tracer(workspace, selection, cancel, listener), source_texts(request)
+        made = profile_program(trace_once, sampling, cancel)
         made = Profile(made.session, with_kernel_lines(made.trace, sources))
     else:
         job, _ = kernel_job(workspace, selection, built(workspace, selection, cancel, listener), cancel)

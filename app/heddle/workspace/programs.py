@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -60,6 +60,14 @@ def trace_run(
     launch, build = _prepared(workspace, selection, cancel, listener, argv, env)
     result = _traced(launch, cancel, listener)
     return replace(result, build_diagnostics=build.diagnostics)
+
+
+def tracer(
+    workspace: Workspace, selection: Selection, cancel: CancelToken, listener: Listener
+) -> Callable[[], ProgramRun]:
+    """Builds once and traces at each call, so that an edit meanwhile cannot mix two programs."""
+    launch, _ = _prepared(workspace, selection, cancel, listener, None, None)
+    return lambda: _traced(launch, cancel, listener)
 
 
 def trace_file(

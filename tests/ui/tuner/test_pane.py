@@ -9,6 +9,7 @@ from heddle.profiling.statistics import Speedup
 from heddle.project.model import Tuning
 from heddle.tuning.results import Finalist, Result, Tuned
 from heddle.tuning.search import Searcher
+from heddle.ui.tuner.grid import FAILED, SHADES, grid_of
 from heddle.ui.tuner.shown import prepare
 from heddle.ui.window.panes import OPTIONS
 from support.projects import kernel_project, write_files
@@ -197,3 +198,11 @@ def test_tuning_on_a_cluster(bench, tmp_path, qtbot):
         user.do("tune")
     assert [row[1] for row in user.rows] == ["✓ Right", "✗ Wrong"]
     assert "Began with 1 worker" in user.pane.state.shown.tuned.notes[-1]
+
+
+def test_a_heat_map_of_more_values_than_pixels_keeps_the_fastest_and_the_failures():
+    results = [Result({"N": n}, "ok", 1.0 if n == 2501 else 9.0) for n in range(3, 3000)]
+    results.append(Result({"N": 0}, "crash"))
+    grid = grid_of(Tuned("r", "", {"N": list(range(3000))}, results), "N", "")
+    assert (grid.fastest, grid.picture_size) == ((2501, 0), (1000, 1))
+    assert [grid.picture[at] for at in (0, 1, 2501 // 3)] == [FAILED, 1, SHADES]

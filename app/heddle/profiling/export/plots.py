@@ -72,7 +72,7 @@ def timeline_svg(trace: Trace) -> str:
 
 
 def roofline_svg(roofline: Roofline) -> str:
-    ridge = roofline.gigaflops_roof / roofline.bandwidth_roof
+    ridge = roofline.ridge
     left, right = min(ridge, roofline.intensity) / 10, max(ridge, roofline.intensity) * 10
     bottom = min(roofline.gigaflops, left * roofline.bandwidth_roof) / 2
     top = max(roofline.gigaflops, roofline.gigaflops_roof) * 2

@@ -9,6 +9,7 @@ from heddle.tuning.strategies.features import Features, Floats
 _USUAL_NOISE = 0.01
 _PRIOR_SPREAD = 1.5  # of the logarithm of a weight
 _LEAST_NOISE = 1e-4
+_BATCH = 96  # points predicted at once, so that their kernel stays in the cache
 
 
 class GaussianProcess:
@@ -39,34 +40,45 @@ class GaussianProcess:
         """Take these as the data. Gives the kernel's slope by squared distance, for `learn`."""
         self._scale = np.exp(self._logs[self._groups] / 2)
         self._known = x * self._scale
-        kernel, slope = _matern(self._known, self._known)
+        self._against = _as_second(self._known)
+        kernel, decay = _matern(_as_first(self._known), self._against)
         kernel[np.diag_indices(len(x))] += np.exp(self._logs[-1]) + _LEAST_NOISE
         self._inverse = np.linalg.inv(kernel)
         shares = self._inverse.sum(axis=0)
         self._mean = shares @ y / shares.sum()
         self._alpha = self._inverse @ (y - self._mean)
         self._variance = max((y - self._mean) @ self._alpha / len(y), 1e-12)
-        return slope
+        return -1.5 * decay
 
     def mean(self, x: Floats) -> Floats:
-        return np.asarray(self._mean + _matern(x * self._scale, self._known)[0] @ self._alpha)
+        return np.asarray(self._mean + _matern(_as_first(x * self._scale), self._against)[0] @ self._alpha)
 
     def predict(self, x: Floats) -> tuple[Floats, Floats]:
         """The mean and the standard deviation."""
-        kernel, _ = _matern(x * self._scale, self._known)
-        explained = np.einsum("ij,ij->i", kernel @ self._inverse, kernel)
-        return self._mean + kernel @ self._alpha, np.sqrt(self._variance * np.maximum(1 - explained, 1e-9))
+        points, lift, explained = _as_first(x * self._scale), np.empty(len(x)), np.empty(len(x))
+        for start in range(0, len(x), _BATCH):
+            part = slice(start, start + _BATCH)
+            kernel, _ = _matern(points[part], self._against)
+            lift[part] = kernel @ self._alpha
+            explained[part] = np.einsum("ij,ij->i", kernel @ self._inverse, kernel)
+        return self._mean + lift, np.sqrt(self._variance * np.maximum(1 - explained, 1e-9))
 
 
-def _matern(a: Floats, b: Floats) -> tuple[Floats, Floats]:
-    """The kernel, and its slope by squared distance. In place, as most of a search's time goes here."""
-    distance = a @ (-6 * b.T)
-    distance += 3 * (a**2).sum(axis=1)[:, None]
-    distance += 3 * (b**2).sum(axis=1)
+def _as_first(a: Floats) -> Floats:
+    """`_as_first(a) @ _as_second(b)` is three times the squared distance from each row of a to each of b."""
+    return np.column_stack([a, np.einsum("ij,ij->i", a, a), np.ones(len(a))])
+
+
+def _as_second(b: Floats) -> Floats:
+    return 3 * np.vstack([-2 * b.T, np.ones(len(b)), np.einsum("ij,ij->i", b, b)])
+
+
+def _matern(first: Floats, second: Floats) -> tuple[Floats, Floats]:
+    """The kernel, and its exponential factor. In place, as most of a search's time goes here."""
+    distance = first @ second
     np.sqrt(np.abs(distance, out=distance), out=distance)
     decay = np.negative(distance)
     np.exp(decay, out=decay)
     distance += 1
     distance *= decay
-    decay *= -1.5
     return distance, decay

@@ -6,7 +6,7 @@ import math
 import random
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 
@@ -97,7 +97,7 @@ class ModelGuided:
         if len(ranked) > _MOST_MODELLED:
             half = _MOST_MODELLED // 2
             ranked = ranked[:half] + self._generator.sample(ranked[half:], half)
-        x = self._features.of(np.array(ranked))
+        x = self._vectors(ranked)
         y = np.array([self._speeds[each] for each in ranked])
         y /= y[0]
         y[y == 0] = np.quantile(y[y > 0], 0.25) * 0.9  # a cliff down to 0 would hide the fast ones beside it
@@ -106,7 +106,7 @@ class ModelGuided:
             self._learnt_at = len(self._speeds)
         self._model.observe(x, y)
         if self._pending:  # taken to turn out as predicted, so that the next choice goes elsewhere
-            waiting = self._features.of(np.array(list(self._pending)))
+            waiting = self._vectors(self._pending)
             self._model.observe(
                 np.vstack([x, waiting]), np.append(y, np.minimum(self._model.mean(waiting), y[0]))
             )
@@ -117,9 +117,13 @@ class ModelGuided:
         ]
         if not fresh:
             return {}
-        mean, spread = self._model.predict(self._features.of(np.array(fresh)))
+        mean, spread = self._model.predict(self._vectors(fresh))
         margin, doubt = _TEMPERS[len(self._taken) % len(_TEMPERS)]
         return dict(zip(fresh, _improvement(mean - 1 - margin, spread * doubt).tolist(), strict=True))
+
+    def _vectors(self, points: Iterable[Point]) -> Floats:
+        indices = np.fromiter(chain.from_iterable(points), np.intp)
+        return self._features.of(indices.reshape(-1, len(self._space.shape)))
 
     def _neighbours(self, point: Point) -> Iterator[Point]:
         for axis, length in enumerate(self._space.shape):
@@ -127,8 +131,8 @@ class ModelGuided:
             if length > _MOST_VALUES:
                 beside = range(max(point[axis] - 1, 0), min(point[axis] + 2, length))
                 values = [*beside, *self._generator.sample(range(length), _MOST_VALUES)]
-            for value in values:
-                yield (*point[:axis], value, *point[axis + 1 :])
+            before, after = point[:axis], point[axis + 1 :]
+            yield from [(*before, value, *after) for value in values]
 
 
 def _improvement(lead: Floats, spread: Floats) -> Floats:

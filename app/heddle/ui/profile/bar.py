@@ -6,11 +6,11 @@ from collections.abc import Callable
 
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QHBoxLayout, QMenu, QTabBar, QToolButton, QWidget
+from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QHBoxLayout, QTabBar, QWidget
 
 from heddle.ui.profile import dialogs
 from heddle.ui.profile.state import ProfileState
-from heddle.ui.widgets import ShortNote, named, pack, tool_button
+from heddle.ui.widgets import ShortNote, more_button, named, pack, tool_button
 
 _IN_MENU = ("profile.program", "profile.devices", "profile.configurations", "profile.import")
 
@@ -29,11 +29,7 @@ class ProfileBar(QWidget):
         self.seconds.setKeyboardTracking(False)
         self.stop = tool_button("Stop", "Stop profiling", state.workbench.stop)
         self.export = tool_button("Export…", "Export the session", lambda: dialogs.export(self, state))
-        more = named(QToolButton(autoRaise=True), "More ways to profile", "More ways to profile")
-        more.setText("More ")
-        more.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
-        more.setMenu(QMenu(more))
-        more.menu().addActions([action(name) for name in _IN_MENU])
+        more = more_button("More ways to profile", map(action, _IN_MENU))
         row = QHBoxLayout(self)
         pack(row, self.tabs, self.stop, self.cold, self.seconds, self.export, more, spacing=8)
         row.insertWidget(1, self.note, 1)

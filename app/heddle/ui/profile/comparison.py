@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QComboBox, QFormLayout, QSplitter, QVBoxLayout, QW
 
 from heddle.errors import InputError
 from heddle.profiling.comparison import Comparison, compare
-from heddle.profiling.session import Session
+from heddle.profiling.session import Breakdown, Session
 from heddle.profiling.statistics import Speedup
 from heddle.ui.markup import LinkedText, paragraph, table, tinted
 from heddle.ui.profile.diff import DiffView
@@ -46,16 +46,21 @@ class _Verdict(LinkedText):
         if found.speedup.change == "unknown":
             yield paragraph(tinted(_TOO_FEW, "muted"))
         if self.pair and self.pair[0].kind == "program":
-            times = [each.breakdown for each in self.pair]
-            kernels = ("Kernels", *(format_ms(each.kernel_ms) for each in times))
-            transfers = ("Transfers", *(format_ms(each.transfer_ms) for each in times))
-            yield table(("In a typical run", "Old", "New"), [kernels, transfers])
-        if len(found.steps) > 1:
+            yield self._parts(found, *(each.breakdown for each in self.pair))
+        elif len(found.steps) > 1:
             yield table(
                 ("Step", "Change"), [(escape(name), _change(each)) for name, each in found.steps.items()]
             )
         for caution in found.cautions:
             yield remark("Caution", "warning", escape(caution))
+
+    def _parts(self, found: Comparison, old: Breakdown, new: Breakdown) -> str:
+        times = {"Kernels": (old.kernel_ms, new.kernel_ms), "Transfers": (old.transfer_ms, new.transfer_ms)}
+        rows = [
+            (name, *map(format_ms, pair), _change(found.steps[name]) if name in found.steps else "")
+            for name, pair in times.items()
+        ]
+        return table(("In a typical run", "Old", "New", "Over all runs" if found.steps else ""), rows)
 
     def _survey(self, survey: Survey) -> Iterator[str]:
         first = next((row.profile.session for row in survey.rows if row.profile), None)

@@ -11,11 +11,7 @@ from heddle.profiling.statistics import Estimate
 from heddle.ui import theme
 from heddle.ui.plots.axes import Axis, time_label
 from heddle.ui.plots.plot import Frame, Plot, write
-from heddle.units import counted, format_ms
-
-
-def rate(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+from heddle.units import counted, format_ms, format_rate
 
 
 class Histogram(Plot):
@@ -88,7 +84,7 @@ class RooflinePlot(Plot):
     def show_roofline(self, roofline: Roofline) -> None:
         """The run must do some arithmetic: the axes are logarithmic."""
         self._roofline = roofline
-        ridge = roofline.gigaflops_roof / roofline.bandwidth_roof
+        ridge = roofline.ridge
         left, right = min(ridge, roofline.intensity) / 10, max(ridge, roofline.intensity) * 10
         bottom = min(roofline.gigaflops / 4, left * roofline.bandwidth_roof)
         top = max(roofline.gigaflops, roofline.gigaflops_roof) * 3
@@ -103,11 +99,14 @@ class RooflinePlot(Plot):
         run, colors, whole = self._roofline, theme.current(), QRectF(self.rect())
         line, width = self.fontMetrics().height(), self.fontMetrics().horizontalAdvance
         foot = frame.at(frame.x.low, frame.x.low * run.bandwidth_roof)
-        ridge = frame.at(run.gigaflops_roof / run.bandwidth_roof, run.gigaflops_roof)
+        ridge = frame.at(run.ridge, run.gigaflops_roof)
         end = frame.at(frame.x.high, run.gigaflops_roof)
         painter.setPen(QPen(colors.color("text"), 1.6))
         painter.drawPolyline([foot, ridge, end])
-        peak, bandwidth = f"{rate(run.gigaflops_roof)} GFLOP/s", f"{rate(run.bandwidth_roof)} GB/s"
+        peak, bandwidth = (
+            f"{format_rate(run.gigaflops_roof)} GFLOP/s",
+            f"{format_rate(run.bandwidth_roof)} GB/s",
+        )
         write(painter, peak, end - QPointF(width(peak) / 2, line * 0.6), whole)
         beside_slope = (foot + ridge) / 2 - QPointF(width(bandwidth) / 2, line * 0.7)
         write(painter, bandwidth, beside_slope, frame.area)

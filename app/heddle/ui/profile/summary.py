@@ -15,10 +15,11 @@ from heddle.errors import HeddleError
 from heddle.profiling.session import Roofline
 from heddle.running.tracing.trace import Location
 from heddle.ui.markup import LinkedText, paragraph, table, tinted
-from heddle.ui.profile.plots import Histogram, RooflinePlot, Shares, rate
+from heddle.ui.profile.plots import Histogram, RooflinePlot, Shares
 from heddle.ui.profile.shown import Shown
 from heddle.ui.profile.state import ProfileState
 from heddle.ui.widgets import pack
+from heddle.units import format_rate
 from heddle.workspace.building import BuildFailed
 
 _EMPTY = (
@@ -132,13 +133,14 @@ class LimitsText(_SessionText):
 
 
 def _against_the_roofs(run: Roofline) -> str:
-    memory = f"{rate(run.gigabytes_per_second)} of the device's {rate(run.bandwidth_roof)} GB/s"
+    memory = f"{format_rate(run.gigabytes_per_second)} of the device's {format_rate(run.bandwidth_roof)} GB/s"
     if not run.flops:
         return f"The run moves {memory}. Give it flops to see it on the roofline."
     return (
         f"<b>{'Memory' if run.memory_bound else 'Arithmetic'} sets the limit</b> at {run.intensity:.3g} FLOP "
         "per byte. "
-        f"The run reaches {memory} and {rate(run.gigaflops)} of its {rate(run.gigaflops_roof)} GFLOP/s."
+        f"The run reaches {memory} and {format_rate(run.gigaflops)} of its "
+        f"{format_rate(run.gigaflops_roof)} GFLOP/s."
     )
 
 

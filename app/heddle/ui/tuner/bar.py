@@ -9,18 +9,16 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import (
     QComboBox,
     QHBoxLayout,
-    QMenu,
     QProgressBar,
     QPushButton,
     QTabBar,
-    QToolButton,
     QVBoxLayout,
     QWidget,
 )
 
 from heddle.running.variants import describe
 from heddle.ui.tuner.state import TunerState
-from heddle.ui.widgets import ShortNote, fill, named, pack, plain_tip, tool_button
+from heddle.ui.widgets import ShortNote, fill, more_button, named, pack, plain_tip, tool_button
 
 
 class TunerBar(QWidget):
@@ -42,11 +40,7 @@ class TunerBar(QWidget):
             action("tune.write").trigger,
         )
         self.export = tool_button("Export…", "Export the results", action("tune.export").trigger)
-        more = named(QToolButton(autoRaise=True), "More ways to tune", "More ways to tune")
-        more.setText("More ")
-        more.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
-        more.setMenu(QMenu(more))
-        more.menu().addActions([action("tune.import"), action("tune.replay")])
+        more = more_button("More ways to tune", map(action, ("tune.import", "tune.replay")))
         self.progress = named(QProgressBar(textVisible=False), "Variants tried")
         self.progress.setFixedSize(120, 12)
         self.headline = named(ShortNote(role="text"), "Outcome")

@@ -8,12 +8,13 @@ from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLabel, QVBoxLayout, QWidg
 from heddle.tuning.importance import importance
 from heddle.ui.latest import Latest
 from heddle.ui.line_table import Line, LineTable
-from heddle.ui.tuner.heat_map import Grid, HeatMap, grid_of
+from heddle.ui.tuner.grid import Grid, grid_of
+from heddle.ui.tuner.heat_map import HeatMap
 from heddle.ui.tuner.shown import Shown
 from heddle.ui.tuner.state import TunerState
 from heddle.ui.widgets import ShortNote, fill, hint, named, pack
 
-_BAR_LENGTH = 12
+_BAR_LENGTH = 9
 _REFIT_AT = 1.5  # times as many results
 _LEGEND = "Best time in each cell. Stronger is faster, ✗ failed, blank untried."
 
@@ -32,9 +33,7 @@ class ChartsPage(QWidget):
         self._fitted_at = 0
         self.heat_map = HeatMap()
         self.across, self.down = named(QComboBox(), "Parameter across"), named(QComboBox(), "Parameter down")
-        self.importance = LineTable(
-            "Which parameters matter", ["Parameter", "Share", "of the effect on time"], (2,)
-        )
+        self.importance = LineTable("Which parameters matter", ["Parameter", "Share", "Effect on time"])
         self.importance.setFixedWidth(330)
         self.too_few = hint("Too few right variants to say which parameters matter.")
         self.too_few.setFixedWidth(330)

@@ -3,54 +3,24 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 
-from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QPen
+from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QHelpEvent, QImage, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QToolTip, QWidget
 
 from heddle.running.variants import describe
 from heddle.tuning.results import Result, Tuned
 from heddle.ui import theme
 from heddle.ui.plots.plot import write
-from heddle.ui.tuner.shown import STATUS, value_text
+from heddle.ui.tuner.grid import FAILED, SHADES, Grid, grid_of
+from heddle.ui.tuner.shown import STATUS
 from heddle.ui.widgets import plain_tip
 from heddle.units import format_ms
 
 _CENTRE = Qt.AlignmentFlag.AlignCenter
-_PALEST_AT = 4  # times the best, so that one very slow variant does not flatten the rest
 _LONGEST_LABEL = 130
-
-
-@dataclass(frozen=True)
-class Grid:
-    """`cells` hold the fastest right variant at (column, row), or else one that failed."""
-
-    columns: list[str]
-    rows: list[str]
-    cells: dict[tuple[int, int], Result]
-
-
-def grid_of(tuned: Tuned, across: str, down: str) -> Grid:
-    """With `down` empty there is one row."""
-    columns, rows = (
-        {value: index for index, value in enumerate(tuned.parameters.get(name, [""]))}
-        for name in (across, down)
-    )
-    cells: dict[tuple[int, int], Result] = {}
-    for result in sorted(tuned.results, key=_time):
-        column, row = (
-            columns.get(result.parameters.get(across, "")),
-            rows.get(result.parameters.get(down, "")),
-        )
-        if column is not None and row is not None:
-            cells.setdefault((column, row), result)
-    labels = [value_text(down, each) for each in rows] if down else [""]
-    return Grid([value_text(across, each) for each in columns], labels, cells)
-
-
-def _time(result: Result) -> float:
-    return max(result.time_ms or 0, 1e-9) if result.status == "ok" else math.inf
+_FAINTEST = 0.12
+_PARTED_PX = 8  # cells larger than this have a line between them
 
 
 class HeatMap(QWidget):
@@ -60,12 +30,12 @@ class HeatMap(QWidget):
         super().__init__()
         self.setAccessibleName("Heat map")
         self.setMinimumSize(240, 90)
-        self.grid = Grid([""], [""], {})
+        self.grid = grid_of(Tuned("", "", {}, []), "", "")
         theme.notifier.changed.connect(self.update)
 
     def show_grid(self, grid: Grid) -> None:
         self.grid = grid
-        best = min(grid.cells.values(), key=_time, default=None)
+        best = grid.fastest and grid.cells[grid.fastest]
         self.setAccessibleDescription(f"The fastest cell: {_about(best)}" if best else "")
         self.update()
 
@@ -73,21 +43,20 @@ class HeatMap(QWidget):
         return self._box(self._area(), column, row)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        colors, area = theme.current(), self._area()
-        times = [time for time in map(_time, self.grid.cells.values()) if time < math.inf]
-        best = min(times, default=1)
-        span = math.log(min(max(max(times, default=1) / best, 1.1), _PALEST_AT))
+        colors, grid, area = theme.current(), self.grid, self._area()
+        width, height = grid.picture_size
+        picture = QImage(grid.picture, width, height, width, QImage.Format.Format_Indexed8)
+        picture.setColorTable([_fill(shade).rgba() for shade in range(FAILED + 1)])
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), colors.color("base"))
-            for place, result in self.grid.cells.items():
-                box, time = self._box(area, *place), _time(result)
-                strength = 1 - 0.88 * min(math.log(time / best) / span, 1)
-                self._draw_cell(
-                    painter, box.adjusted(0, 0, -1, -1) if box.height() > 5 else box, time, strength
-                )
-                if time == best:
-                    painter.setPen(QPen(colors.color("text"), 2))
-                    painter.drawRect(box.adjusted(1, 1, -2, -2))
+            painter.drawImage(area, picture)
+            self._draw_partings(painter, area)
+            self._draw_times(painter, area)
+            if grid.fastest:
+                painter.setPen(QPen(colors.color("text"), 2))
+                box = self._box(area, *grid.fastest)
+                inset = 1 if min(box.width(), box.height()) > _PARTED_PX else -2
+                painter.drawRect(box.adjusted(inset, inset, -inset, -inset))
             self._draw_labels(painter, area)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
@@ -101,22 +70,40 @@ class HeatMap(QWidget):
             return True
         return super().event(event)
 
-    def _draw_cell(self, painter: QPainter, box: QRectF, time: float, strength: float) -> None:
-        colors, failed = theme.current(), time == math.inf
-        fill = QColor(colors.color("error" if failed else "accent"))
-        fill.setAlphaF(0.12 if failed else strength)
-        painter.fillRect(box, fill)
-        text, metrics = "✗" if failed else format_ms(time), self.fontMetrics()
-        if box.height() >= metrics.ascent() and box.width() > metrics.horizontalAdvance(text):
-            painter.setPen(colors.color("error" if failed else "on_accent" if strength > 0.68 else "text"))
-            painter.drawText(box, _CENTRE | Qt.TextFlag.TextDontClip, text)
+    def _draw_partings(self, painter: QPainter, area: QRectF) -> None:
+        cell = self._box(area, 0, 0)
+        if min(cell.width(), cell.height()) > _PARTED_PX:
+            across = (round(area.left() + at * cell.width()) for at in range(1, len(self.grid.columns)))
+            down = (round(area.top() + at * cell.height()) for at in range(1, len(self.grid.rows)))
+            painter.setPen(QPen(theme.current().color("base"), 2))
+            painter.drawLines([QLineF(x, area.top(), x, area.bottom()) for x in across])
+            painter.drawLines([QLineF(area.left(), y, area.right(), y) for y in down])
+
+    def _draw_times(self, painter: QPainter, area: QRectF) -> None:
+        """Where they fit, which also bounds how many there are."""
+        colors, metrics, cell = theme.current(), self.fontMetrics(), self._box(area, 0, 0)
+        if cell.height() < metrics.ascent() or cell.width() <= metrics.horizontalAdvance("✗"):
+            return
+        has_room = cell.width() > metrics.horizontalAdvance("1 ms")
+        for place, result in self.grid.cells.items():
+            shade = self.grid.shades[place]
+            if shade == FAILED:
+                text, role = "✗", "error"
+            elif has_room and cell.width() > metrics.horizontalAdvance(
+                text := format_ms(result.time_ms or 0)
+            ):
+                role = "on_accent" if _opacity(shade) > 0.68 else "text"
+            else:
+                continue
+            painter.setPen(colors.color(role))
+            painter.drawText(self._box(area, *place), _CENTRE | Qt.TextFlag.TextDontClip, text)
 
     def _draw_labels(self, painter: QPainter, area: QRectF) -> None:
         """As many as fit."""
         grid, metrics, whole = self.grid, self.fontMetrics(), QRectF(self.rect())
         cell, line = self._box(area, 0, 0), metrics.height()
         room = max(int(cell.width()) - 6, _LONGEST_LABEL)
-        widest = min(max(map(metrics.horizontalAdvance, grid.columns)), room)
+        widest = min(metrics.horizontalAdvance(max(grid.columns, key=len)), room)
         for column in range(0, len(grid.columns), math.ceil((widest + 5) / cell.width())):
             centre = QPointF(self._box(area, column, 0).center().x(), area.bottom() + line / 2 + 1)
             text = metrics.elidedText(grid.columns[column], Qt.TextElideMode.ElideMiddle, room)
@@ -128,7 +115,7 @@ class HeatMap(QWidget):
 
     def _area(self) -> QRectF:
         metrics = self.fontMetrics()
-        left = min(max(map(metrics.horizontalAdvance, self.grid.rows)), _LONGEST_LABEL)
+        left = min(metrics.horizontalAdvance(max(self.grid.rows, key=len)), _LONGEST_LABEL)
         return QRectF(self.rect()).adjusted(left + 12, 4, -6, -metrics.height() - 4)
 
     def _box(self, area: QRectF, column: int, row: int) -> QRectF:
@@ -139,6 +126,16 @@ class HeatMap(QWidget):
         first = self.box(0, 0)
         offset = point - first.topLeft()
         return self.grid.cells.get((int(offset.x() // first.width()), int(offset.y() // first.height())))
+
+
+def _opacity(shade: int) -> float:
+    return _FAINTEST + (1 - _FAINTEST) * (shade - 1) / (SHADES - 1)
+
+
+def _fill(shade: int) -> QColor:
+    fill = QColor(theme.current().color("error" if shade == FAILED else "accent"))
+    fill.setAlphaF(_FAINTEST if shade == FAILED else _opacity(shade) if shade else 0)
+    return fill
 
 
 def _about(result: Result) -> str:

@@ -46,9 +46,11 @@ class ResultsPage(QWidget):
         return next(iter(self.table.chosen()), None)
 
     def choose(self, result: Result) -> None:
-        self.table.choose(
-            [each.item for each in self.table.lines if each.item.parameters == result.parameters]
-        )
+        """By its parameters, as the finals give a variant a new time."""
+        for row, line in enumerate(self.table.lines):
+            if line.item.parameters == result.parameters:
+                self.table.selectRow(row)
+                return
 
     def _new_table(self) -> LineTable:
         titles = headings(self._names)

@@ -101,15 +101,15 @@ class TunerState(QObject):
             return
         shown = self.shown
 
-        def work() -> tuple[Shown | None, Variant | None]:
-            stored, winner = tuning.stored_results(workspace, selection, CancelToken())
+        def work(cancel: CancelToken) -> tuple[Shown | None, Variant | None]:
+            stored, winner = tuning.stored_results(workspace, selection, cancel)
             return brought_up_to_date(shown, stored), winner
 
         def done(found: tuple[Shown | None, Variant | None]) -> None:
             self.winner = found[1]
             self._show(found[0])
 
-        self._loading.start(work, done)
+        self._loading.start_with_token(work, done)
 
     def forget_winner(self) -> None:
         def work(workspace: Workspace, selection: Selection, cancel: CancelToken, _: Listener) -> None:

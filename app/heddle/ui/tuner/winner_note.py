@@ -15,10 +15,10 @@ from heddle.workspace.workspace import Workspace
 _LONGEST = 160
 
 
-def _added_flags(workspace: Workspace, selection: Selection) -> str:
+def _added_flags(workspace: Workspace, selection: Selection, cancel: CancelToken) -> str:
     from heddle.workspace.winners import with_winner
 
-    if not (tuned := with_winner(workspace, selection, CancelToken())).variant:
+    if not (tuned := with_winner(workspace, selection, cancel)).variant:
         return ""
     before, after = settings(workspace, selection).phases, settings(workspace, tuned).phases
     added = (flag for phase, flags in after.items() for flag in flags if flag not in before.get(phase, ()))
@@ -47,7 +47,9 @@ class WinnerNote(Note):
             self._lookup.drop()
             self._show("")
         else:
-            self._lookup.start(lambda: _added_flags(workspace, selection), self._show)
+            self._lookup.start_with_token(
+                lambda cancel: _added_flags(workspace, selection, cancel), self._show
+            )
 
     def _show(self, flags: str) -> None:
         short = flags if len(flags) <= _LONGEST else f"{flags[:_LONGEST]}…"

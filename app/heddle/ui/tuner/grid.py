@@ -1,0 +1,71 @@
+"""The heat map's cells and shades, worked out away from the UI thread."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+from heddle.tuning.results import Result, Tuned
+from heddle.ui.tuner.shown import value_text
+
+Place = tuple[int, int]  # column and row
+
+SHADES = 100  # the fastest cell's. The slowest has 1, and an untried one 0
+FAILED = SHADES + 1
+_PALEST_AT = 4  # times the best, so that one very slow variant does not flatten the rest
+_LONGEST_SIDE = 1000  # of the picture
+
+
+@dataclass(frozen=True)
+class Grid:
+    """`cells` hold the fastest right variant, or else one that failed. `picture` has their shades."""
+
+    columns: list[str]
+    rows: list[str]
+    cells: dict[Place, Result]
+    shades: dict[Place, int]
+    fastest: Place | None
+    picture: bytes
+    picture_size: tuple[int, int]
+
+
+def grid_of(tuned: Tuned, across: str, down: str) -> Grid:
+    """With `down` empty there is one row."""
+    columns, rows = (
+        {value: index for index, value in enumerate(tuned.parameters.get(name, [""]))}
+        for name in (across, down)
+    )
+    cells: dict[Place, Result] = {}  # fastest first
+    for result in sorted(tuned.results, key=_time):
+        column = columns.get(result.parameters.get(across, ""))
+        row = rows.get(result.parameters.get(down, ""))
+        if column is not None and row is not None:
+            cells.setdefault((column, row), result)
+    shades = _shades(cells)
+    width, height = min(len(columns), _LONGEST_SIDE), min(len(rows), _LONGEST_SIDE)
+    picture = bytearray(width * height)
+    for (column, row), shade in reversed(shades.items()):
+        picture[row * height // len(rows) * width + column * width // len(columns)] = shade
+    return Grid(
+        [value_text(across, each) for each in columns],
+        [value_text(down, each) for each in rows] if down else [""],
+        cells,
+        shades,
+        next((place for place, shade in shades.items() if shade != FAILED), None),
+        bytes(picture),
+        (width, height),
+    )
+
+
+def _shades(cells: dict[Place, Result]) -> dict[Place, int]:
+    times = {place: _time(result) for place, result in cells.items() if result.status == "ok"}
+    best, worst = min(times.values(), default=1), max(times.values(), default=1)
+    span = math.log(min(max(worst / best, 1.1), _PALEST_AT))
+    return dict.fromkeys(cells, FAILED) | {
+        place: SHADES - round((SHADES - 1) * min(math.log(time / best) / span, 1))
+        for place, time in times.items()
+    }
+
+
+def _time(result: Result) -> float:
+    return max(result.time_ms or 0, 1e-9) if result.status == "ok" else math.inf

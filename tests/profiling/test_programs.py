@@ -1,0 +1,57 @@
+"""A series of a program's runs. The times are given, since no real program keeps to a script."""
+
+from itertools import cycle
+from types import SimpleNamespace
+
+import pytest
+
+from heddle.cancel import CancelToken
+from heddle.profiling.comparison import compare
+from heddle.profiling.programs import profile_program
+from heddle.profiling.sampling import Sampling
+from heddle.running.executables.results import ProgramRun
+from heddle.running.tracing.trace import Row, Trace
+
+NOISY = (10, 11, 13, 17, 12, 25, 9)
+
+
+def profiled(kernel_ms, transfer_ms=1.0, *, seconds=600, run_seconds=0.0, stop_at=None, fail_at=None):
+    cancel, script = CancelToken(), enumerate(cycle(kernel_ms), 1)
+
+    def trace_once():
+        number, time = next(script)
+        if number == stop_at:
+            cancel.cancel()
+        rows = [Row("kernel", "k", "q", 0, 1000 * time), Row("transfer", "t", "q", 0, 1000 * transfer_ms)]
+        process = SimpleNamespace(seconds=run_seconds, stdout="")
+        failure = "It ended early." if number in (stop_at, fail_at) else None
+        return ProgramRun("p", ["p"], process, Trace.from_rows(rows), [], True, True, False, failure, [])
+
+    return profile_program(trace_once, Sampling(seconds), cancel).session
+
+
+def test_a_program_runs_until_its_median_is_steady_or_a_limit_comes():
+    steady, noisy, slow = profiled([10, 10.01]), profiled(NOISY), profiled([10], seconds=3, run_seconds=4)
+    assert (len(steady.blocks), steady.steady, steady.notes) == (10, True, [])
+    assert len(noisy.blocks) > 30 and noisy.breakdown.kernel_ms == 12
+    assert len(slow.blocks) == 1 and "time limit of 3 s" in slow.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("event", "runs", "verdict"),
+    [({"stop_at": 5}, 4, "unchecked"), ({"stop_at": 1}, 1, "fail"), ({"fail_at": 5}, 1, "fail")],
+)
+def test_stop_keeps_the_whole_runs_and_a_failure_never_hides_among_them(event, runs, verdict):
+    session = profiled(NOISY, **event)
+    assert (len(session.blocks), session.verdict) == (runs, verdict)
+
+
+def test_kernels_and_transfers_get_verdicts_of_their_own_and_noise_is_told_once():
+    comparison = compare(profiled(NOISY, 2.0, stop_at=8), profiled(NOISY, 0.2, stop_at=8))
+    assert comparison.speedup.change == "none"
+    assert {name: each.change for name, each in comparison.steps.items()} == {
+        "Kernels": "none",
+        "Transfers": "faster",
+    }
+    (caution,) = comparison.cautions
+    assert "old median to ±" in caution and "new median to ±" in caution
