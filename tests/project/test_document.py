@@ -64,6 +64,7 @@ print(evaluate("round_up(n, 8) + max(1, log2(4))", dict(n=9)), set(sys.modules) 
         ('"2 * n"', "n", "go in quotes"),
         ("a = 2.5", "a = 2020-01-01", "a date"),
         ('{ file = "y.npy" }', '"y.npy"', 'init = { file = "y.npy" }'),
+        ('file = "y.npy"', 'file = "y.npy", columns = ["x", 2]', "columns[1]' must be text in quotes"),
         ("options.link = []", 'options.link = ["-cl-opt-disable"]', "-cl-opt-disable"),
     ],
 )

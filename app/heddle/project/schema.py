@@ -48,6 +48,7 @@ _PLAIN: dict[type[inspect.Type], tuple[tuple[type, ...], str]] = {
     inspect.LiteralType: ((str,), "text in quotes"),
     inspect.ListType: ((list,), "a list in [ ]"),
     inspect.TupleType: ((list,), "a list in [ ]"),
+    inspect.VarTupleType: ((list,), "a list in [ ]"),
     inspect.DictType: ((dict,), "a table"),
     inspect.StructType: ((dict,), "a table"),
 }
@@ -79,7 +80,7 @@ def _check(value: Any, expected: inspect.Type, keys: Keys) -> None:
         case inspect.LiteralType(values=values) if value not in values:
             advice = suggestion(value.lower(), map(str, values))
             raise Problem(keys, f"'{dotted(keys)}' cannot be \"{value}\".{advice}")
-        case inspect.ListType(item_type=item_type):
+        case inspect.ListType(item_type=item_type) | inspect.VarTupleType(item_type=item_type):
             for index, item in enumerate(value):
                 _check(item, item_type, (*keys, index))
         case inspect.TupleType(item_types=item_types):
