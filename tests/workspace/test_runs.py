@@ -5,6 +5,7 @@ import pytest
 from heddle.cancel import CancelToken
 from heddle.errors import Cancelled, HeddleError, InputError
 from heddle.project.templates import create_project, examples
+from heddle.running.backends.oclgrind import find_oclgrind
 from heddle.workspace import runs
 from heddle.workspace.events import Progress
 from heddle.workspace.selection import Selection
@@ -72,10 +73,9 @@ def test_a_python_reference_and_its_neighbours_are_read_afresh(run_kernel):
         assert run_kernel(kernel("out[i] += 1;"), run, files=files).verdict == verdict
 
 
-def test_a_module_that_a_reference_finds_for_itself_is_read_afresh(run_kernel):
-    reference = (
-        "import sys\nsys.path.append('../lib')\ndef answer():\n    import shared\n    return shared.N\n"
-    )
+def test_a_module_that_a_reference_finds_for_itself_is_read_afresh(run_kernel, tmp_path):
+    reference = f"import sys\nsys.path.append('{tmp_path}/lib')\n"
+    reference += "def answer():\n    import shared\n    return shared.N\n"
     for number, verdict in ((1, "pass"), (2, "fail")):
         files = {"checks/ref.py": reference, "lib/shared.py": f"N = {number}"}
         run = out(expect='python = "checks/ref.py:answer"')
@@ -88,10 +88,13 @@ def test_a_check_follows_a_value_that_has_a_generators_name(run_kernel):
         assert run_kernel(kernel("out[i] = 1;"), run).verdict == verdict
 
 
+@pytest.mark.skipif(find_oclgrind() is None, reason="Oclgrind is not installed")
 def test_a_placed_step_is_timed_on_what_the_step_before_it_left(run_kernel):
     second = kernel("while (out[i] != 1) {} out[i] = 2;", "volatile int").replace(" k(", " next(")
-    steps = 'kernel = "k"\nglobal = [8]\n[[runs.r.steps]]\nkernel = "next"\nglobal = [8]'
-    run = 'timeout = 5\ndevices = ["selected"]\n' + out("int", expect="value = 2")
+    steps = (
+        'kernel = "k"\nglobal = [8]\ndevices = ["oclgrind"]\n[[runs.r.steps]]\nkernel = "next"\nglobal = [8]'
+    )
+    run = "timeout = 5\n" + out("int", expect="value = 2")
     assert run_kernel(kernel("out[i] = 1;", "int") + second, run, steps=steps).verdict == "pass"
 
 

@@ -25,7 +25,7 @@ def declared_local_bytes(preprocessed: str, kernel: str) -> int:
     for statement in filter(declares_local, re.split(r"[;{}]", kernel_body(code, kernel) or "")):
         plain = " ".join(_QUALIFIER.sub("", statement).split())
         if found := re.match(r"((?:unsigned |struct )?\w+) (.*)", plain):
-            element = builtin_type(typedefs.get(found[1], found[1]))
+            element = builtin_type(typedefs.get(found[1]) or found[1])
             counts = (
                 math.prod(map(_length, re.findall(r"\[(.*?)\]", each))) for each in _ARRAY.findall(found[2])
             )

@@ -17,18 +17,18 @@ from heddle.devices.ssh.shipping import own_code, own_version
 from heddle.errors import HeddleError
 
 REQUIREMENTS = (
-    "pyopencl>=2024.2",
-    "pyopencl[pocl]>=2024.2; sys_platform == 'linux' and platform_machine == 'x86_64'",
-    "numpy>=1.26",
-    "Pillow>=10",
-    "msgspec>=0.18",
-    "pyelftools>=0.31",
-    "lz4>=4",
-    "zstandard>=0.22",
-    "py-rattler>=0.15",
+    "pyopencl>=2025.2",
+    "pyopencl[pocl]>=2025.2; sys_platform == 'linux' and platform_machine == 'x86_64'",
+    "numpy>=2.1",
+    "Pillow>=11",
+    "msgspec>=0.19",
+    "pyelftools>=0.32",
+    "lz4>=4.4",
+    "zstandard>=0.23",
+    "py-rattler>=0.20",
     "platformdirs>=4",
     "pcpp>=1.30",
-    "rich>=13",
+    "rich>=14",
 )
 _PYTHONS = ("python3", "python3.14", "python3.13", "python3.12", "python3.11")
 _NO_PYTHON, _SSH_FAILED = 93, 255
