@@ -32,7 +32,7 @@ def profiled(kernel_ms, transfer_ms=1.0, *, seconds=600, run_seconds=0.0, stop_a
 
 def test_a_program_runs_until_its_median_is_steady_or_a_limit_comes():
     steady, noisy, slow = profiled([10, 10.01]), profiled(NOISY), profiled([10], seconds=3, run_seconds=4)
-    assert (len(steady.blocks), steady.steady, steady.notes) == (10, True, [])
+    assert (len(steady.blocks), steady.steady, steady.notes) == (15, True, [])
     assert len(noisy.blocks) > 30 and noisy.breakdown.kernel_ms == 12
     assert len(slow.blocks) == 1 and "time limit of 3 s" in slow.notes[0]
 

@@ -52,7 +52,7 @@ def test_a_histogram_counts_every_sample(samples):
 def test_sampling_until_steady_does_not_stop_on_luck():
     def until_steady():
         blocks, steadiness = [], Steadiness()
-        while len(blocks) < 60 and not steadiness.look(blocks):
+        while len(blocks) < 120 and not steadiness.look(blocks):
             blocks.append([random.lognormal(0, 0.02)])
         return blocks
 

@@ -34,14 +34,17 @@ class Steadiness:
     """Whether a growing series has told its median well enough."""
 
     def __init__(self) -> None:
-        self.reached = False
+        self.reached = self._was_narrow = False
         self._next_look = STEADY_BLOCKS
 
     def look(self, blocks: Blocks) -> bool:
-        """Looks grow rarer: each costs a sort, and is one more chance to stop on a lucky stretch."""
+        """The interval must be narrow at two looks, far apart. Stopping at the first lucky one would
+        double how often equal code is called changed.
+        """
         if len(blocks) >= self._next_look:
-            self._next_look = len(blocks) + len(blocks) // 10
-            self.reached = estimate(blocks).margin <= _STEADY_MARGIN
+            self._next_look = len(blocks) * 3 // 2
+            narrow = estimate(blocks).margin <= _STEADY_MARGIN
+            self.reached, self._was_narrow = narrow and self._was_narrow, narrow
         return self.reached
 
     def notes(self, limit: str) -> list[str]:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import statistics
 from collections.abc import Callable, Iterator
 from functools import partial
 from html import escape
+from operator import attrgetter
 
 from PySide6.QtWidgets import QComboBox, QFormLayout, QSplitter, QVBoxLayout, QWidget
 
 from heddle.errors import InputError
 from heddle.profiling.comparison import Comparison, compare
-from heddle.profiling.session import Breakdown, Session
+from heddle.profiling.session import Session
 from heddle.profiling.statistics import Speedup
 from heddle.ui.markup import LinkedText, paragraph, table, tinted
 from heddle.ui.profile.diff import DiffView
@@ -26,6 +28,14 @@ _TOO_FEW = "Each session needs two runs or more. Raise the time limit above, and
 
 def _change(speedup: Speedup) -> str:
     return tinted(str(speedup), CHANGE_ROLES[speedup.change])
+
+
+def _brief(speedup: Speedup) -> str:
+    if speedup.change == "unknown":
+        return tinted("Too few runs to say", "muted")
+    if speedup.change == "none":
+        return f"None measurable ({speedup.low:.2f}× to {speedup.high:.2f}×)"
+    return _change(speedup)
 
 
 class _Verdict(LinkedText):
@@ -46,21 +56,22 @@ class _Verdict(LinkedText):
         if found.speedup.change == "unknown":
             yield paragraph(tinted(_TOO_FEW, "muted"))
         if self.pair and self.pair[0].kind == "program":
-            yield self._parts(found, *(each.breakdown for each in self.pair))
+            yield self._parts(found, self.pair)
         elif len(found.steps) > 1:
             yield table(
-                ("Step", "Change"), [(escape(name), _change(each)) for name, each in found.steps.items()]
+                ("Step", "Change"), [(escape(name), _brief(each)) for name, each in found.steps.items()]
             )
         for caution in found.cautions:
             yield remark("Caution", "warning", escape(caution))
 
-    def _parts(self, found: Comparison, old: Breakdown, new: Breakdown) -> str:
-        times = {"Kernels": (old.kernel_ms, new.kernel_ms), "Transfers": (old.transfer_ms, new.transfer_ms)}
-        rows = [
-            (name, *map(format_ms, pair), _change(found.steps[name]) if name in found.steps else "")
-            for name, pair in times.items()
-        ]
-        return table(("In a typical run", "Old", "New", "Over all runs" if found.steps else ""), rows)
+    def _parts(self, found: Comparison, pair: tuple[Session, Session]) -> str:
+        rows = []
+        for name, part in (("Kernels", attrgetter("kernel_ms")), ("Transfers", attrgetter("transfer_ms"))):
+            times = (statistics.median(map(part, each.runs or [each.breakdown])) for each in pair)
+            rows.append(
+                (name, *map(format_ms, times), _brief(found.steps[name]) if name in found.steps else "")
+            )
+        return table(("Median", "Old", "New", "Change" if found.steps else ""), rows)
 
     def _survey(self, survey: Survey) -> Iterator[str]:
         first = next((row.profile.session for row in survey.rows if row.profile), None)
