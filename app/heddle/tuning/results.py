@@ -49,7 +49,7 @@ class Search:
         return self.budget or (None if unbounded else DEFAULT_BUDGET)
 
 
-class Result(Struct, frozen=True):
+class Result(Struct, frozen=True, gc=False):  # thousands are held, and none can be part of a cycle
     """`stored` marks one that an earlier tuning measured."""
 
     parameters: dict[str, Define]

@@ -11,6 +11,8 @@ from heddle.ui.tuner.shown import Shown, line
 from heddle.units import format_ms
 from heddle.workspace.events import Event, Listener, Progress
 
+_FLOOD = 200  # results between two looks
+
 
 class Feed:
     def __init__(self, *, by_launch: bool) -> None:
@@ -19,6 +21,7 @@ class Feed:
         self.last: Tried | None = None
         self._doing = "Starting"
         self._lines: list[Line] = []
+        self._looked_at = self._taken = 0
 
     def listener(self, report: Listener) -> Callable[[Event | Started | Tried], None]:
         def hear(event: Event | Started | Tried) -> None:
@@ -35,10 +38,16 @@ class Feed:
 
         return hear
 
+    def has_news(self) -> bool:
+        """Not while a replay or the store floods in, as redrawing then would hold up the window."""
+        before, self._looked_at = self._looked_at, len(self._lines)
+        return self._looked_at > self._taken and self._looked_at - before < _FLOOD
+
     def shown(self, name: str) -> Shown | None:
         if self.started is None:
             return None
         last, lines = self.last, self._lines.copy()
+        self._taken = len(lines)
         tuned = Tuned(
             name, "", self.started.parameters, [each.item for each in lines], by_launch=self._by_launch
         )

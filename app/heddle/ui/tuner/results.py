@@ -83,7 +83,7 @@ class ResultsPage(QWidget):
         self.chosen_changed.emit()
 
     def _explain_emptiness(self) -> None:
-        waiting = "The first variants are being compiled."
+        waiting = "Waiting for the first results."
         self.empty.setText(waiting if self._state.feed else "No results yet. Press Tune.")
 
     def _describe(self) -> None:

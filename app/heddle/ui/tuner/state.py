@@ -182,7 +182,7 @@ class TunerState(QObject):
 
     def _tick(self) -> None:
         feed = self.feed
-        if feed and feed.last and (self.shown is None or feed.last.done != len(self.shown.lines)):
+        if feed and feed.has_news():
             self._show(feed.shown(self._about.run or ""))
         else:
             self.changed.emit()
