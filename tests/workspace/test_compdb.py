@@ -1,4 +1,6 @@
 import json
+import shlex
+import shutil
 import subprocess
 
 import pytest
@@ -185,3 +187,37 @@ def test_opencl_is_exported_for_clang_and_anothers_database_is_kept(tmp_path, op
     assert heddle_json("compdb", "export", root, "-o", file)[1]["commands"] == 1
     [entry] = json.loads(export_database(open_workspace(root), Selection(), GO).file.read_text())
     subprocess.run([*entry["arguments"], "-o", tmp_path / "saxpy.bc"], cwd=entry["directory"], check=True)
+
+
+LINKED = """cmake_minimum_required(VERSION 3.18)
+project(demo CXX)
+add_compile_options(-fopenmp)
+add_library(work STATIC work.cpp)
+add_library(parts OBJECT parts.cpp)
+add_library(spare STATIC spare.cpp)
+add_executable(my_demo main.cpp)
+target_link_directories(my_demo PRIVATE lib)
+target_link_options(my_demo PRIVATE -fopenmp -Wl,--as-needed)
+target_link_libraries(my_demo work parts m "${CMAKE_SOURCE_DIR}/third party/libx.a" gomp)
+"""
+
+
+@pytest.mark.parametrize("generator", ["Unix Makefiles", "Ninja"])
+def test_cmakes_link_commands_are_read_and_a_missing_database_says_how_to_make_it(tmp_path, generator):
+    if generator == "Ninja" and not shutil.which("ninja"):
+        pytest.skip("needs ninja")
+    files = dict.fromkeys(["work.cpp", "parts.cpp", "spare.cpp", "third party/libx.a"], "")
+    root = write_files(tmp_path / "a tree", files | {"main.cpp": MAIN, "CMakeLists.txt": LINKED})
+    with pytest.raises(InputError, match="Choose its build folder"):
+        import_database(root)
+    cmake = ["cmake", "-G", generator, "-S", root, "-B", root / "cmake-build-debug"]
+    subprocess.run(cmake, check=True, capture_output=True)
+    with pytest.raises(InputError, match="Run this") as refusal:
+        import_database(root / "CMakeLists.txt")
+    subprocess.run(shlex.split(refusal.value.message.splitlines()[-1]), check=True, capture_output=True)
+
+    done = import_database(root)
+    program = done.targets["my_demo"]
+    assert (sorted(program.libraries), done.notes) == (["parts", "work"], [])
+    flags = [flag for flag in program.options["link"] if "-rpath" not in flag]
+    assert sorted(flags) == ["'third party/libx.a'", "-Llib", "-Wl,--as-needed", "-lm"]

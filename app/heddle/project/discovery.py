@@ -42,6 +42,12 @@ def project_listing(source: Path) -> Path | None:
     return None
 
 
+def is_importable(path: Path) -> bool:
+    """Whether it is a file of another build system that Heddle imports, or a folder with one."""
+    names = ("CMakeLists.txt", "CMakeCache.txt", "compile_commands.json")
+    return path.name in names or any(os.path.lexists(path / name) for name in names)
+
+
 def model_of(source: Path) -> Model:
     if model := _BY_SUFFIX.get(source.suffix.lower()):
         return model

@@ -45,6 +45,8 @@ class ProjectDocument:
             if path.is_dir():
                 if not (path / FILE_NAME).exists():
                     advice = "Open a source file in it, or make a project with 'heddle new'."
+                    if discovery.is_importable(path):
+                        advice = "Make one from its build with 'heddle compdb import'."
                     raise InputError(f"The folder has no {FILE_NAME}. {advice}", file=path)
                 return cls(path / FILE_NAME)
         except OSError as error:

@@ -12,13 +12,12 @@ from msgspec.structs import replace as replace_fields
 
 from heddle import textfile
 from heddle.errors import InputError
+from heddle.project.compdb.linking import LinkCommands
 from heddle.project.compdb.reading import CompileCommand, locate, read_commands
 from heddle.project.compdb.targets import targets_of
 from heddle.project.compdb.units import unit_of
 from heddle.project.document import ProjectDocument
 from heddle.project.model import FILE_NAME, FORMAT, Target
-
-_LINKING = "A compilation database has no link commands: add any -l flags to the Link options."
 
 
 @dataclass(frozen=True)
@@ -35,8 +34,9 @@ def import_database(database: Path, into: Path | None = None, *, replace: bool =
     place = Path(os.path.normpath(into.expanduser().absolute())) if into else _source_tree(database, commands)
     file = place if place.suffix == ".toml" else place / FILE_NAME
     notes: list[str] = []
+    links = LinkCommands(_build_folder(database, commands), file.parent)
     try:
-        targets = targets_of([unit_of(each, file.parent) for each in commands], file.parent, notes)
+        targets = targets_of([unit_of(each, file.parent) for each in commands], file.parent, links, notes)
     except InputError as error:
         raise InputError(error.message, file=database) from None
     if not targets:
@@ -55,22 +55,31 @@ def import_database(database: Path, into: Path | None = None, *, replace: bool =
         known = document.project.targets
         document.edit({("targets", name): _over(known.get(name), new) for name, new in targets.items()})
         undo.pop_all()
-    return Imported(file, targets, [*notes, _LINKING])
+    return Imported(file, targets, notes)
 
 
 def _over(old: Target | None, new: Target) -> Target:
     """What no database holds is kept."""
     if old is None or old.model != new.model:
         return new
-    link = {node: flags for node, flags in old.options.items() if node == "link"}
+    kept = old.options.get("link", [])
+    flags = [*kept, *(flag for flag in new.options.get("link", []) if flag not in kept)]
+    link = {"link": flags} if flags else {}
     return replace_fields(
         new, options=new.options | link, configurations=old.configurations, toolchain=old.toolchain
     )
 
 
+def _build_folder(database: Path, commands: list[CompileCommand]) -> Path:
+    """People copy the database to the top of their sources, or link to it from there."""
+    first = commands[0].directory
+    tops = (each for each in (first, *first.parents) if os.path.lexists(each / "CMakeCache.txt"))
+    return next(tops, database.parent)
+
+
 def _source_tree(database: Path, commands: list[CompileCommand]) -> Path:
     with suppress(InputError):
-        cache, _ = textfile.read_text(database.resolve().with_name("CMakeCache.txt"))
+        cache, _ = textfile.read_text(_build_folder(database, commands) / "CMakeCache.txt")
         home = re.search(r"^CMAKE_HOME_DIRECTORY:INTERNAL=(/.+)$", cache, re.MULTILINE)
         if home and Path(home[1]).is_dir():
             return Path(home[1])

@@ -6,6 +6,7 @@ import json
 import os
 import shlex
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,8 +17,9 @@ from heddle import textfile
 from heddle.errors import InputError
 
 FILE_NAME = "compile_commands.json"
-_MAX_BYTES = 64 * 2**20
+MAX_BYTES = 64 * 2**20
 _MAX_NESTING = 8
+_BUILD_FOLDERS = ("*build*", "build/*", "out", "out/build/*")
 _LAUNCHERS = {"ccache", "sccache", "distcc", "icecc"}
 
 
@@ -44,18 +46,37 @@ class CompileCommand:
 
 
 def locate(path: Path) -> Path:
-    """The database, given itself or the folder that has it."""
+    """The database, given itself, its build folder or the source tree around that."""
     path = Path(os.path.normpath(path.expanduser().absolute()))
+    if path.name in ("CMakeLists.txt", "CMakeCache.txt"):
+        path = path.parent
     if not os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on long names)
         return path
-    if found := next(filter(Path.exists, (path / FILE_NAME, path / "build" / FILE_NAME)), None):
+    if found := _newest(path, FILE_NAME):
         return found
-    advice = "CMake writes one when given -DCMAKE_EXPORT_COMPILE_COMMANDS=ON."
+    export = "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"
+    if cache := _newest(path, "CMakeCache.txt"):
+        advice = f"Run this, then import again:\n{shlex.join(['cmake', export, str(cache.parent)])}"
+    elif os.path.lexists(path / "CMakeLists.txt"):
+        command = shlex.join(["cmake", export, "-S", str(path), "-B", str(path / "build")])
+        advice = f"Choose its build folder, or make one with your compiler in CXX:\n{command}"
+    else:
+        advice = f"CMake writes one when given {export}."
     raise InputError(f"The folder has no {FILE_NAME}. {advice}", file=path)
 
 
+def _newest(folder: Path, name: str) -> Path | None:
+    """In the folder itself or, failing that, in the build folders that people and IDEs make."""
+    if os.path.exists(folder / name):  # noqa: PTH110 (Path.exists raises in a closed folder)
+        return folder / name
+    with suppress(OSError):
+        found = [file for place in _BUILD_FOLDERS for file in folder.glob(f"{place}/{name}")]
+        return max(found, key=lambda file: file.stat().st_mtime, default=None)
+    return None
+
+
 def read_commands(file: Path) -> list[CompileCommand]:
-    text, _ = textfile.read_text(file, _MAX_BYTES)
+    text, _ = textfile.read_text(file, MAX_BYTES)
     try:
         entries = json.loads(text)
     except json.JSONDecodeError as error:
@@ -85,10 +106,10 @@ def _command(entry: _Entry, folder: Path) -> CompileCommand:
     if not words:
         raise InputError("It has neither 'command' nor 'arguments'.")
     source = Path(os.path.normpath(directory / entry.file))
-    return CompileCommand(directory, source, words[0], list(_expanded(words[1:], directory)), entry.output)
+    return CompileCommand(directory, source, words[0], list(expanded(words[1:], directory)), entry.output)
 
 
-def _expanded(words: list[str], directory: Path, depth: int = 0) -> Iterator[str]:
+def expanded(words: list[str], directory: Path, depth: int = 0) -> Iterator[str]:
     if depth > _MAX_NESTING:
         raise InputError("Its response files name each other without end.")
     remaining = iter(words)
@@ -103,4 +124,4 @@ def _expanded(words: list[str], directory: Path, depth: int = 0) -> Iterator[str
             continue
         if not name.endswith(".modmap"):  # CMake makes these while it builds, for C++ modules
             text, _ = textfile.read_text(directory / name)
-            yield from _expanded(shlex.split(text), directory, depth + 1)
+            yield from expanded(shlex.split(text), directory, depth + 1)

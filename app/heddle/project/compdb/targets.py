@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from heddle import options, textfile
 from heddle.errors import InputError
+from heddle.project.compdb.linking import LinkCommands
 from heddle.project.compdb.units import Flag, Unit, relative
 from heddle.project.discovery import target_name
 from heddle.project.model import Define, Model, Target
@@ -21,10 +22,11 @@ _SUFFIXES = {".c", ".cc", ".cp", ".cpp", ".cxx", ".c++", ".cu"}
 # CMake, Meson and Heddle each put a target's objects in a folder named after it.
 _OWNER = re.compile(r"CMakeFiles/([^/]+)\.dir/|([^/]+)\.p/|\.heddle/build/([^/]+)/")
 _MAIN = re.compile(r"^[ \t]*(?:(?:int|auto)\s+)?main\s*\(", re.MULTILINE)
+_NO_LINKS = "A compilation database has no link commands: add any -l flags to the Link options."
 _STRONGEST_FIRST: tuple[Model, ...] = ("cuda", "sycl", "openmp")
 
 
-def targets_of(units: list[Unit], root: Path, notes: list[str]) -> dict[str, Target]:
+def targets_of(units: list[Unit], root: Path, links: LinkCommands, notes: list[str]) -> dict[str, Target]:
     """Adds to `notes`."""
     groups = _groups(_usable(units, root, notes), root)
     mains = {unit.source for group in groups.values() for unit in group if _has_main(unit.source)}
@@ -41,7 +43,10 @@ def targets_of(units: list[Unit], root: Path, notes: list[str]) -> dict[str, Tar
             targets[name] = target if name in programs else replace(target, kind="library")
         else:
             notes.append(f"Left out {name}, which has no SYCL, OpenMP or CUDA.")
-    return {name: _linked(name, targets, notes) for name in sorted(targets, key=lambda n: n not in programs)}
+    linked = {
+        name: _linked(name, targets, groups[name], links, notes) for name in targets if name in programs
+    }
+    return linked | {name: target for name, target in targets.items() if name not in linked}
 
 
 def _usable(units: list[Unit], root: Path, notes: list[str]) -> list[Unit]:
@@ -146,12 +151,24 @@ def _uneven(group: list[Unit]) -> list[str]:
     return uneven
 
 
-def _linked(name: str, targets: dict[str, Target], notes: list[str]) -> Target:
+def _linked(
+    name: str, targets: dict[str, Target], group: list[Unit], links: LinkCommands, notes: list[str]
+) -> Target:
     target = targets[name]
     libraries = [n for n, each in targets.items() if each.kind == "library" and each.model == target.model]
-    if target.kind == "library" or not libraries:
-        return target
-    notes.append(f"{name} is taken to link {_some(libraries)}. Edit the target if it does not.")
+    link = links.of(group, target.model, libraries)
+    if link and not link.unknown:
+        libraries = link.libraries
+    elif libraries:
+        notes.append(f"{name} is taken to link {_some(libraries)}. Edit the target if it does not.")
+    if link is None:
+        notes += [] if _NO_LINKS in notes else [_NO_LINKS]
+    else:
+        if link.unknown:
+            notes.append(f"No target is named after {_some(link.unknown)}, which {name} links.")
+        table = options.load_table(target.model)
+        flags = options.parse_flags(table, shlex.join(link.flags), "link")
+        target = replace(target, options=options.merge(table, target.options, flags))
     offload = [each for owner in (name, *libraries) for each in targets[owner].offload]
     return replace(target, libraries=libraries, offload=list(dict.fromkeys(offload)))
 

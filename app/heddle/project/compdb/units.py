@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -39,6 +39,7 @@ _GPU = re.compile(r"\b(?:sm_\d+[a-z]?|gfx[0-9a-f]+)\b")
 class Unit:
     """`model` is None for plain C or C++. `host_flags` are those that nvcc passes to the host compiler."""
 
+    directory: Path
     source: Path
     output: str
     model: Model | None = None
@@ -55,8 +56,8 @@ def relative(path: Path, root: Path) -> str:
 
 
 def unit_of(command: CompileCommand, root: Path) -> Unit:
-    flags = list(_grouped(command))
-    unit = Unit(command.source, command.output, _model(command, flags))
+    flags = list(grouped(command))
+    unit = Unit(command.directory, command.source, command.output, _model(command, flags))
     for flag in flags:
         name, value = flag[0], flag[-1]
         if name == "-o":
@@ -75,15 +76,15 @@ def unit_of(command: CompileCommand, root: Path) -> Unit:
             unit.flags.append((name, value if kept else relative(path, root)))
         elif name in ("-Xcompiler", "--compiler-options"):
             unit.host_flags += [(word,) for word in re.split(r"[, ]+", value.strip('"')) if word]
-        elif (targets := _offload(unit.model, flag)) is not None:
+        elif (targets := offload_of(unit.model, flag)) is not None:
             unit.offload += targets
         elif not _DROPPED.fullmatch(name):
             unit.flags.append(("-rdc=true",) if name == "-dc" else flag)
     return unit
 
 
-def _grouped(command: CompileCommand) -> Iterator[Flag]:
-    """Each flag with its value, and nothing of the source."""
+def grouped(command: CompileCommand, is_input: Callable[[str], object] = lambda _: False) -> Iterator[Flag]:
+    """Each flag with its value, each input alone, and nothing of the source."""
     words = [
         word for word in command.arguments if word.startswith("-") or command.path(word) != command.source
     ]
@@ -91,13 +92,16 @@ def _grouped(command: CompileCommand) -> Iterator[Flag]:
     while words:
         word = words.pop()
         name, has_value, value = word.partition("=")
-        if joined := _JOINED.fullmatch(word):
+        has_operand = bool(words) and words[-1][:1] != "-" and not is_input(words[-1])
+        if is_input(word):
+            yield (word,)
+        elif joined := _JOINED.fullmatch(word):
             yield joined[1], joined[2]
         elif has_value and name in _WITH_EQUALS:
             yield name, value
         elif word.startswith("-X") and has_value and "-target" not in name:
             yield (word,)
-        elif words and (_TAKES_NEXT.fullmatch(word) or word in _WITH_EQUALS or words[-1][:1] != "-"):
+        elif words and (_TAKES_NEXT.fullmatch(word) or word in _WITH_EQUALS or has_operand):
             yield word, words.pop()
         elif word.startswith("-"):
             yield (word,)
@@ -112,7 +116,7 @@ def _model(command: CompileCommand, flags: list[Flag]) -> Model | None:
     return "openmp" if any(_OPENMP.fullmatch(flag[0]) for flag in flags) else None
 
 
-def _offload(model: Model | None, flag: Flag) -> list[str] | None:
+def offload_of(model: Model | None, flag: Flag) -> list[str] | None:
     """The device targets that a flag names, or None unless it chooses the model or its targets."""
     name, _, joined = flag[0].partition("=")
     if model == "sycl" and name in ("-fsycl", "-fsycl-targets"):

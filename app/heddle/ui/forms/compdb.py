@@ -31,15 +31,15 @@ _FILTERS = ["Compilation databases (*.json)", "All files (*)"]
 
 class ImportDialog(FormDialog):
     def __init__(self, tasks: Tasks, parent: QWidget | None = None) -> None:
-        super().__init__(f"Import {FILE_NAME}", parent)
+        super().__init__("Import a Build", parent)
         self._tasks = tasks
         self.imported: Imported | None = None
-        self.file_edit = QLineEdit(placeholderText=f"{FILE_NAME}, or the build folder that has it")
+        self.file_edit = QLineEdit(placeholderText=f"A {FILE_NAME}, or a source or build folder")
         self.into_edit = QLineEdit(placeholderText="The top of the source tree")
         self.replace_box = QCheckBox("&Replace targets of the same name")
-        advice = "CMake writes the database when it is run with -DCMAKE_EXPORT_COMPILE_COMMANDS=ON."
-        self.form.addRow(QLabel(advice, textInteractionFlags=Qt.TextInteractionFlag.TextSelectableByMouse))
-        self.add_path_row("&Database", self.file_edit, _FILTERS)
+        advice = f"Writes a heddle.toml from the {FILE_NAME} of CMake, Meson or Bear."
+        self.form.addRow(QLabel(advice))
+        self.add_path_row("&Build", self.file_edit, _FILTERS)
         self.add_path_row("&Project folder", self.into_edit)
         self.form.addRow("", self.replace_box)
         self.ok_button.setText("Import")
@@ -52,7 +52,7 @@ class ImportDialog(FormDialog):
         into = typed_path(self.into_edit) if self.into_edit.text().strip() else None
         replacing = self.replace_box.isChecked()
         if not self.file_edit.text().strip():
-            self._failed(HeddleError(f"Choose a {FILE_NAME}."))
+            self._failed(HeddleError(f"Choose a {FILE_NAME}, or its folder."))
             return
         self.setEnabled(False)
         self._tasks.start(
@@ -75,7 +75,7 @@ class ImportDialog(FormDialog):
         self.file_edit.setFocus()
 
 
-def ask_to_import(window: MainWindow) -> None:
+def ask_to_import(window: MainWindow, folder: Path | None = None) -> None:
     def show_it() -> None:
         if done := dialog.imported:
             workspace = window.workbench.workspace
@@ -87,6 +87,7 @@ def ask_to_import(window: MainWindow) -> None:
 
     dialog = ImportDialog(window.workbench.tasks, window)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.file_edit.setText(str(folder or ""))
     dialog.accepted.connect(show_it)
     dialog.open()
 

@@ -80,10 +80,10 @@ def new_project(window: MainWindow, example: str = "") -> None:
     _ask(window, dialog, lambda: window.projects.open(dialog.created) if dialog.created else None)
 
 
-def import_commands(window: MainWindow) -> None:
+def import_commands(window: MainWindow, folder: Path | None = None) -> None:
     from heddle.ui.forms.compdb import ask_to_import
 
-    ask_to_import(window)
+    ask_to_import(window, folder)
 
 
 def export_commands(window: MainWindow) -> None:

@@ -19,7 +19,7 @@ from heddle.ui.editor import layout
 from heddle.ui.editor.files.watcher import FileWatcher
 from heddle.ui.includes.commands import INCLUDES
 from heddle.ui.settings import Visit
-from heddle.ui.window import focus
+from heddle.ui.window import dialogs, focus
 from heddle.ui.window.diagnostics import PROJECT_FILE
 from heddle.ui.window.notices import Choices
 from heddle.workspace.workspace import Workspace
@@ -65,6 +65,8 @@ class Projects(QObject):
     def open(self, path: Path) -> None:
         """A folder, a heddle.toml or a source opens as a project; any other file opens as text."""
         path, current = Path(os.path.normpath(path.expanduser().absolute())), self._document
+        if current is None and os.path.isfile(path) and discovery.is_importable(path):  # noqa: PTH113
+            path = path.parent
         is_text = os.path.isfile(path) and path.name != FILE_NAME  # noqa: PTH113
         if is_text and not (_is_buildable(path) or discovery.project_listing(path)):
             self._window.show_file(path)
@@ -187,7 +189,7 @@ class Projects(QObject):
                 window.settings.forget(path)
                 self.recent_changed.emit()
             if os.path.isdir(path) and not os.path.lexists(path / FILE_NAME):  # noqa: PTH112
-                window.notices.say(str(error), {"Show Its Includes": lambda: self._show_includes(path)})
+                self._offer_for_folder(path, error)
             else:
                 window.notices.report(error)
             return
@@ -198,6 +200,15 @@ class Projects(QObject):
             self._watcher.watch([Path(error.file)])
         window.show_file(Path(error.file), error.line)
         self._set_error(error)
+
+    def _offer_for_folder(self, folder: Path, error: HeddleError) -> None:
+        window, text = self._window, str(error)
+        choices: Choices = {"Show Its Includes": lambda: self._show_includes(folder)}
+        if discovery.is_importable(folder):
+            text = f"{folder} is not a Heddle project yet. Import its build to make it one."
+            choices = {"Import…": lambda: dialogs.import_commands(window, folder)} | choices
+            dialogs.import_commands(window, folder)
+        window.notices.say(text, choices)
 
     def _show_includes(self, folder: Path) -> None:
         self._window.notices.latest.hide()
