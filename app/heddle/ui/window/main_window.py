@@ -159,7 +159,10 @@ class MainWindow(QMainWindow):
         self.setStatusBar(self.status)
         self.setAcceptDrops(True)
         if not self.restoreGeometry(self.settings.values.geometry):
-            self.resize(_FIRST_SIZE.boundedTo(self.screen().availableSize()))
+            room = self.screen().availableSize()
+            self.resize(_FIRST_SIZE.boundedTo(room))
+            if self.height() == room.height():  # the title bar would push the status bar off the screen
+                self.setWindowState(Qt.WindowState.WindowMaximized)
 
     def _connect(self) -> None:
         workbench, editor = self.workbench, self.editor
