@@ -51,7 +51,10 @@ def _work_group_problem(launch: Launch, kernel: Kernel, device: Device) -> str |
         if part > (most := device.max_work_item_sizes[axis]):
             return f"{subject} is {part} in dimension {axis}, but the device allows at most {most}."
         if whole % part and not _allows_ragged_groups(launch, device):
-            advice = f"Round it up to {-(-whole // part) * part} and check the bounds in the kernel."
+            advice = (
+                f"Round it up to {-(-whole // part) * part}, as round_up({whole}, {part}) does, "
+                "and check the bounds in the kernel."
+            )
             return (
                 f"{subject} must divide the global size, "
                 f"but {whole} is not a multiple of {part} in dimension {axis}. {advice}"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from msgspec.structs import replace
@@ -15,6 +16,8 @@ from heddle.project.model import Buffer, Expression, Run, Step
 
 _LENGTH = 4096
 _SIDES = {2: 128, 3: 32}
+_GROUP_SIDES = {1: 64, 2: 8, 3: 4}
+_LARGEST_GROUP = 1024
 _SIZE_NAME = re.compile(
     r"[nmkwh]|[nd][xyz]|ld[a-z]|n_?(items|elems|elements|points)|num\w*|\w*(size|count|len|length|width|height|depth"
     r"|rows|cols|columns|dim|pitch|elements)",
@@ -24,9 +27,9 @@ _WINDOW_NAME = re.compile(r"(filter|kernel|mask|window|tile|block|radius)", re.I
 _START_NAME = re.compile(r"offset|start|begin|first|base|pad", re.IGNORECASE)
 
 
-def with_step(run: Run, program: Program, kernel: Kernel) -> Run:
+def with_step(run: Run, program: Program, kernel: Kernel, macros: Mapping[str, int | float]) -> Run:
     """`run` with a step for the kernel. Buffers and values that it already has are shared by name."""
-    return _Proposal(run, kernel, _body(program, kernel.name)).run()
+    return _Proposal(run, kernel, _body(program, kernel.name), macros).run()
 
 
 def _body(program: Program, name: str) -> str:
@@ -37,7 +40,7 @@ def _body(program: Program, name: str) -> str:
 
 
 class _Proposal:
-    def __init__(self, run: Run, kernel: Kernel, body: str) -> None:
+    def __init__(self, run: Run, kernel: Kernel, body: str, macros: Mapping[str, int | float]) -> None:
         self._run, self._kernel, self._body = run, kernel, body
         self._values, self._buffers = dict(run.values), dict(run.buffers)
         self._args: dict[str, Any] = {}
@@ -47,7 +50,8 @@ class _Proposal:
         sizes = [each.name for each in kernel.parameters if _is_size(each)]
         # Several sizes in one dimension are the sides of a matrix.
         self._axes = max(self._dimensions, min(len(sizes), 2))
-        multiple = math.lcm(*required)
+        self._tile = self._find_tile(macros)
+        multiple = math.lcm(*required, *(int(macros[name]) for name in self._tile))
         self._side = -(-_SIDES.get(self._axes, _LENGTH) // multiple) * multiple
         self._extents = self._name_extents(sizes)
         for name in self._extents:  # first, as other values may name them
@@ -56,9 +60,8 @@ class _Proposal:
     def run(self) -> Run:
         for parameter in self._kernel.parameters:
             self._supply(parameter)
-        step = Step(
-            self._kernel.name, list(self._extents[: self._dimensions]), self._local_size(), self._args
-        )
+        local = self._local_size()
+        step = Step(self._kernel.name, self._global_size(local), local, self._args)
         return replace(self._run, values=self._values, buffers=self._buffers, steps=[*self._run.steps, step])
 
     def _name_extents(self, sizes: list[str]) -> list[str]:
@@ -72,12 +75,41 @@ class _Proposal:
         name = next(each for each in ("n", "side", "extent", "problem_size") if each not in taken)
         return [name] * self._axes
 
+    def _find_tile(self, macros: Mapping[str, int | float]) -> list[str]:
+        """The macros, x first, that the kernel takes for its work-group's sides."""
+        steps = [
+            re.search(rf"(\w+) \* get_group_id \( {axis} \)|get_group_id \( {axis} \) \* (\w+)", self._body)
+            for axis in range(self._dimensions)
+        ]
+        guesses = [[step[1] or step[2] if step else "" for step in steps]]
+        if self._kernel.local_memory > 1:
+            for array in re.findall(r"local \w+ \w+ ((?:\[ [^]]* \] )+)", self._body):
+                guesses.append(re.findall(r"\[ (\w+) (?:\+ [^]]*)?\]", array)[::-1])
+        required = self._kernel.required_work_group_size
+        for names in guesses:
+            sides = [side for name in names if isinstance(side := macros.get(name), int) and side > 0]
+            fits = tuple(sides) == required[: len(sides)] if required else math.prod(sides) <= _LARGEST_GROUP
+            if fits and len(names) == len(sides) == self._dimensions:
+                return names
+        return []
+
+    def _global_size(self, local: list[Expression] | None) -> list[Expression]:
+        """Whole groups for any problem size, if the kernel checks its bounds."""
+        extents = self._extents[: self._dimensions]
+        if not local or not all(
+            re.search(rf"\bif \( [^;{{]*(<|> =) {name} [)&|]", self._body) for name in extents
+        ):
+            return [*extents]
+        return [f"round_up({name}, {side})" for name, side in zip(extents, local, strict=True)]
+
     def _local_size(self) -> list[Expression] | None:
+        if self._tile:
+            return [*self._tile]
         if required := self._kernel.required_work_group_size:
             return list(required[: self._dimensions])
         if self._kernel.local_memory or any(each.kind == "local" for each in self._kernel.parameters):
             # Left to the driver, a group could be larger than the kernel's local arrays.
-            return [{1: 64, 2: 8, 3: 4}[self._dimensions]] * self._dimensions
+            return [_GROUP_SIDES[self._dimensions]] * self._dimensions
         return None
 
     def _supply(self, parameter: Parameter) -> None:

@@ -8,6 +8,7 @@ from itertools import product
 
 from heddle.devices.info import Device
 from heddle.errors import InputError
+from heddle.project.expressions import names_in
 from heddle.project.model import Define
 from heddle.running.kernels import Job
 from heddle.running.plan import Launch, LocalArgument
@@ -28,10 +29,13 @@ def local_size_space(job: Job, device: Device, mode: str) -> tuple[Space, dict[s
         if _is_free(job, index)
     }
     if not by_step:
+        sizes = (size for step in run.steps for size in step.local_size or ())
+        names = " and ".join(sorted({name for size in sizes for name in names_in(size)}))
+        advice = f"Add {names} to the run's tuning parameters." if names else ""
         raise InputError(
             "No step's work-group size is free: "
             "each is fixed by reqd_work_group_size or tied to local memory. "
-            "Give the run tuning parameters, and use them in its sizes."
+            + (advice or "Give the run tuning parameters, and use them in its sizes.")
         )
     named = [
         [{launch_name(run, index, what): value for what, value in choice.items()} for choice in choices]

@@ -111,5 +111,5 @@ class LineTable(QTableView):
         for index, heading in enumerate(self._model.headings):
             if index not in self._wide:
                 longest = max(map(itemgetter(index), cells), key=len, default="")
-                arrow = 14 * (index == column)
+                arrow = 20 * (index == column)
                 self.setColumnWidth(index, max(width(longest[:30]), width(heading) + arrow) + 14)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from html import escape
+from itertools import chain, repeat
 
 from PySide6.QtCore import QUrl
 from PySide6.QtWidgets import QFrame, QTextBrowser
@@ -26,8 +27,8 @@ def paragraph(markup: str) -> str:
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = [[tinted(heading, "muted") for heading in headings], *rows]
-    cell = "<td style='padding-right:12px; white-space:pre'>{}</td>".format
-    body = "".join(f"<tr>{''.join(map(cell, line))}</tr>" for line in lines)
+    cell = "<td style='padding-left:{}px; white-space:pre'>{}</td>".format
+    body = "".join(f"<tr>{''.join(map(cell, chain([0], repeat(10)), line))}</tr>" for line in lines)
     return f"<table cellspacing=0 style='margin:3px 0'>{body}</table>"
 
 

@@ -18,7 +18,7 @@ from heddle.project.model import Run
 from heddle.running.kernels import Job, fetch_buffer, run_kernels
 from heddle.running.proposals import with_step
 from heddle.running.resolving.launches import find_kernel
-from heddle.running.resolving.names import Scope, require_known_overrides
+from heddle.running.resolving.names import Scope, macro_numbers, require_known_overrides
 from heddle.running.results import Contents, KernelRun
 from heddle.running.variants import varied_run
 from heddle.workspace.building import built
@@ -112,7 +112,7 @@ def kernel_job(
         raise InputError(f"Target '{request.target}' has no kernel to run.")
     else:
         kernel = find_kernel(program, selection.kernel) if selection.kernel else program.kernels[0]
-        name, chosen = kernel.name, with_step(Run(request.target), program, kernel)
+        name, chosen = kernel.name, with_step(Run(request.target), program, kernel, macro_numbers(request))
         if selection.kernel is None and (others := ", ".join(each.name for each in program.kernels[1:])):
             diagnostics.append(
                 Diagnostic("note", f"Ran the kernel '{name}'. The program also has: {others}.")
@@ -133,7 +133,7 @@ def propose_step(workspace: Workspace, selection: Selection, run: Run, kernel: K
     """`run` with one more step, and the values and buffers that it needs."""
     request = build_request(workspace, Selection(run.target, configuration=selection.configuration))
     units = [compile_unit(request, run.target, source, link=False) for source in request.sources(run.target)]
-    return with_step(run, Program(Link([*units], [], []), [kernel]), kernel)
+    return with_step(run, Program(Link([*units], [], []), [kernel]), kernel, macro_numbers(request))
 
 
 def fetch(

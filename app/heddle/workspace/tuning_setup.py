@@ -16,7 +16,7 @@ from heddle.project.model import Define, Run, Tuning
 from heddle.running import variants
 from heddle.running.executables.observing import TRACE_EVENTS, run_program
 from heddle.running.executables.results import ProgramRun
-from heddle.running.resolving.names import Scope, define_from, macros, number_in
+from heddle.running.resolving.names import Scope, define_from, macros, number_in, numeric_source_macros
 from heddle.running.variants import Variant
 from heddle.tuning.kernel_meter import KernelMeter
 from heddle.tuning.local_sizes import local_size_space
@@ -59,6 +59,13 @@ def declared_space(
         **fixed,
         **{name: [*flags] for name, flags in tuning.options.items()},
     }
+    for name, macro in numeric_source_macros(request).items():
+        if not macro.guarded and len(lists.get(name, ())) > 1 and name not in run.values:
+            message = (
+                f"This #define would override every value of {name} that is tried. "
+                f"Put '#ifndef {name}' above it and '#endif' below."
+            )
+            raise InputError(message, file=macro.file, line=macro.line)
     now = macros(request) | {name: scope.names[name] for name in run.values}
     untuned = {
         name: _as_listed(now.get(name, values[0]), values) for name, values in lists.items()

@@ -159,3 +159,20 @@ steps = [{ kernel = "k", global = [1] }]
     user.click("Run")
     assert user.runs["r"]["buffers"]["at"]["init"]["columns"] == ["x", "y"]
     assert "Passed" in user.verdict
+
+
+def test_a_chosen_file_gets_the_focus_and_sets_the_sizes(user):
+    user.open("__kernel void k(__global const float *x, int width, int height) {}")
+    np.save(user.folder / "x.npy", np.zeros((3, 5)))
+    user.click("New run")
+    user.choose("x data", "File")
+    assert user.pane.focusWidget() is user.find("x file")
+    user.type("x file", "x.npy")
+    user.wait()
+    assert user.runs["k"]["values"] == {"width": 5, "height": 3}
+
+    user.pane.activateWindow()
+    user.find("Run").setFocus()
+    user.wait(user.find("Run").hasFocus)
+    user.click("Run")
+    assert "Ran unchecked" in user.verdict and user.find("Run").hasFocus()

@@ -206,3 +206,13 @@ def test_a_heat_map_of_more_values_than_pixels_keeps_the_fastest_and_the_failure
     grid = grid_of(Tuned("r", "", {"N": list(range(3000))}, results), "N", "")
     assert (grid.fastest, grid.picture_size) == ((2501, 0), (1000, 1))
     assert [grid.picture[at] for at in (0, 1, 2501 // 3)] == [FAILED, 1, SHADES]
+
+
+def test_the_macro_that_sets_the_group_is_offered_as_a_parameter(bench, tmp_path):
+    steps = 'kernel = "k"\nglobal = [32]\nlocal = ["WG"]'
+    user = bench(kernel_project(tmp_path, f"#ifndef WG\n#define WG 4\n#endif\n{SOURCE}", RUN, steps=steps))
+    user.size_says("follows WG")
+    user.click(user.pane.space.suggest)
+    user.size_says("3 variants")
+    assert user.project.runs["r"].tune == Tuning({"WG": [4, 2, 8]})
+    assert not user.pane.space.suggest.isVisible()

@@ -24,7 +24,8 @@ def fit_shape(array: Array, shape: Shape | None) -> Array:
     if array.size != math.prod(shape):
         raise InputError(
             f"The file has shape {list(array.shape)} ({array.size:,} elements), "
-            f"but the buffer has shape {list(shape)} ({math.prod(shape):,})."
+            f"but the buffer has shape {list(shape)} ({math.prod(shape):,}). "
+            "Change that shape, or leave it out to take the file's."
         )
     found, wanted = ({1, *accumulate(lengths, mul)} for lengths in (array.shape, shape))
     if not (found <= wanted or wanted <= found):

@@ -5,7 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
+
+import msgspec
 
 from heddle.build.opencl.snapshot import take_snapshot
 from heddle.build.request import BuildRequest
@@ -15,6 +18,7 @@ from heddle.project.expressions import evaluate
 from heddle.project.model import Define, Run
 from heddle.project.outline import Keys
 from heddle.project.schema import dotted
+from heddle.running.resolving.source_macros import SourceMacro, source_macros
 
 Overrides = Mapping[str, str]
 
@@ -41,19 +45,44 @@ def macros(request: BuildRequest) -> dict[str, Define]:
     )
 
 
+def numeric_source_macros(request: BuildRequest) -> dict[str, SourceMacro]:
+    sources = {str(request.path(each)) for each in request.project.targets[request.target].sources}
+    found = source_macros(source_texts(request), sources)
+    return {name: macro for name, macro in found.items() if number_in(macro.text) is not None}
+
+
+def macro_numbers(request: BuildRequest) -> dict[str, int | float]:
+    """The macros that any run of the target can name."""
+    texts = {name: macro.text for name, macro in numeric_source_macros(request).items()}
+    texts |= {name: str(text) for name, text in macros(replace(request, added_defines={})).items()}
+    return {name: number for name, text in texts.items() if (number := number_in(text)) is not None}
+
+
+def words_of(run: Run) -> set[str]:
+    """Every name that the run's expressions could hold, and some more."""
+    constraints = run.tune.constraints if run.tune else []
+    text = msgspec.json.encode([msgspec.structs.replace(run, tune=None), constraints]).decode()
+    return set(re.findall(r"\w+", text))
+
+
 def defines_for_run(request: BuildRequest, run: Run | None, overrides: Overrides) -> dict[str, Define]:
     """Overridden defines, and those tuning parameters that the sources mention."""
     known = macros(request)
     parameters = {name: value for name, value in _parameters(run).items() if name not in known}
-    used = _mentioned(request, list(parameters))
+    used = mentioned(request, list(parameters))
     added = {name: value for name, value in parameters.items() if name in used}
-    return added | {
-        name: define_from(text) for name, text in overrides.items() if name in known or name in used
-    }
+    settable = {*known, *used, *(_guarded(request, run) if overrides else ())}
+    return added | {name: define_from(text) for name, text in overrides.items() if name in settable}
+
+
+def _guarded(request: BuildRequest, run: Run | None) -> list[str]:
+    found = numeric_source_macros(request)
+    return [name for name, macro in found.items() if macro.guarded and not (run and name in run.values)]
 
 
 def require_known_overrides(request: BuildRequest, run: Run | None, overrides: Overrides) -> None:
     known = [*(run.values if run else ()), *macros(request), *_parameters(run)]
+    known += _guarded(request, run) if overrides.keys() - known else []
     for name in overrides:
         if name not in known:
             raise InputError(
@@ -68,7 +97,9 @@ class Scope:
         self.request, self.name, self.run = request, name, run
         self.names: dict[str, Any] = {}
         given = {name: define_from(text) for name, text in overrides.items() if name not in run.values}
-        for macro, text in (_parameters(run) | macros(request) | given).items():
+        wanted = words_of(run) - run.buffers.keys()
+        own = {key: each.text for key, each in numeric_source_macros(request).items() if key in wanted}
+        for macro, text in (own | _parameters(run) | macros(request) | given).items():
             if (number := number_in(text)) is not None:
                 self.names[macro] = number
         for key, value in run.values.items():
@@ -161,6 +192,6 @@ def _flags(request: BuildRequest) -> list[str]:
     return [flag for phase in request.settings(request.target).phases.values() for flag in phase]
 
 
-def _mentioned(request: BuildRequest, names: list[str]) -> set[str]:
+def mentioned(request: BuildRequest, names: list[str]) -> set[str]:
     texts = [*_flags(request), *source_texts(request).values()] if names else []
     return {name for name in names if any(re.search(rf"\b{re.escape(name)}\b", text) for text in texts)}

@@ -77,7 +77,11 @@ class RunBar(QWidget):
         ready = workbench.selection.target is not None and not workbench.busy
         self._go.setText("Stop" if session.progress else "Run")
         self._go.setAccessibleName(self._go.text())
-        self._go.setEnabled(ready or bool(session.progress))
+        # Disabling a button would hand its focus to the next control, where Space does something else.
+        held = any(each.hasFocus() for each in (self._go, self._sanitize, self._new)) and workbench.busy
+        self._go.setEnabled(ready or bool(session.progress) or held)
+        if held:
+            self._go.setFocus()
         self._new.setEnabled(ready)
         self._sanitize.setEnabled(ready)
         self._sanitize.setVisible(not session.is_program)

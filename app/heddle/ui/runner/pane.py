@@ -73,6 +73,7 @@ class RunnerPane(QWidget):
         """A target with no run is sanitized with default arguments."""
         if not self.session.is_program and self.form.commit():
             self._stop_picking()
+            self.results.setCurrentWidget(self.results.summary)
             self.session.run(sanitize=True)
 
     def new_run(self) -> None:

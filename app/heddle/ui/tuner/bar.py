@@ -73,7 +73,8 @@ class TunerBar(QWidget):
     def _follow(self) -> None:
         state, workbench, feed = self._state, self._state.workbench, self._state.feed
         self.go.setText("Stop" if feed else "Tune")
-        self.go.setEnabled(bool(feed) or (workbench.selection.target is not None and not workbench.busy))
+        ready = workbench.selection.target is not None and not workbench.busy
+        self.go.setEnabled(ready or bool(feed) or (workbench.busy and self.go.hasFocus()))  # keeps the focus
         fill(self.runs, list(workbench.workspace.project.runs) if workbench.workspace else [])
         self.runs.setCurrentIndex(self.runs.findText(workbench.selection.run or ""))
         self.runs.setEnabled(self.runs.count() > 0 and not feed)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QPushButton, QScrollArea, QVBoxLayout, QWidget
 
 from heddle.errors import HeddleError
-from heddle.project.model import Tuning
+from heddle.project.model import Define, Tuning
 from heddle.running.variants import tunes_launches
 from heddle.ui.latest import Latest
 from heddle.ui.tuner import notation
@@ -14,6 +16,7 @@ from heddle.ui.tuner.rows import Rows
 from heddle.ui.tuner.state import TunerState
 from heddle.ui.widgets import Note, named, pack
 from heddle.units import counted
+from heddle.workspace import tuning_advice
 from heddle.workspace.tuning import declared_space
 
 _PAUSE_MS = 350
@@ -45,12 +48,16 @@ class SpaceForm(QWidget):
         )
         self.size_note = named(Note(wrap=True), "Size of the space")
         self.add_run = QPushButton("Add a Run")
+        self.suggest = QPushButton()
+        self._suggested: dict[str, list[Define]] = {}
         self._sheet = QWidget()
         self._lay_out()
 
         for rows in (self.parameters, self.options, self.constraints):
             rows.edited.connect(self._typed)
-        self._counting.failed.connect(lambda error: self.size_note.say(f"⚠ {error.message}", "error"))
+        self._counting.failed.connect(self._refuse)
+        self.suggest.clicked.connect(self._take_suggestion)
+        self._workbench.job_finished.connect(self._follow)  # the sources have been saved, and may differ
         self._pause.timeout.connect(self.store)
         self.add_run.clicked.connect(state.add_run)
         state.changed.connect(lambda: self.add_run.setEnabled(not self._workbench.busy))
@@ -90,7 +97,7 @@ class SpaceForm(QWidget):
         scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         scroller.setWidget(self._sheet)
         top = QHBoxLayout()
-        pack(top, self.size_note, self.add_run, margin=6, spacing=6)
+        pack(top, self.size_note, self.suggest, self.add_run, margin=6, spacing=6)
         top.setStretch(0, 1)
         whole = QVBoxLayout(self)
         pack(whole)
@@ -100,6 +107,25 @@ class SpaceForm(QWidget):
     def _typed(self) -> None:
         self._unsaved = True
         self._pause.start()
+
+    def _refuse(self, error: HeddleError) -> None:
+        in_source = error.file and error.line and not error.file.endswith(".toml")
+        place = f"{Path(error.file or '').name}:{error.line}: " if in_source else ""
+        self.size_note.say(f"⚠ {place}{error.message}", "error")
+
+    def _offer(self, suggested: dict[str, list[Define]]) -> None:
+        self._suggested, names = suggested, " and ".join(suggested)
+        self.suggest.setText(f"Add {names}")
+        self.suggest.setVisible(bool(suggested))
+        if suggested:
+            self.size_note.say(f"The work-group size follows {names}, so that is what to tune.", "text")
+
+    def _take_suggestion(self) -> None:
+        rows = notation.to_rows(Tuning(self._suggested))[0]
+        self.parameters.set_texts([*rows, *self.parameters.texts()])
+        self.parameters.fields[0][-1].setFocus()
+        self._unsaved = True
+        self.store()
 
     def _discard(self) -> None:
         self._name, self._unsaved = None, False
@@ -128,6 +154,7 @@ class SpaceForm(QWidget):
     def _count(self) -> None:
         workspace, selection, run = self._workbench.workspace, self._workbench.selection, self._state.run
         self._counting.drop()
+        self._offer({})
         if workspace is None or tunes_launches(run):
             more = "Add a parameter or an option" if run else "Add a run"
             if self._state.is_program:
@@ -135,9 +162,13 @@ class SpaceForm(QWidget):
             else:
                 text = f"With no parameters, the work-group size is tuned. {more} to tune more."
             self.size_note.say(text if selection.target else "Add a target to tune.", "text")
+            if workspace and run:
+                self._counting.start(
+                    lambda: tuning_advice.suggested_parameters(workspace, selection), self._offer
+                )
             return
 
-        def work() -> str:
+        def size() -> str:
             space, _untuned = declared_space(workspace, selection)
             count, exact = space.count
             if count == space.size:
@@ -147,6 +178,10 @@ class SpaceForm(QWidget):
                 return f"⚠ No variant{sampled} of {space.size:,} meets the constraints"
             shown = f"{count:,}" if exact else f"About {int(float(f'{count:.2g}')):,}"
             return f"{shown} of {space.size:,} variants meet{'s' * (count == 1)} the constraints"
+
+        def work() -> str:
+            text, remarks = size(), tuning_advice.remarks(workspace, selection)
+            return f"{text}. {' '.join(remarks)}" if remarks else text
 
         self._counting.start(
             work, lambda text: self.size_note.say(text, "error" if text.startswith("⚠") else "text")

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from functools import partial
 
+from heddle.cancel import CancelToken
 from heddle.devices.signatures import LANES, SCALAR_CODES
-from heddle.errors import InputError
+from heddle.errors import HeddleError, InputError
 from heddle.project.model import Buffer, DataFile
 from heddle.project.outline import Keys
 from heddle.ui.runner.form.cells import Browse, Button, Caption, Cell, Choice, Row, Text
@@ -97,6 +98,7 @@ def _source_cells(draft: Draft, name: str, label: str, source: str) -> list[Cell
     def set_file(path: str) -> None:
         kept = (file.decimal, file.columns) if is_text_table(path) else (None, None)
         _set_init(draft, name, DataFile(read_path(path), *kept))
+        _follow_file(draft, name)
 
     cells: list[Cell] = [
         Text(f"{label} file", file.file, set_file, "file", stretch=3, awaited=awaited),
@@ -107,6 +109,29 @@ def _source_cells(draft: Draft, name: str, label: str, source: str) -> list[Cell
         cells.append(Choice(f"{label} decimal mark", file.decimal or "", DECIMALS, set_decimal, 4))
         cells.append(columns_cell(draft, (*keys, "init"), label, file.columns))
     return cells
+
+
+def _follow_file(draft: Draft, name: str) -> None:
+    """Give the values in the buffer's shape the sizes that its file has."""
+    workbench, workspace = draft.workbench, draft.workspace
+    run = workspace.project.runs[draft.name]
+
+    def work(_: CancelToken) -> dict[str, int]:
+        from heddle.workspace.data_sizes import sizes_from_file
+
+        return sizes_from_file(workspace, run, name)
+
+    def done(sizes: dict[str, int]) -> None:
+        if sizes and workbench.workspace is workspace and workspace.project.runs.get(draft.name) == run:
+            try:
+                draft.write({("values", value): size for value, size in sizes.items()})
+            except HeddleError as error:
+                workbench.status.emit(str(error))
+            else:
+                changes = " and ".join(f"{value} to {size}" for value, size in sizes.items())
+                workbench.status.emit(f"Set {changes}, to fit the file")
+
+    workbench.tasks.start(work, done, lambda error: workbench.status.emit(str(error)))
 
 
 def _source_of(buffer: Buffer) -> str:

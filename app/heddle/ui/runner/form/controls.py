@@ -37,6 +37,10 @@ class TextControl(QLineEdit):
         if untouched:
             self._show_stored()
 
+    @property
+    def awaited(self) -> bool:
+        return self._cell.awaited
+
     def commit(self) -> bool:
         if self._committing or (self.text() == self._cell.text and not self._cell.awaited):
             return True
@@ -75,6 +79,7 @@ class ChoiceControl(QComboBox):
         super().__init__()
         self._cell, self._attempt = cell, attempt
         self._listed: dict[str, str] = {}
+        self._stepping = False
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.activated.connect(self._choose)
@@ -94,6 +99,11 @@ class ChoiceControl(QComboBox):
         least = metrics.horizontalAdvance("0") * cell.width
         self.setFixedWidth(max(least, metrics.horizontalAdvance(self.currentText()[:32])) + 32)
 
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        self._stepping = True  # arrows pass through choices, so the focus must stay
+        super().keyPressEvent(event)
+        self._stepping = False
+
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()  # scrolling the form must not edit it
 
@@ -102,6 +112,10 @@ class ChoiceControl(QComboBox):
         if value != self._cell.current:
             self._attempt(self._cell.name, lambda: self._cell.write(value))
             self.follow(self._cell)
+            if not self._stepping and (row := self.parentWidget()):
+                for field in row.findChildren(TextControl):
+                    if field.awaited and field.isVisible():
+                        field.setFocus()
 
 
 class ToggleControl(QCheckBox):

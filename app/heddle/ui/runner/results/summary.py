@@ -18,6 +18,7 @@ from heddle.units import format_ms
 
 _EMPTY = "Press Run to see the verdict, each step's device time and the data here."
 _UNCHECKED = "Nothing was checked. Say under Checks what a buffer should hold."
+_SANITIZE = "Sanitize looks for the cause: races, stray indices and uninitialised reads."
 _SHOWN_DIAGNOSTICS = 20
 _SHOWN_KERNELS = 50
 _NAME_CHARACTERS = 200
@@ -53,7 +54,7 @@ class Summary(LinkedText):
     def _kernels(self, result: KernelRun) -> list[str]:
         pictures = {each.buffer: each for each in result.pictures}
         checks = [
-            self._check(each, pictures.get(each.buffer))
+            self._check(each, pictures.get(each.buffer), _SANITIZE if result.faults is None else "")
             for each in sorted(result.checks, key=lambda each: each.ok)
         ]
         unchecked = [] if result.faults else [paragraph(tinted(_UNCHECKED, "muted"))]
@@ -107,14 +108,14 @@ class Summary(LinkedText):
             text += f"{escape(found.file)}: "
         return paragraph(text + escape(found.message))
 
-    def _check(self, check: Check, picture: ErrorPicture | None) -> str:
+    def _check(self, check: Check, picture: ErrorPicture | None, advice: str) -> str:
         word = tinted("✓ Passed", "success") if check.ok else tinted("✗ Failed", "error")
         named = check.message.lstrip("'").startswith(check.buffer)
         heading = paragraph(
             f"<b>{word}</b> {escape(check.message if named else f'{check.buffer}: {check.message}')}"
         )
         if not check.ok:
-            heading += paragraph(escape(check.worst_errors))
+            heading += paragraph(f"{escape(check.worst_errors)} {tinted(advice, 'muted')}")
         if picture and check.wrong < check.compared:  # else it is one red block
             source = f"data:image/png;base64,{b64encode(picture.png).decode()}"
             heading += paragraph(tinted(picture.caption, "muted"))

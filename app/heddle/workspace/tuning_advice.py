@@ -1,0 +1,49 @@
+"""What to tell someone who is writing a search space: what is worth tuning, and what will not work."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from heddle.project.model import Define
+from heddle.running.resolving.names import macros, mentioned, number_in, numeric_source_macros, words_of
+from heddle.workspace.configuring import build_request
+from heddle.workspace.selection import Selection
+from heddle.workspace.winners import selected_run
+from heddle.workspace.workspace import Workspace
+
+
+def suggested_parameters(workspace: Workspace, selection: Selection) -> dict[str, list[Define]]:
+    """The macros that set the run's work-group sizes. Each list starts with the present value."""
+    request, run = build_request(workspace, selection), selected_run(workspace, selection)
+    known = {name: macro.text for name, macro in numeric_source_macros(request).items()} | macros(request)
+    sizes = repr([step.local_size for step in run.steps]) if run else ""
+    return {
+        name: [now, *(each for each in (now // 4, now // 2, now * 2) if each > 1)]
+        for name in re.findall(r"\w+", sizes)
+        if isinstance(now := number_in(known.get(name, "")), int)
+    }
+
+
+def remarks(workspace: Workspace, selection: Selection) -> list[str]:
+    """On parameters that do something other than what their author is likely to think."""
+    request, run = build_request(workspace, selection), selected_run(workspace, selection)
+    if run is None or run.tune is None:
+        return []
+    request = replace(request, added_defines={})
+    parameters = run.tune.parameters
+    used = mentioned(request, list(parameters)) | words_of(run)
+    said = [f"Neither the sources nor the run use {name}." for name in parameters if name not in used]
+    given = {*macros(request), *run.values}
+    for name, macro in numeric_source_macros(request).items():
+        if (
+            name in parameters
+            and name not in given
+            and number_in(parameters[name][0]) != number_in(macro.text)
+        ):
+            said.append(
+                f"Untuned, {name} is now its first value, {parameters[name][0]}. "
+                f"Put {macro.text} first to compare with {Path(macro.file).name}."
+            )
+    return said

@@ -1,0 +1,82 @@
+"""A kernel that keeps its tile size in a #define of its own."""
+
+import numpy as np
+import pytest
+
+from heddle.cancel import CancelToken
+from heddle.errors import InputError
+from heddle.project.model import Buffer, DataFile, Run
+from heddle.running.resolving.source_macros import source_macros
+from heddle.workspace import runs, tuning_advice
+from heddle.workspace.data_sizes import sizes_from_file
+from heddle.workspace.selection import Selection
+from heddle.workspace.tuning import declared_space
+from support.projects import kernel_project
+
+GUARDED = "#ifndef TILE\n#define TILE 12\n#endif\n"
+TILED = """__kernel void k(__global int *out, int width, int height) {
+    int x = get_group_id(0) * TILE + get_local_id(0), y = TILE * get_group_id(1) + get_local_id(1);
+    if (x < width && y < height) out[y * width + x] = TILE;
+}
+"""
+RUN = 'values = { width = 24, height = 24 }\nbuffers.out = { type = "int", shape = [24, 24] }\n'
+STEP = 'kernel = "k"\nglobal = [24, 24]\nlocal = ["TILE", "TILE"]'
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("#define A 4 // four\n#define F(x) x\n/*\n#define B 1\n*/", {"A": ("4", False)}),
+        ("#if !defined(A)\n# define A (4) /* four */\n#endif", {"A": ("(4)", True)}),
+        ("#ifndef H\n#define H\n#define A 4\n#endif\n#if X\n#define B 1\n#endif", {"A": ("4", False)}),
+        ("#ifndef kernel_tuner\n#define A 4\n#endif", {}),
+        ("#ifndef A\n#else\n#define A 4\n#endif", {}),
+        ("#define A 4\n#undef A", {}),
+        ("#endif\n#else\n#define", {}),
+    ],
+)
+def test_only_macros_with_one_certain_value_are_read(text, expected):
+    assert {name: each[:2] for name, each in source_macros({"k.cl": text}, ["k.cl"]).items()} == expected
+
+
+def test_a_header_that_may_not_be_included_is_not_trusted():
+    header = {"a.h": "#define A 4"}
+    assert source_macros({"k.cl": '#include "a.h"', **header}, ["k.cl"])["A"].file == "a.h"
+    assert not source_macros({"k.cl": '#if X\n#include "a.h"\n#endif', **header}, ["k.cl"])
+
+
+@pytest.mark.parametrize(("overrides", "tile"), [({}, 12), ({"TILE": "4"}, 4)])
+def test_the_default_run_takes_its_groups_from_the_macro(open_workspace, tmp_path, overrides, tile):
+    workspace = open_workspace(kernel_project(tmp_path, GUARDED + TILED))
+    selection = Selection(overrides={"width": "50", "height": "7", **overrides})
+    result = runs.run(workspace, selection, CancelToken())
+    assert tuple(result.steps[0].local_size) == (tile, tile)
+    assert np.array_equal(runs.fetch(workspace, result, "out", CancelToken()), np.full((7, 50), tile))
+
+
+def test_tuning_a_macro_that_the_source_fixes_is_refused_at_its_line(open_workspace, tmp_path):
+    run = RUN + "tune.parameters.TILE = [4, 12]"
+    workspace = open_workspace(kernel_project(tmp_path, "\n#define TILE 12\n" + TILED, run, steps=STEP))
+    with pytest.raises(InputError, match=r"k\.cl:2: .*#ifndef TILE"):
+        declared_space(workspace, Selection())
+
+
+def test_an_unused_parameter_and_a_changed_yardstick_are_remarked_on(open_workspace, tmp_path):
+    run = RUN + "tune.parameters = { TILE = [4, 12], TIEL = [1, 2] }"
+    workspace = open_workspace(kernel_project(tmp_path, GUARDED + TILED, run, steps=STEP))
+    unused, yardstick = tuning_advice.remarks(workspace, Selection())
+    assert "TIEL" in unused and "Put 12 first" in yardstick
+
+
+def test_sizes_follow_a_file_only_where_that_is_no_guess(open_workspace, tmp_path):
+    workspace = open_workspace(kernel_project(tmp_path, TILED))
+    np.save(tmp_path / "a.npy", np.zeros((3, 5)))
+
+    def sizes(shape, file="a.npy", **others):
+        buffers = {"a": Buffer("float", shape, DataFile(file)), **others}
+        return sizes_from_file(workspace, Run("k", values={"h": 1, "w": 1}, buffers=buffers), "a")
+
+    assert sizes(["h", "w"]) == {"h": 3, "w": 5}
+    assert sizes(["w"]) == {"w": 15}
+    assert sizes(["w", "w"]) == sizes(["h", "2 * w"]) == sizes(["w"], "missing.npy") == {}
+    assert sizes(["h", "w"], b=Buffer("float", ["w"], DataFile("b.npy"))) == {}
