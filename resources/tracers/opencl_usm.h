@@ -32,6 +32,26 @@ static int usm_set(handle queue, void *start, int value, size_t size, WAITS) {
     ENQUEUE(known->usm_set, 0, work(FILL, "USM fill", NOWHERE, size, NULL), start, value, size);
 }
 
+static void *(*shared_alloc)(handle, handle, void *, size_t, uint32_t, int *);
+
+static void note_shared(void) {
+    NOTE_ONCE("The driver moves shared USM by itself, and does not report those moves.");
+}
+
+static void *usm_shared(handle context, handle device, void *flags, size_t size, uint32_t align, int *error) {
+    note_shared();
+    return shared_alloc(context, device, flags, size, align, error);
+}
+
+/* SYCL's runtime asks for this function whether or not the program uses it. Only one driver's is wrapped. */
+static void *watch_shared(void *function) {
+    void *known = __sync_val_compare_and_swap((void **)&shared_alloc, NULL, function);
+    if (!known || known == function)
+        return usm_shared;
+    note_shared();
+    return function;
+}
+
 HOOK void *clGetExtensionFunctionAddressForPlatform(handle platform, const char *name) {
     void *function = next.clGetExtensionFunctionAddressForPlatform(platform, name);
     if (!function)
@@ -43,7 +63,7 @@ HOOK void *clGetExtensionFunctionAddressForPlatform(handle platform, const char 
     if (!strcmp(name, "clEnqueueMemsetINTEL"))
         return usm_set;
     if (!strcmp(name, "clSharedMemAllocINTEL"))
-        NOTE_ONCE("The driver moves shared USM by itself, and does not report those moves.");
+        return watch_shared(function);
     if (!strcmp(name, "clEnqueueCommandBufferKHR"))
         NOTE_ONCE("Work inside OpenCL command buffers is not traced.");
     return function;

@@ -1,5 +1,6 @@
 import platform
 import re
+from pathlib import Path
 
 import pytest
 
@@ -9,6 +10,7 @@ from heddle.analysis.intermediates.listing import Origin
 from heddle.cancel import CancelToken
 from heddle.errors import HeddleError, InputError
 from heddle.workspace.inspecting import inspect_build
+from heddle.workspace.programs import trace_run
 from heddle.workspace.selection import Selection
 from heddle.workspace.workspace import Workspace
 from support.inspected import MULTIPLY, XOR, offline_project
@@ -186,6 +188,10 @@ def test_of_what_icpx_compiles_only_spirv_is_decoded(pool, tmp_path, monkeypatch
     assert lines_of(listing(inspection, "SPIR-V"), "BitwiseXor") == {6}
     assert [(command[0].name, command[1]) for command in commands] == [("llvm-spirv", "-to-text")]
     assert any("3mix" in line for line in listing(inspection, "Integration header").lines)
+    assert list(inspection.kernels_by_image(CancelToken()).values()) == [["main::mix"]]
+    trace = trace_run(inspection.workspace, Selection(), CancelToken()).trace
+    assert [(Path(file).name, line) for file, line in trace.locations] == [("k.cpp", 5)]
+    assert any("shared USM" in note for note in trace.notes)
 
 
 @pytest.mark.skipif(not has_nvidia(), reason="needs an NVIDIA GPU")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,9 +20,10 @@ from heddle.toolchains.finding import MissingToolchain, find_tool
 from heddle.workspace.building import toolchain_for
 from heddle.workspace.configuring import build_request, configuration_of_each
 from heddle.workspace.selection import Selection, require_known
+from heddle.workspace.toolchains import required_by
 from heddle.workspace.workspace import Workspace
 
-__all__ = ["FILE_NAME", "Exported", "Imported", "export_database", "import_database"]
+__all__ = ["FILE_NAME", "Exported", "Imported", "export_database", "import_database", "needed_compiler"]
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,20 @@ class Exported:
     file: Path
     commands: int
     notes: list[str]
+
+
+def needed_compiler(imported: Imported, cancel: CancelToken) -> Path | None:
+    """The other build's compiler, if Heddle has none for the job. It is not run."""
+    for target in {target.model: target for target in imported.targets.values()}.values():
+        compiler = imported.compilers.get(target.model)
+        if compiler and compiler.is_absolute() and os.access(compiler, os.X_OK):
+            try:
+                required_by(target, cancel)
+            except MissingToolchain:
+                return compiler
+            except HeddleError:  # a build will say why
+                continue
+    return None
 
 
 def export_database(

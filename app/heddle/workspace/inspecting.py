@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 
 DEFAULT = "default"  # what the user calls having no configuration
 _TOOLCHAINS_WITH_DECODERS = ("llvm", "cuda", "pocl")
+_MOST_NAMED = 50  # each costs a call of c++filt
 _LINE_OPTIONS = {("cuda", "device"): ("-lineinfo", "-G"), ("sycl", "device"): ("-g",)}
 
 
@@ -41,6 +43,7 @@ class Inspection:
         self._request = request = build_request(workspace, selection)
         self._target = request.project.targets[request.target]
         self._kernels: list[BuiltKernel] | None = None
+        self._in_images: dict[str, list[str]] | None = None
         prefixes = filter(None, map(store.installed_prefix, _TOOLCHAINS_WITH_DECODERS))
         self._decoders = Decoders(result.graph, request.root, [prefix / "bin" for prefix in prefixes])
         self._remote: RemoteFiles | None = None
@@ -100,6 +103,25 @@ class Inspection:
         if self._kernels is None:
             self._kernels = built_kernels(self.result, self.intermediates, cancel)
         return self._kernels
+
+    def kernels_by_image(self, cancel: CancelToken) -> dict[str, list[str]]:
+        """SYCL's SPIR-V files have only numbers for names, so their kernels tell them apart."""
+        from heddle.analysis.binaries import inspect_binary
+
+        if self._in_images is None:
+            found = {}
+            local = self._target.model == "sycl" and not self._remote
+            for item in [each for each in self.intermediates if local and each.kind is kinds.SPIRV][
+                :_MOST_NAMED
+            ]:
+                with suppress(InputError):
+                    binary = inspect_binary(item.path, cancel)
+                    names = [
+                        binary.short.get(name, name) for image in binary.images for name in image.kernels
+                    ]
+                    found[item.name] = sorted(names, key=len)  # the runtime's wrappers have long names
+            self._in_images = found
+        return self._in_images
 
     def why_no_kernels(self) -> str:
         if self._target.is_built_by_driver:

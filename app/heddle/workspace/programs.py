@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from heddle.build.offload.kernel_lines import kernel_lines
 from heddle.build.results import BuildResult
 from heddle.cancel import CancelToken
 from heddle.errors import Cancelled, InputError
@@ -17,7 +18,7 @@ from heddle.running.executables.observing import RUN_EVENTS, TRACE_EVENTS, Launc
 from heddle.running.executables.results import ProgramRun
 from heddle.workspace.building import built
 from heddle.workspace.configuring import check_overrides
-from heddle.workspace.events import Listener, Output, Progress, ignore
+from heddle.workspace.events import Event, Listener, Output, Progress, ignore
 from heddle.workspace.offline import driver_environment
 from heddle.workspace.selection import Selection, complete
 from heddle.workspace.toolchains import required_by
@@ -64,10 +65,17 @@ def trace_run(
 
 def tracer(
     workspace: Workspace, selection: Selection, cancel: CancelToken, listener: Listener
-) -> Callable[[], ProgramRun]:
+) -> Callable[[int], ProgramRun]:
     """Builds once and traces at each call, so that an edit meanwhile cannot mix two programs."""
     launch, _ = _prepared(workspace, selection, cancel, listener, None, None)
-    return lambda: _traced(launch, cancel, listener)
+
+    def trace(number: int) -> ProgramRun:
+        def counting(event: Event) -> None:
+            listener(Progress(f"Run {number}: {event.text}") if isinstance(event, Progress) else event)
+
+        return _traced(launch, cancel, counting)
+
+    return trace
 
 
 def trace_file(
@@ -147,6 +155,7 @@ def _prepared(
     check_overrides(workspace, selection)
     build = built(workspace, selection, cancel, listener)
     launch = launch_of(workspace, selection, build.graph.output, cancel)
+    launch = replace(launch, kernel_lines=kernel_lines(build.graph, workspace.cache))
     return replace(
         launch, argv=launch.argv if argv is None else argv, env={**launch.env, **(env or {})}
     ), build

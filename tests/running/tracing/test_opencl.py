@@ -136,4 +136,5 @@ def test_sycl_gives_exactly_its_launches_and_usm_copies(tmp_path):
     result = trace_file(program, [], CancelToken(), env=toolchain.run_env)
     assert result.process.stdout == "counted 5\n", result.process.stderr
     assert launches(result.trace) == {"main::bump": 5}
+    assert not any("shared USM" in note for note in result.trace.notes)
     assert transfers(result.trace) == {("to", 4096): 1, ("within", 512): 1, ("from", 1024): 1}

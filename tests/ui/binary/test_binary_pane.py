@@ -1,7 +1,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog
 
-from heddle.ui.window.panes import BINARY
+from heddle.ui.window.panes import BINARY, INSPECTOR
 from support.projects import kernel_project
 from support.toolchains import needs
 
@@ -35,6 +35,11 @@ def test_the_pane_follows_builds_opens_files_and_extracts(qtbot, new_window, tmp
     qtbot.keyClicks(pane.filter, "SEC")
     assert kernels() == ["second"]
     pane.filter.clear()
+    with qtbot.waitSignal(pane.code_requested, timeout=120_000) as asked:
+        qtbot.keyClick(pane.images, Qt.Key.Key_Return)
+    inspector = window.docks.show(INSPECTOR)
+    wait(lambda: inspector.sight)
+    assert inspector.sight.item.path == asked.args[0] and "SPIR-V" in inspector.bar.files.itemText(0)
 
     choose(pane.extract_button, tmp_path / "out")
     wait(lambda: list(tmp_path.glob("out/*.spv")))

@@ -2,7 +2,7 @@ import json
 
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QPushButton
 
 from heddle.cancel import CancelToken
 from heddle.toolchains import candidates
@@ -109,3 +109,21 @@ def test_import_opens_the_project_and_export_writes_it_back(window, tmp_path, wa
     QApplication.activeModalWidget().accept()
     wait((root / "compile_commands.json").exists)
     assert "-DN=4" in json.loads((root / "compile_commands.json").read_text())[0]["arguments"]
+
+
+@needs("cuda")
+def test_opening_a_build_folder_offers_its_import_and_then_its_compiler(
+    request, new_window, tmp_path, wait, click
+):
+    nvcc = require("cuda", CancelToken()).compiler
+    request.getfixturevalue("bare")
+    entries = [{"directory": ".", "file": "a.cu", "arguments": [str(nvcc), "-c", "a.cu"]}]
+    root = write_files(
+        tmp_path / "old", {"a.cu": "int main() {}", "compile_commands.json": json.dumps(entries)}
+    )
+    window = new_window(root)
+    click(QApplication.activeModalWidget().ok_button)
+    bar = window.notices.latest
+    wait(lambda: str(nvcc) in bar.label.text() and window.toolchains.problem)
+    click(next(each for each in bar.findChildren(QPushButton) if each.text() == "Use That Compiler"))
+    wait(lambda: window.toolchains.problem is None)

@@ -13,7 +13,7 @@ from heddle.analysis.binaries.reading import Damaged, Entry
 from heddle.cancel import CancelToken
 from heddle.errors import InputError, os_reason
 from heddle.storage import write_atomic
-from heddle.symbols import demangle
+from heddle.symbols import demangle, short_names
 from heddle.units import counted
 
 _MAGICS = (elf.MAGIC, bitcode.MAGIC, payloads.SPIRV_MAGIC, *containers.BY_MAGIC, *containers.ARCHIVE_MAGICS)
@@ -45,6 +45,7 @@ class Inspection:
     path: Path
     images: list[Image]
     demangled: Mapping[str, str]
+    short: Mapping[str, str]  # as a profile names them
 
     @property
     def summary(self) -> str:
@@ -69,7 +70,9 @@ def inspect_binary(path: Path, cancel: CancelToken) -> Inspection:
         raise InputError(
             f"Could not read the file: {os_reason(error)}.", file=error.filename or path
         ) from None
-    return Inspection(path, images, demangle({name for image in images for name in image.kernels}, cancel))
+    demangled = demangle({name for image in images for name in image.kernels}, cancel)
+    short = short_names(demangled.values())
+    return Inspection(path, images, demangled, {symbol: short[name] for symbol, name in demangled.items()})
 
 
 def extract_images(

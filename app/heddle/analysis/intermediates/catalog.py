@@ -25,6 +25,7 @@ _MOST_READ = (
     kinds.BITCODE,
     kinds.OBJECT,
 )
+_FOR_DEVICES = (kinds.PTX, kinds.CUBIN, kinds.ASSEMBLY, kinds.AMD_OBJECT, kinds.SPIRV)
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,20 @@ def most_telling(intermediates: list[Intermediate], source: Path | None = None) 
         return item.stage.side == "host", ranks.get(item.kind, len(ranks)), not of_source, -(item.bytes or 0)
 
     return min(intermediates, key=order, default=None)
+
+
+def is_device_code(item: Intermediate) -> bool:
+    """Whether it is what a device or its driver is given, rather than a step on the way."""
+    return item.stage.side != "host" and item.kind in _FOR_DEVICES
+
+
+def file_with(content: bytes, intermediates: list[Intermediate]) -> Path | None:
+    """The file that an image of the build's output was made from."""
+    for item in intermediates:
+        with suppress(OSError):
+            if item.bytes == len(content) and item.path.read_bytes() == content:
+                return item.path
+    return None
 
 
 def choose(intermediates: list[Intermediate], wanted: str) -> Intermediate:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,7 +12,7 @@ from heddle.cli.common import opened
 from heddle.cli.parser import add_path
 from heddle.cli.report import Report, print_table
 from heddle.units import counted
-from heddle.workspace.compdb import export_database, import_database
+from heddle.workspace.compdb import export_database, import_database, needed_compiler
 from heddle.workspace.selection import Selection
 
 if TYPE_CHECKING:
@@ -37,6 +38,10 @@ def execute(args: argparse.Namespace) -> Report:
 
 def _import(args: argparse.Namespace) -> Report:
     done = import_database(args.file, args.into, replace=args.replace)
+    if compiler := needed_compiler(done, CancelToken()):
+        done.notes.append(
+            f"To use the build's compiler, run: heddle toolchain add {shlex.quote(str(compiler))}"
+        )
 
     def show(console: Console) -> None:
         rows = [

@@ -17,14 +17,17 @@ from heddle.project.compdb.reading import CompileCommand, locate, read_commands
 from heddle.project.compdb.targets import targets_of
 from heddle.project.compdb.units import unit_of
 from heddle.project.document import ProjectDocument
-from heddle.project.model import FILE_NAME, FORMAT, Target
+from heddle.project.model import FILE_NAME, FORMAT, Model, Target
 
 
 @dataclass(frozen=True)
 class Imported:
+    """`compilers` has, by model, the one that the other build used."""
+
     file: Path
     targets: dict[str, Target]
     notes: list[str]
+    compilers: dict[Model, Path]
 
 
 def import_database(database: Path, into: Path | None = None, *, replace: bool = False) -> Imported:
@@ -36,7 +39,8 @@ def import_database(database: Path, into: Path | None = None, *, replace: bool =
     notes: list[str] = []
     links = LinkCommands(_build_folder(database, commands), file.parent)
     try:
-        targets = targets_of([unit_of(each, file.parent) for each in commands], file.parent, links, notes)
+        units = [unit_of(each, file.parent) for each in commands]
+        targets = targets_of(units, file.parent, links, notes)
     except InputError as error:
         raise InputError(error.message, file=database) from None
     if not targets:
@@ -55,7 +59,10 @@ def import_database(database: Path, into: Path | None = None, *, replace: bool =
         known = document.project.targets
         document.edit({("targets", name): _over(known.get(name), new) for name, new in targets.items()})
         undo.pop_all()
-    return Imported(file, targets, notes)
+    used = zip(units, commands, strict=True)
+    return Imported(
+        file, targets, notes, {unit.model: Path(each.compiler) for unit, each in used if unit.model}
+    )
 
 
 def _over(old: Target | None, new: Target) -> Target:

@@ -46,6 +46,7 @@ class Launch:
     model: str | None = None
     toolkit: Path | None = None
     sources: Sequence[Path] = ()
+    kernel_lines: Mapping[str, tuple[Path, int]] = field(default_factory=dict)
 
 
 def run_program(
@@ -103,7 +104,9 @@ def _observe(
         attachment = attach(linkage, models, launch.env, folder, launch.toolkit, cancel)
         process = start(attachment.env)
         recording = log.read(
-            folder, Sources(launch.root, launch.sources), uses_opencl=bool(models & {"opencl", "sycl"})
+            folder,
+            Sources(launch.root, launch.sources, launch.kernel_lines),
+            uses_opencl=bool(models & {"opencl", "sycl"}),
         )
     blind = [*attachment.blind, *recording.blind]
     if recording.complete and not (len(recording.trace) or recording.fallbacks or blind):

@@ -155,7 +155,8 @@ def _columns(
     events["start_us"] = (starts - starts.min()) / 1000
     events["duration_us"] = (records["end"] - records["start"]) / 1000
     events["name"], spelled = _indexed(records["name"], names.get)
-    events["location"], locations = _indexed(records["place"], locate)
+    places = np.where(records["place"] != 0, records["place"], records["name"])
+    events["location"], locations = _indexed(places, locate)
     process = records["process"].astype(np.uint64) << np.uint64(32)
     inside = records["construct"] > 0
     events["construct"][inside] = (

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFileDialog, QHBoxLayout, QLineEdit, QSplitter, QVBoxLayout, QWidget
 
 from heddle.analysis.binaries import Image, Inspection, extract_images, inspect_binary
+from heddle.analysis.intermediates.catalog import file_with, list_intermediates
 from heddle.build.results import BuildResult, RemoteBuild
 from heddle.errors import HeddleError
 from heddle.ui.line_table import Line, LineTable
@@ -27,10 +28,12 @@ _CONTAINERS = {"llvm": "LLVM", "bundle": "Clang bundle", "dpcpp": "DPC++", "nvid
 
 
 class BinaryPane(QWidget):
+    code_requested = Signal(Path)  # a file of the last build
+
     def __init__(self, workbench: Workbench, last: BuildResult | None) -> None:
         super().__init__()
         self._workbench = workbench
-        self._output = _output_of(last) if last else None
+        self._build = last
         self._opened: Path | None = None  # while set, builds do not replace what is shown
         self._reading: Task | None = None
         self.inspection: Inspection | None = None
@@ -38,6 +41,9 @@ class BinaryPane(QWidget):
         self.title = named(ShortNote(role="text"), "Inspected file")
         self.follow_button = tool_button("Show Last Build", "Show the last build's output", self.follow_build)
         self.open_button = tool_button("Open File…", "Open a binary", self.open_dialog)
+        self.code_button = tool_button(
+            "Show Code", "Show the selected image in the Inspector", self.show_code
+        )
         self.extract_button = tool_button("Extract…", "Extract the selected image", self._extract_selected)
         self.extract_all_button = tool_button("Extract All…", "Extract all images", self.extract_dialog)
         self.images = LineTable("Images", _HEADINGS, wide=())
@@ -51,6 +57,8 @@ class BinaryPane(QWidget):
         self._lay_out()
 
         self.images.selectionModel().selectionChanged.connect(self._list_kernels)
+        self.images.activated.connect(self.show_code)
+        self.kernels.activated.connect(self.show_code)
         self.filter.textChanged.connect(self._list_kernels)
         workbench.reported.connect(self._reported)
         workbench.opened.connect(self._forget_build)
@@ -58,17 +66,22 @@ class BinaryPane(QWidget):
 
     def _lay_out(self) -> None:
         self.images.setSelectionMode(LineTable.SelectionMode.SingleSelection)
-        self.images.horizontalHeader().setStretchLastSection(True)
         self.kernels.setTextElideMode(Qt.TextElideMode.ElideMiddle)  # long names differ at their ends
         bar, side = QHBoxLayout(), QWidget()
         bar.addWidget(self.title, 1)
-        buttons = (self.follow_button, self.open_button, self.extract_button, self.extract_all_button)
+        buttons = (
+            self.code_button,
+            self.follow_button,
+            self.open_button,
+            self.extract_button,
+            self.extract_all_button,
+        )
         pack(bar, *buttons, margin=6, spacing=4)
         pack(QVBoxLayout(side), self.filter, self.kernels, self.note)
         self._tables = QSplitter(Qt.Orientation.Horizontal, childrenCollapsible=False)
         self._tables.addWidget(self.images)
         self._tables.addWidget(side)
-        self._tables.setSizes([620, 380])
+        self._tables.setSizes([4500, 5500])
         column = QVBoxLayout(self)
         pack(column)
         column.addLayout(bar)
@@ -81,11 +94,29 @@ class BinaryPane(QWidget):
 
     def follow_build(self) -> None:
         self._opened = None
-        if self._output is None or self._output.suffix == ".json":
+        output = _output_of(self._build) if self._build else None
+        if output is None or output.suffix == ".json":
             self._read(None)
-            self._explain(_ON_DRIVER if self._output else _NO_BUILD)
+            self._explain(_ON_DRIVER if output else _NO_BUILD)
         else:
-            self._read(self._output)
+            self._read(output)
+
+    def show_code(self) -> None:
+        image, build, workbench = self._selected(), self._build, self._workbench
+        if image is None or build is None or self._opened:
+            return
+
+        def found(path: Path | None) -> None:
+            if path:
+                self.code_requested.emit(path)
+            else:
+                workbench.status.emit("No file of the build is exactly this image. Extract saves it.")
+
+        workbench.tasks.start(
+            lambda _: file_with(image.entry.content(), list_intermediates(build, build.graph.output.parent)),
+            found,
+            workbench.failed.emit,
+        )
 
     def open_dialog(self) -> None:
         dialog = file_dialog(self, "Open Binary", self._folder(), ["All files (*)"])
@@ -120,14 +151,14 @@ class BinaryPane(QWidget):
         return self._opened.parent if self._opened else workspace.document.root if workspace else Path.home()
 
     def _forget_build(self) -> None:
-        self._take_output(None)
+        self._take_build(None)
 
     def _reported(self, event: object) -> None:
         if isinstance(event, BuildResult):
-            self._take_output(_output_of(event))
+            self._take_build(event)
 
-    def _take_output(self, output: Path | None) -> None:
-        self._output = output
+    def _take_build(self, build: BuildResult | None) -> None:
+        self._build = build
         if self._opened is None:
             self.follow_build()
 
@@ -136,6 +167,7 @@ class BinaryPane(QWidget):
             self._reading.cancel.cancel()
         self._reading = None
         self.follow_button.setVisible(self._opened is not None)
+        self.code_button.setVisible(self._opened is None)
         self.title.setToolTip(plain_tip(str(path)) if path else "")
         if path is None:
             return
@@ -175,6 +207,7 @@ class BinaryPane(QWidget):
     def _set_inspection(self, found: Inspection | None) -> None:
         self.inspection = found
         self._tables.setVisible(found is not None)
+        self.code_button.setEnabled(found is not None)
         self.extract_button.setEnabled(found is not None)
         self.extract_all_button.setEnabled(found is not None)
         self.setFocusProxy(self.images if found else self.open_button)
@@ -184,12 +217,15 @@ class BinaryPane(QWidget):
 
     def _list_kernels(self) -> None:
         found, image, wanted = self.inspection, self._selected(), self.filter.text().strip().lower()
+        self.code_button.setEnabled(image is not None)
         self.extract_button.setEnabled(image is not None)
         if found is None or image is None:
             self.kernels.show_lines([])
             self.note.say("Select an image to see its kernels.")
             return
-        rows = [(found.readable(name), name if name in found.demangled else "") for name in image.kernels]
+        rows = [
+            (found.short.get(name, name), name if name in found.demangled else "") for name in image.kernels
+        ]
         rows = [row for row in rows if wanted in "\n".join(row).lower()]
         _fill(self.kernels, [Line(row, row, row) for row in rows])
         empty = "No kernel matches the filter." if image.kernels else "This image names no kernel."

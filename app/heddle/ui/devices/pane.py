@@ -58,6 +58,8 @@ class DevicesPane(QWidget):
         self.tree.clear()
         for device in listing.devices if listing else []:
             self._items[device.id] = device, self._add(device)
+        if len(self._items) == 1:  # among several, one's properties would push the others out of sight
+            self.tree.expandToDepth(0)
         self.tree.setVisible(bool(self._items))
         self._mark()
 
@@ -82,7 +84,6 @@ class DevicesPane(QWidget):
                 row.setToolTip(column, plain_tooltip(f"{name}: {value}"))
             for entry in entries:
                 QTreeWidgetItem(row, [entry]).setFirstColumnSpanned(True)
-        top.setExpanded(device.id == self._workbench.selection.device)
         return top
 
     def _mark(self) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,7 +22,14 @@ from heddle.ui.forms.dialog import FormDialog, typed_path
 from heddle.ui.tasks import Tasks
 from heddle.ui.widgets import file_dialog
 from heddle.units import counted
-from heddle.workspace.compdb import FILE_NAME, Exported, Imported, export_database, import_database
+from heddle.workspace.compdb import (
+    FILE_NAME,
+    Exported,
+    Imported,
+    export_database,
+    import_database,
+    needed_compiler,
+)
 
 if TYPE_CHECKING:
     from heddle.ui.window.main_window import MainWindow
@@ -83,7 +91,21 @@ def ask_to_import(window: MainWindow, folder: Path | None = None) -> None:
                 window.projects.check()
             else:
                 window.projects.open(done.file)
-            window.notices.say(" ".join([f"Imported {counted(len(done.targets), 'target')}.", *done.notes]))
+            said = " ".join([f"Imported {counted(len(done.targets), 'target')}.", *done.notes])
+            window.notices.say(said)
+            window.workbench.tasks.start(
+                partial(needed_compiler, done), partial(offer, said), window.notices.report
+            )
+
+    def offer(said: str, compiler: Path | None) -> None:
+        def use(path: Path) -> None:
+            window.notices.latest.hide()
+            window.toolchains.open_dialog().add(path)
+
+        if compiler:
+            window.notices.say(
+                f"The build used {compiler}. {said}", {"Use That Compiler": partial(use, compiler)}
+            )
 
     dialog = ImportDialog(window.workbench.tasks, window)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)

@@ -111,7 +111,9 @@ class Picture:
         if box := self.targets.get(selected):
             painter.setPen(QPen(theme.color("accent"), 2))
             painter.setBrush(Qt.BrushStyle.NoBrush)
-            painter.drawRoundedRect(box.adjusted(-3.5, -3.5, 3.5, 3.5), 7, 7)
+            is_heading = any(cluster.id == selected for cluster in self.drawing.clusters)
+            gap = -1 if is_heading else 3.5  # a node lies right under a heading
+            painter.drawRoundedRect(box.adjusted(-gap, -gap, gap, gap), 7, 7)
         for index, cluster in enumerate(self.drawing.clusters):
             if cluster.lane and (box := self.layout.clusters.get(index)) and box.intersects(seen):
                 self._paint_lane_name(painter, theme, cluster, box.intersected(seen))

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Mapping
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSizePolicy, QWidget
 
-from heddle.analysis.intermediates.catalog import Intermediate
+from heddle.analysis.intermediates.catalog import Intermediate, is_device_code
 from heddle.ui.inspector.session import Wish
 from heddle.ui.markup import plain_tooltip
 from heddle.ui.widgets import toggle_button
@@ -18,6 +19,7 @@ def _box(name: str, characters: int) -> QComboBox:
     box.setAccessibleName(name)
     box.setMinimumContentsLength(characters)
     box.setMaxVisibleItems(24)
+    box.setStyleSheet("combobox-popup: 0")  # or Fusion's list would fill the screen's height
     box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
     return box
 
@@ -54,18 +56,20 @@ class InspectorBar(QWidget):
         self.whole.setChecked(wish.whole)
         self.kernels.setChecked(wish.kernels)
 
-    def show_files(self, items: list[Intermediate], current: Intermediate | None) -> None:
+    def show_files(
+        self, items: list[Intermediate], current: Intermediate | None, kernels: Mapping[str, list[str]]
+    ) -> None:
+        """Device code comes first, and the rest in the order that it was made."""
         uses = Counter(each.path.name for each in items)
-        labels = [
-            each.path.name if uses[each.path.name] == 1 else "/".join(each.path.parts[-2:]) for each in items
-        ]
-        _fill(
-            self.files,
-            [
-                (f"{label}  ·  {each.kind.title}", each.name)
-                for label, each in zip(labels, items, strict=True)
-            ],
-        )
+
+        def label(item: Intermediate) -> str:
+            name = item.path.name if uses[item.path.name] == 1 else "/".join(item.path.parts[-2:])
+            inside = kernels.get(item.name, [])
+            more = f" and {len(inside) - 1} more" * (len(inside) > 1)
+            return "  ·  ".join([name, item.kind.title, *(first[:60] + more for first in inside[:1])])
+
+        ordered = sorted(items, key=lambda item: not is_device_code(item))
+        _fill(self.files, [(label(each), each.name) for each in ordered])
         self.files.setCurrentIndex(self.files.findData(current.name) if current else -1)
         self.files.setToolTip(plain_tooltip(str(current.path)) if current else "")
         self.setEnabled(bool(items))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QKeySequence
+from PySide6.QtGui import QAction, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QHBoxLayout, QPushButton, QSplitter, QStackedWidget, QVBoxLayout, QWidget
 
 from heddle.analysis.intermediates.kernels import BuiltKernel, first_row
@@ -35,10 +35,11 @@ _FIND_KEYS = {
 
 
 class InspectorPane(QWidget):
-    build_requested = Signal()
     images_requested = Signal(Path)
 
-    def __init__(self, workbench: Workbench, tabs: EditorTabs, last: BuildResult | None) -> None:
+    def __init__(
+        self, workbench: Workbench, tabs: EditorTabs, last: BuildResult | None, build: QAction
+    ) -> None:
         super().__init__()
         self._workbench, self._tabs = workbench, tabs
         self.sight: Sight | None = None
@@ -55,7 +56,9 @@ class InspectorPane(QWidget):
         self._lay_out()
         self.find_bar.set_editor(self.view)
         self.bar.changed.connect(lambda: self._want(self.bar.wish()))
-        self.build_button.clicked.connect(self.build_requested)
+        self.build_button.clicked.connect(build.trigger)
+        self.build_button.setEnabled(build.isEnabled())
+        build.enabledChanged.connect(self.build_button.setEnabled)
         self.images_button.clicked.connect(self._list_images)
         self.table.chosen.connect(self._show_kernel)
         self.links.changed.connect(self._annotate)
@@ -152,7 +155,7 @@ class InspectorPane(QWidget):
 
     def _show_unbuilt(self) -> None:
         self._show_nothing(_UNBUILT)
-        self.bar.show_files([], None)
+        self.bar.show_files([], None, {})
         self.build_button.setVisible(self._workbench.selection.target is not None)
 
     def _show_failure(self, message: str) -> None:
@@ -173,7 +176,7 @@ class InspectorPane(QWidget):
         listing = sight.listing
         same = bool(before and before.item and sight.item and before.item.name == sight.item.name)
         same = same and bool(self.view.listing.marks) == bool(listing.marks)
-        self.bar.show_files(sight.intermediates, sight.item)
+        self.bar.show_files(sight.intermediates, sight.item, sight.kernels_by_image)
         self.build_button.hide()
         self.images_button.setVisible(sight.item is not None and sight.item.kind is CONTAINER)
         self.message.setText(" ".join(listing.notes))

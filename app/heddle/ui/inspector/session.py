@@ -44,6 +44,7 @@ class Sight:
     kernels: list[BuiltKernel] = field(default_factory=list)
     kernels_before: list[BuiltKernel] = field(default_factory=list)
     why_no_kernels: str = ""
+    kernels_by_image: dict[str, list[str]] = field(default_factory=dict)
 
 
 class InspectorSession(QObject):
@@ -162,6 +163,7 @@ def _sight(
     except HeddleError as error:
         listing = Listing(item.kind.title, notes=(str(error),), undecoded=True)
     sight = Sight(items, item, listing, inspection.changed(listing.sources))
+    sight = replace(sight, kernels_by_image=inspection.kernels_by_image(cancel))
     if not wish.kernels:
         return sight
     before = other.kernels(cancel) if other else []

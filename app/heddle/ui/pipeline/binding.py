@@ -11,6 +11,7 @@ from heddle.build.graph import Graph
 from heddle.build.results import BuildResult, StageResult
 from heddle.cancel import CancelToken
 from heddle.errors import HeddleError
+from heddle.toolchains.toolchain import MissingToolchain
 from heddle.ui.pipeline.pane import PipelinePane
 from heddle.ui.tasks import Task
 from heddle.ui.workbench import Workbench
@@ -93,6 +94,7 @@ class BoundPipelinePane(PipelinePane):
             if isinstance(outcome, Graph):
                 self.show_graph(outcome, workspace.document.root)
             else:
-                self._explain(str(outcome))
+                missing = isinstance(outcome, MissingToolchain) and outcome.sentence
+                self._explain(f"{missing} Install it in Tools > Toolchains." if missing else str(outcome))
 
         task = self._planning = workbench.tasks.start(work, ended, ended)

@@ -85,8 +85,7 @@ def _inspector(window: MainWindow) -> InspectorPane:
 
     docks, builds = window.docks, window.builds
     finished = builds.last[1] if builds.last and builds.last[1] is builds.events[-1] else None
-    pane = InspectorPane(window.workbench, window.editor, finished)
-    pane.build_requested.connect(window.commands["build"].trigger)
+    pane = InspectorPane(window.workbench, window.editor, finished, window.commands["build"])
     pane.images_requested.connect(lambda path: docks.show(BINARY).open_file(path))
     docks.view_changed.connect(lambda: pane.set_watched(docks.in_view(INSPECTOR)))
     pane.set_watched(docks.in_view(INSPECTOR))
@@ -121,7 +120,9 @@ def _show_support(window: MainWindow) -> None:
 def _binary(window: MainWindow) -> BinaryPane:
     from heddle.ui.binary.pane import BinaryPane
 
-    return BinaryPane(window.workbench, window.builds.last[1] if window.builds.last else None)
+    pane = BinaryPane(window.workbench, window.builds.last[1] if window.builds.last else None)
+    pane.code_requested.connect(lambda path: _inspect(window, path))
+    return pane
 
 
 def _problems(window: MainWindow) -> ProblemsPane:
