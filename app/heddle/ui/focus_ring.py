@@ -6,17 +6,19 @@ from PySide6.QtCore import QEvent, QObject, QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import (
     QAbstractButton,
+    QAbstractItemView,
     QAbstractSpinBox,
     QApplication,
     QComboBox,
     QLineEdit,
     QTabBar,
+    QTextBrowser,
     QWidget,
 )
 
 from heddle.ui import theme
 
-_RINGED = (QAbstractButton, QAbstractSpinBox, QComboBox, QLineEdit, QTabBar)
+_RINGED = (QAbstractButton, QAbstractItemView, QAbstractSpinBox, QComboBox, QLineEdit, QTabBar, QTextBrowser)
 
 
 class FocusRing(QWidget):
@@ -54,5 +56,7 @@ class FocusRings(QObject):
         application.focusChanged.connect(self._follow)
 
     def _follow(self, _left: QWidget | None, entered: QWidget | None) -> None:
+        if entered is None or entered.window().windowType() == Qt.WindowType.Popup:
+            return
         if isinstance(entered, _RINGED) and QApplication.mouseButtons() == Qt.MouseButton.NoButton:
             FocusRing(entered)

@@ -36,6 +36,7 @@ class _Model(QAbstractTableModel):
         super().__init__(parent)
         self.headings = headings
         self.lines: list[Line] = []
+        self.sorted_by = -1
 
     def rowCount(self, parent: _Index = _ROOT) -> int:
         return len(self.lines)
@@ -48,7 +49,10 @@ class _Model(QAbstractTableModel):
             return None
         if role == _ALIGNMENT:
             return self._alignment(section)
-        return self.headings[section] if role == _TEXT else None
+        if role != _TEXT:
+            return None
+        under_arrow = section == self.sorted_by and self._alignment(section) == _RIGHT
+        return self.headings[section] + "\N{EN SPACE}" * under_arrow
 
     def data(self, index: _Index, role: int = _TEXT) -> Any:
         if role == _TEXT:
@@ -104,6 +108,7 @@ class LineTable(QTableView):
             lines = sorted(lines, key=lambda line: line.keys[column], reverse=falling)
         self.clearSelection()
         self._model.beginResetModel()
+        self._model.sorted_by = column
         self._model.lines = lines
         self._model.endResetModel()
         measured = lines[:_MEASURED_ROWS] + lines[:: len(lines) // _MEASURED_ROWS + 1]

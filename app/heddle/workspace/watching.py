@@ -43,7 +43,8 @@ class Timing:
             return cls((result.name, *sorted(result.devices)), ms)
         if result.faults is not None:
             return None
-        subject = (result.name, *sorted({step.device for step in result.steps}))
+        sizes = str([each.shape for each in result.buffers])  # other data is other work
+        subject = (result.name, sizes, *sorted({step.device for step in result.steps}))
         if any(len(step.samples_ms) < _FEWEST_SAMPLES for step in result.steps):
             return cls(subject, result.total_ms)
         quartiles = [statistics.quantiles(step.samples_ms) for step in result.steps]

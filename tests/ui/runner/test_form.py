@@ -176,3 +176,12 @@ def test_a_chosen_file_gets_the_focus_and_sets_the_sizes(user):
     user.wait(user.find("Run").hasFocus)
     user.click("Run")
     assert "Ran unchecked" in user.verdict and user.find("Run").hasFocus()
+
+    np.save(user.folder / "larger.npy", np.zeros((30, 50)))
+    user.type("x file", "larger.npy")
+    user.wait()
+    user.click("Run")
+    assert "Ran unchecked" in user.verdict and ", was " not in user.verdict
+    user.type("x file", "largr.npy")
+    user.click("Run")
+    assert "Did you mean 'larger.npy'?" in user.summary

@@ -216,3 +216,11 @@ def test_the_macro_that_sets_the_group_is_offered_as_a_parameter(bench, tmp_path
     user.size_says("3 variants")
     assert user.project.runs["r"].tune == Tuning({"WG": [4, 2, 8]})
     assert not user.pane.space.suggest.isVisible()
+
+    user.window.activateWindow()
+    user.wait(user.pane.space.parameters.fields[0][-1].hasFocus)
+    user.do("tune")
+    assert user.pane.bar.tabs.hasFocus()
+    user.pane.bar.more.setFocus()
+    user.qtbot.keyClick(user.pane.bar.more, Qt.Key.Key_Tab)
+    assert user.pane.results.table.hasFocus()

@@ -11,7 +11,7 @@ from tokenize import TokenError
 
 import numpy as np
 
-from heddle.errors import InputError, os_reason
+from heddle.errors import InputError, os_reason, suggestion
 from heddle.running.datafiles.fitting import Array, DType, Shape, fit_shape, fit_type
 from heddle.running.datafiles.tables import read_table, write_table
 from heddle.storage import atomic_writer
@@ -73,7 +73,12 @@ def _blaming(path: Path) -> Iterator[None]:
     except InputError as error:
         raise InputError(error.message, file=path, line=error.line) from None
     except OSError as error:
-        raise InputError(f"Could not read the file: {os_reason(error)}.", file=path) from None
+        missing = isinstance(error, FileNotFoundError)
+        beside = (
+            [each.name for each in path.parent.glob("*") if each.suffix == path.suffix] if missing else []
+        )
+        advice = suggestion(path.name, sorted(beside))
+        raise InputError(f"Could not read the file: {os_reason(error)}.{advice}", file=path) from None
     except MemoryError:
         raise InputError("There is not enough memory for the file's data.", file=path) from None
 

@@ -98,7 +98,9 @@ class RunBar(QWidget):
         if isinstance(outcome, Cancelled):
             return "Stopped", "muted"
         if isinstance(outcome, HeddleError):
-            return "✗ No result", "error"
+            return (
+                ("Before your changes: no result", "muted") if session.outdated else ("✗ No result", "error")
+            )
         if session.outdated:
             return f"Before your changes: {outcome.summary}", "muted"
         summary = session.summary_of(outcome)

@@ -40,7 +40,7 @@ class TunerBar(QWidget):
             action("tune.write").trigger,
         )
         self.export = tool_button("Export…", "Export the results", action("tune.export").trigger)
-        more = more_button("More ways to tune", map(action, ("tune.import", "tune.replay")))
+        self.more = more_button("More ways to tune", map(action, ("tune.import", "tune.replay")))
         self.progress = named(QProgressBar(textVisible=False), "Variants tried")
         self.progress.setFixedSize(120, 12)
         self.headline = named(ShortNote(role="text"), "Outcome")
@@ -57,7 +57,7 @@ class TunerBar(QWidget):
             self.forget,
             self.write,
             self.export,
-            more,
+            self.more,
             margin=4,
             spacing=6,
         )

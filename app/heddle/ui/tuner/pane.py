@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import pairwise
 from pathlib import Path
 
 from PySide6.QtGui import QAction, QShowEvent
@@ -50,6 +51,7 @@ class TunerPane(QWidget):
         state.problem.connect(self._say)
         workbench.job_started.connect(self.notice.hide)
         workbench.opened.connect(self.notice.hide)
+        workbench.project_changed.connect(self.notice.hide)
         state.load()
 
     @property
@@ -71,8 +73,13 @@ class TunerPane(QWidget):
         if not self.space.store():
             self.show_setup()
             self.state.workbench.status.emit("Correct the search space first.")
-        elif self.state.tune(self.settings.search()):
+            return
+        field = self.setup.focusWidget()
+        typing = field is not None and field.hasFocus()
+        if self.state.tune(self.settings.search()):
             self._watch()
+            if typing:  # its page has gone
+                self.bar.tabs.setFocus()
 
     def replay(self, path: Path) -> None:
         if self.state.replay(path, self.settings.search()):
@@ -122,3 +129,5 @@ class TunerPane(QWidget):
                 "Go to Line": lambda: self.state.workbench.location_activated.emit(file, line, 1)
             } | choices
         self.notice.offer(f"Error: {str(error)[:500]}", choices)
+        for first, second in pairwise([self.bar.more, *self.notice.buttons.values()]):
+            self.setTabOrder(first, second)

@@ -10,6 +10,7 @@ from heddle.ui.line_table import LineTable
 from heddle.ui.tuner.shown import headings, place_of
 from heddle.ui.tuner.state import TunerState
 from heddle.ui.widgets import Note, hint, named, pack, tool_button
+from heddle.units import format_ms
 
 _LONGEST_MESSAGE = 400
 
@@ -69,6 +70,9 @@ class ResultsPage(QWidget):
             self._names, old = list(shown.tuned.parameters), self.table
             self.table = self._new_table()
             self._column.replaceWidget(old, self.table)
+            self.setTabOrder(old, self.table)
+            if old.hasFocus():
+                self.table.setFocus()
             old.hide()
             old.deleteLater()
         bars = (self.table.verticalScrollBar(), self.table.horizontalScrollBar())
@@ -89,6 +93,11 @@ class ResultsPage(QWidget):
     def _describe(self) -> None:
         chosen, shown = self.chosen, self._state.shown
         notes = " ".join(shown.tuned.notes) if shown else ""
+        if shown and shown.tuned.baseline_ms:
+            notes += (
+                " Timed in turns with the finalists, "
+                f"the untuned run took {format_ms(shown.tuned.baseline_ms)}."
+            )
         text = " ".join(((chosen and chosen.message) or notes).split())
         self.message.say(text if len(text) <= _LONGEST_MESSAGE else f"{text[:_LONGEST_MESSAGE]}…")
         self.go.setVisible(bool(chosen and place_of(chosen)))

@@ -42,7 +42,7 @@ def _heading(draft: Draft, index: int) -> Row:
     cells: list[Cell] = [
         Choice(f"{title} kernel", step.kernel, kernels, partial(_set_kernel, draft, index), 12),
         Caption("global"),
-        Text(f"{title} global size", show_list(step.global_size), set_global, "x, y, z", stretch=2),
+        Text(f"{title} global size", show_list(step.global_size), set_global, "x, y, z", stretch=4),
         Caption("local"),
         Text(f"{title} local size", show_list(step.local_size), set_local, "driver's choice", 12),
     ]
