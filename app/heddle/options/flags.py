@@ -40,7 +40,7 @@ class Setting:
     @property
     def key(self) -> str | None:
         """Of two settings with one key, the later replaces the earlier."""
-        if self.option is None:
+        if self.option is None or self.option.ordered:
             return None
         if self.option.kind == "macro":
             return self.option.name + re.split(r"[(=]", self.value)[0]

@@ -70,6 +70,7 @@ class Option(_Entry, frozen=True):
     choices: tuple[Choice, ...] = ()
     range: tuple[int, int] = (0, 2**31 - 1)
     example: str = ""
+    ordered: bool = False  # a list in which a repeat matters, as in -la -lb -la
     implies: tuple[str, ...] = ()
     requires: Requirement = Requirement()
     vendor: str | None = None
