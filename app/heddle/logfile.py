@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import shlex
+import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +15,12 @@ from heddle.storage import state_dir
 
 MAX_BYTES = 2**20  # then it becomes heddle.old, so the two stay near twice this
 _MAX_ENTRY = 2**15
+_PACKAGES = {
+    "PIL": "Pillow",
+    "elftools": "pyelftools",
+    "rattler": "py-rattler",
+    "PySide6": "PySide6-Essentials",
+}
 
 
 class Fault(HeddleError):
@@ -48,6 +56,13 @@ def record(text: str) -> bool:
     return True
 
 
+def _package(module: str) -> str | None:
+    """What pip calls a missing module, unless pip cannot mend its absence."""
+    top = module.partition(".")[0]
+    own = top == "heddle" or top in sys.stdlib_module_names
+    return None if own or not top else _PACKAGES.get(top, top)
+
+
 def explain(error: Exception) -> HeddleError:
     """Log an exception that nothing else handled, and say what the user sees of it."""
     import traceback
@@ -57,6 +72,11 @@ def explain(error: Exception) -> HeddleError:
         return HeddleError(f"{os_reason(error).capitalize()}.", file=error.filename)
     if isinstance(error, MemoryError):
         return HeddleError("There is not enough memory.")
+    if isinstance(error, ModuleNotFoundError) and (package := _package(error.name or "")):
+        return HeddleError(
+            f"This needs the Python package {package}, which is not installed. "
+            f"Install it with: {shlex.join([sys.executable, '-m', 'pip', 'install', package])}"
+        )
     message = f"Heddle met an unexpected error ({f'{type(error).__name__}: {error}'[:300]})."
     if not logged:
         return HeddleError(f"{message} The log, {log_path()}, could not be written.")
