@@ -15,15 +15,17 @@ from heddle.running.tracing.trace import Row, Trace
 NOISY = (10, 11, 13, 17, 12, 25, 9)
 
 
-def profiled(kernel_ms, transfer_ms=1.0, *, seconds=600, run_seconds=0.0, stop_at=None, fail_at=None):
-    cancel, script = CancelToken(), enumerate(cycle(kernel_ms), 1)
+def profiled(
+    kernel_ms, transfer_ms=1.0, *, seconds=600, run_seconds=0.0, stop_at=None, fail_at=None, stdout=""
+):
+    cancel, script = CancelToken(), cycle(kernel_ms)
 
-    def trace_once():
-        number, time = next(script)
+    def trace_once(number):
+        time = next(script)
         if number == stop_at:
             cancel.cancel()
         rows = [Row("kernel", "k", "q", 0, 1000 * time), Row("transfer", "t", "q", 0, 1000 * transfer_ms)]
-        process = SimpleNamespace(seconds=run_seconds, stdout="")
+        process = SimpleNamespace(seconds=run_seconds, stdout=stdout)
         failure = "It ended early." if number in (stop_at, fail_at) else None
         return ProgramRun("p", ["p"], process, Trace.from_rows(rows), [], True, True, False, failure, [])
 
@@ -34,7 +36,16 @@ def test_a_program_runs_until_its_median_is_steady_or_a_limit_comes():
     steady, noisy, slow = profiled([10, 10.01]), profiled(NOISY), profiled([10], seconds=3, run_seconds=4)
     assert (len(steady.blocks), steady.steady, steady.notes) == (15, True, [])
     assert len(noisy.blocks) > 30 and noisy.breakdown.kernel_ms == 12
-    assert len(slow.blocks) == 1 and "time limit of 3 s" in slow.notes[0]
+    assert len(slow.blocks) == 10 and "time limit of 3 s" in slow.notes[0]
+    assert len(profiled([10], seconds=3, run_seconds=40).blocks) == 3
+
+
+def test_a_comparison_says_whether_the_answer_is_the_same():
+    right, wrong, silent = (profiled([10], stdout=text) for text in ("go\nsum 7\n", "go\nsum 0\n", ""))
+    assert [compare(each, each).same_output for each in (right, silent)] == [True, None]
+    found = compare(right, wrong)
+    assert found.same_output is False and "-sum 7\n+sum 0" in found.diff
+    assert "printed 'sum 7', the new has 'sum 0'" in found.cautions[0]
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import json
+from itertools import zip_longest
 
 from msgspec import Struct
 
@@ -14,10 +15,15 @@ from heddle.profiling.statistics import Speedup, speedup
 # How far equal code may differ between two sessions. A processor also serves everything else.
 GPU_DRIFT = 0.02
 CPU_DRIFT = 0.05
+SAME_OUTPUT = "Both sessions printed the same."
+_QUOTED = 100
 
 
 class Comparison(Struct, frozen=True):
-    """`steps` are a kernel run's steps, or a program's kernels and transfers."""
+    """`steps` are a kernel run's steps, or a program's kernels and transfers.
+
+    `same_output` is None if neither session printed anything.
+    """
 
     old: str
     new: str
@@ -25,6 +31,7 @@ class Comparison(Struct, frozen=True):
     steps: dict[str, Speedup]
     cautions: list[str]
     diff: str
+    same_output: bool | None = None
 
     @property
     def regressed(self) -> bool:
@@ -39,7 +46,13 @@ def compare(old: Session, new: Session, drift: float | None = None) -> Compariso
     before, after = _parts(old), _parts(new)
     steps = {name: speedup(blocks, after[name], drift) for name, blocks in before.items() if name in after}
     return Comparison(
-        old.id, new.id, speedup(old.blocks, new.blocks, drift), steps, _cautions(old, new), _diff(old, new)
+        old.id,
+        new.id,
+        speedup(old.blocks, new.blocks, drift),
+        steps,
+        _cautions(old, new),
+        _diff(old, new),
+        old.stdout == new.stdout if old.stdout or new.stdout else None,
     )
 
 
@@ -56,6 +69,10 @@ def _parts(session: Session) -> dict[str, list[list[float]]]:
 def _cautions(old: Session, new: Session) -> list[str]:
     sessions = {"old": old, "new": new}
     found = [f"{age.capitalize()} session: {each.failure}" for age, each in sessions.items() if each.failure]
+    pairs = zip_longest(old.stdout.splitlines(), new.stdout.splitlines(), fillvalue="")
+    if changed := next(((before, after) for before, after in pairs if before != after), None):
+        before, after = (f"'{line[:_QUOTED]}'" if line else "nothing" for line in changed)
+        found.append(f"The output differs: where the old session printed {before}, the new has {after}.")
     estimates = {age: each.estimate for age, each in sessions.items()}
     if noisy := [f"the {age} median to ±{each.margin:.0%}" for age, each in estimates.items() if each.noisy]:
         found.append(f"Noisy samples tell {' and '.join(noisy)}, which the interval includes. {NOISE_ADVICE}")
@@ -89,4 +106,5 @@ def _texts(session: Session) -> dict[str, list[str]]:
             f"{step.kernel}: global {step.global_size}, local {step.local_size}" for step in session.steps
         ],
     }
-    return settings | {name: text.splitlines() for name, text in session.sources.items()}
+    texts = session.sources | {"(output)": session.stdout}
+    return settings | {name: text.splitlines() for name, text in texts.items()}

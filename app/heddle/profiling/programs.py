@@ -8,13 +8,15 @@ from collections.abc import Callable
 
 from heddle.cancel import CancelToken
 from heddle.errors import Cancelled, HeddleError, InputError
-from heddle.profiling.sampling import Sampling, Steadiness
+from heddle.profiling.sampling import ENOUGH_RUNS, Sampling, Steadiness
 from heddle.profiling.session import Breakdown, Profile, Session
 from heddle.profiling.totals import milliseconds
 from heddle.running.executables.results import ProgramRun
 from heddle.units import counted
 
 _MOST_RUNS = 200
+_FEWEST_RUNS = 3
+_OVERTIME = 10  # how many time limits a slow program may take to reach ENOUGH_RUNS
 _KEPT_RUNS = 10
 _KEPT_EVENTS = 1_000_000
 _KEPT_OUTPUT = 2**16
@@ -43,14 +45,18 @@ class _Series:
         self._kept = sorted(kept, key=lambda each: abs(each[0] - median))[:room]
 
 
-def profile_program(trace_once: Callable[[], ProgramRun], sampling: Sampling, cancel: CancelToken) -> Profile:
-    """A run that fails is the only one kept. So is one that is stopped, unless whole runs came before it."""
+def profile_program(
+    trace_once: Callable[[int], ProgramRun], sampling: Sampling, cancel: CancelToken
+) -> Profile:
+    """`trace_once` gets the run's number. A run that fails is the only one kept. So is one that is stopped,
+    unless whole runs came before it.
+    """
     if sampling.cold:
         raise InputError("Cold-cache timing is for kernel runs. An executable decides what is in the caches.")
-    series, steadiness, deadline = _Series(), Steadiness(), None
+    series, steadiness, started = _Series(), Steadiness(), None
     limit = f"limit of {_MOST_RUNS} runs"
     while len(series.times) < (sampling.repeats or _MOST_RUNS):
-        if (run := _next_run(trace_once, cancel, bool(series.times))) is None:
+        if (run := _next_run(trace_once, cancel, len(series.times))) is None:
             return _profile(series, False, [f"Stopped after {counted(len(series.times), 'run')}."])
         if run.failure or cancel.cancelled:
             series = _Series()
@@ -58,24 +64,30 @@ def profile_program(trace_once: Callable[[], ProgramRun], sampling: Sampling, ca
             return _profile(series, False, [])
         series.add(run)
         # What came before the first run began, such as building the tracers, is not sampling.
-        deadline = deadline or time.monotonic() - run.process.seconds + sampling.seconds
-        if not sampling.repeats and (steadiness.look(series.blocks) or time.monotonic() > deadline):
+        started = started or time.monotonic() - run.process.seconds
+        is_late = _is_late(len(series.times), (time.monotonic() - started) / sampling.seconds)
+        if not sampling.repeats and (steadiness.look(series.blocks) or is_late):
             limit = f"time limit of {sampling.seconds:g} s"
             break
     return _profile(series, steadiness.reached, [] if sampling.repeats else steadiness.notes(limit))
 
 
+def _is_late(runs: int, limits_spent: float) -> bool:
+    """A baseline of too few runs can prove nothing, and that shows only once its source has been edited."""
+    return runs >= _FEWEST_RUNS and limits_spent > (1 if runs >= ENOUGH_RUNS else _OVERTIME)
+
+
 def _next_run(
-    trace_once: Callable[[], ProgramRun], cancel: CancelToken, has_earlier: bool
+    trace_once: Callable[[int], ProgramRun], cancel: CancelToken, earlier: int
 ) -> ProgramRun | None:
     """None if Stop came and there are earlier runs to show."""
     try:
-        run = trace_once()
+        run = trace_once(earlier + 1)
     except Cancelled:
-        if has_earlier:
+        if earlier:
             return None
         raise
-    if cancel.cancelled and has_earlier:
+    if cancel.cancelled and earlier:
         return None
     if not len(run.trace.only("kernel", "transfer", "fill")):
         raise HeddleError(run.failure or "No kernel or transfer was traced.")

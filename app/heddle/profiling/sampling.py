@@ -10,6 +10,7 @@ from heddle.profiling.statistics import Blocks, estimate
 
 _MOST_REPEATS = 100_000
 STEADY_BLOCKS = 10
+ENOUGH_RUNS = 10  # of a program, for an interval worth comparing
 _STEADY_MARGIN = 0.01
 
 

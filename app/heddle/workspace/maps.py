@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from heddle.analysis.maps.compiling import tables_of
 from heddle.analysis.maps.findings import Finding
+from heddle.analysis.maps.hoisting import Hoist, hoists
 from heddle.analysis.maps.joining import LOG_VARIABLE, join
 from heddle.analysis.maps.model import Construct, Tables
 from heddle.analysis.maps.observation import Observation, Observed
@@ -44,6 +45,7 @@ class DataMaps:
     observation: Observation | None = None
     run: ProgramRun | None = None
     notes: list[str] = field(default_factory=list)
+    hoists: list[Hoist] = field(default_factory=list)
 
     def observed(self, construct: Construct) -> Observed | None:
         return self.observation.constructs[construct] if self.observation else None
@@ -171,4 +173,5 @@ def _judged(
 ) -> DataMaps:
     is_library = request.project.targets[request.target].effective_kind == "library"
     findings = find(tables, observation, lambda: strided_fault(toolchain, cancel), is_library=is_library)
-    return DataMaps(request.target, toolchain, tables.constructs, findings, observation)
+    advice = hoists(observation, findings) if observation else []
+    return DataMaps(request.target, toolchain, tables.constructs, findings, observation, hoists=advice)

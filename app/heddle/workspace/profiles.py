@@ -117,7 +117,7 @@ def profile_file(
 ) -> Profile:
     """It runs in `cwd`, by default its own folder, and once unless `sampling` has repeats."""
     once = replace(sampling, repeats=sampling.repeats or 1)
-    made = profile_program(lambda: programs.trace_file(path, argv, cancel, listener, cwd=cwd), once, cancel)
+    made = profile_program(lambda _: programs.trace_file(path, argv, cancel, listener, cwd=cwd), once, cancel)
     return _saved(made, name, None, store)
 
 

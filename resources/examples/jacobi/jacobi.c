@@ -1,7 +1,7 @@
 // Solves one implicit step of the heat equation, 5u - (the four neighbours) = b, by Jacobi iteration.
 #include <stdio.h>
 
-#define N 128
+#define N 384
 #define MOST_SWEEPS 500
 
 static double b[N][N], u[N][N], next[N][N];

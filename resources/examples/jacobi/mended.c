@@ -1,7 +1,7 @@
 // jacobi.c, with the one directive that its findings ask for.
 #include <stdio.h>
 
-#define N 128
+#define N 384
 #define MOST_SWEEPS 500
 
 static double b[N][N], u[N][N], next[N][N];
@@ -14,8 +14,8 @@ int main(void) {
       b[i][j] = 5 * answer(i, j) - answer(i - 1, j) - answer(i + 1, j) - answer(i, j - 1) - answer(i, j + 1);
 
   int sweeps = 0;
-  // The arrays stay on the device for all sweeps, and each travels only the way that it is needed.
-#pragma omp target data map(to : b) map(tofrom : u) map(alloc : next)
+  // The arrays stay on the device for all sweeps.
+#pragma omp target data map(to : b) map(tofrom : next, u)
   for (double change = 1; change > 1e-12 && sweeps < MOST_SWEEPS; sweeps++) {
 #pragma omp target teams distribute parallel for collapse(2)
     for (int i = 1; i < N - 1; i++)

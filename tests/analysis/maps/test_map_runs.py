@@ -200,3 +200,17 @@ def test_the_command_takes_a_lone_source(counted, tmp_path):
     assert moved == [(27, "to", 1024), (30, "from", 16)]
     status, refused = heddle_json("maps", tmp_path / "none.c")
     assert (status, refused["ok"], refused["constructs"]) == (2, False, [])
+
+
+def test_the_offered_directive_follows_a_swap_and_leaves_out_what_the_host_writes(tmp_path, pool):
+    folder = maps_project(tmp_path, "steps.c")
+    before = observed(folder, pool)
+    (hoist,) = before.hoists
+    assert hoist.directive == "#pragma omp target data map(to: weight[0:n]) map(tofrom: next[0:n], now[0:n])"
+    lines = (folder / "steps.c").read_text().split("\n")
+    lines.insert(hoist.line - 1, hoist.directive)
+    (folder / "steps.c").write_text("\n".join(lines))
+    after = observed(folder, pool)
+    assert (after.run.process.stdout, after.hoists) == (before.run.process.stdout, [])
+    old, new = (sum(each.bytes for each in maps.observation.transfers) for maps in (before, after))
+    assert (old - new, len(before.findings) - len(after.findings)) == (hoist.saved_bytes, len(hoist.findings))

@@ -22,6 +22,7 @@ _GEP_FLAGS = re.compile(r"(?:(?:inbounds|nuw|nusw|inrange\([^)]*\)) )*\(?")
 _CONSTANT = re.compile(r"\b(?:getelementptr|ptrtoint|inttoptr|addrspacecast|sub|sdiv|add|mul) ")
 _CONSTANT_OPENING = re.compile(r"^(?:(?:exact|nuw|nsw) )*\(")
 _LOCAL = re.compile(rf"%{NAME}")
+_LOOP = re.compile(r"!llvm.loop (!\d+)")
 _ALLOCATOR = re.compile(r"@(?:malloc|calloc|aligned_alloc|_Zn[aw]m\w*)\(")
 _CASTS = {"ptrtoint", "ptrtoaddr", "inttoptr", "bitcast", "addrspacecast", "sext", "zext", "trunc"}
 _ARITHMETIC: dict[str, Callable[[int, int], int]] = {
@@ -103,6 +104,25 @@ class Frame:
 
     def in_loop(self, line: int) -> bool:
         return any(start < line < end for start, end in self._loops)
+
+    def loop_line(self, line: int) -> int | None:
+        """The line in the source on which the outermost loop round `line` begins."""
+        around = [(start, -end) for start, end in self._loops if start < line < end]
+        if not around or not (loop := _LOOP.search(self.lines[-min(around)[1]])):
+            return None
+        places = (self.module.node(each) for each in self.module.node_list(loop[1]))
+        return next((int(each["line"]) for each in places if "line" in each), None)
+
+    def declared_on(self, name: str) -> list[int]:
+        """The lines in the source that declare a local variable of this name."""
+        return self._declarations.get(name, [])
+
+    @cached_property
+    def _declarations(self) -> dict[str, list[int]]:
+        lines = defaultdict(list)
+        for node in map(self.module.node, self.variables.values()):
+            lines[node.get("name", "")].append(int(node.get("line", 0)))
+        return lines
 
     def moves(self, pointer: Value, line: int) -> bool:
         """Whether a loop round `line` advances the pointer or gives it new memory. A swap does neither."""

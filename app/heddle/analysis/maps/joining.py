@@ -81,6 +81,7 @@ class _Joiner:
         self._live: dict[tuple[int, int, int], Allocation] = {}
         self._allocated: set[tuple[Construct, int, int, int]] = set()
         self._last_copy: dict[tuple[int, int, int, int], tuple[int, bool]] = {}
+        self._last_copier: dict[tuple[int, int, int, int], Construct | None] = {}
         self._entered: Counter[tuple[int, int]] = Counter()  # enters less exits, by process and address
         self._strangers = 0
         self._notes: dict[str, None] = {}
@@ -215,6 +216,9 @@ class _Joiner:
                 (entry.sent if outward else entry.fetched).add(record.bytes, us)
                 if same and (outward or was_sent):
                     (entry.resent if outward else entry.unchanged).add(record.bytes, us)
+                elif outward and key in self._last_copier:
+                    entry.rewritten_since.add(self._last_copier[key])
+        self._last_copier[key] = construct
         self._result.transfers.append(
             Transfer(construct, name, "to" if outward else "from", record.bytes, self._result.span_us, us)
         )
@@ -245,6 +249,8 @@ class _Joiner:
             seen.most_bytes = max(seen.most_bytes or 0, row.bytes)
             if not row.key & (flags.PTR_AND_OBJ | flags.NON_CONTIG | flags.LITERAL) and row.host >= row.other:
                 seen.offset = row.host - row.other
+            if entry.is_storage:
+                seen.ranges.add((row.host, row.bytes))
             if entry.is_storage or entry.is_lookup:
                 made_here = any(0 <= row.host - each.host < each.bytes for each in execution.made)
                 seen.present += bool(row.detail) and not made_here

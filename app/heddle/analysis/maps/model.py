@@ -79,6 +79,10 @@ class Entry:
         return flags.flag_names(self.type)
 
     @property
+    def identifiers(self) -> set[str]:
+        return set(re.findall(r"[A-Za-z_]\w*", self.name))
+
+    @property
     def member_of(self) -> int | None:
         return flags.member_of(self.type)
 
@@ -130,6 +134,13 @@ class RegionUse(NamedTuple):
     reduced: frozenset[str] = frozenset()
 
 
+class Loop(NamedTuple):
+    """The outermost loop round a construct. `locals` are the names in its entries that the loop declares."""
+
+    line: int
+    locals: frozenset[str]
+
+
 @dataclass(frozen=True)
 class Site:
     """Where a construct stands in the IR. `start` and `end` count the lines of the function `scope`."""
@@ -141,6 +152,7 @@ class Site:
     in_loop: bool = False
     region: str = ""  # a target region's symbol
     use: RegionUse = field(default_factory=RegionUse)
+    loop: Loop | None = None
 
 
 @dataclass(frozen=True, eq=False)

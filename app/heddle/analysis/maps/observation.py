@@ -38,6 +38,9 @@ class ObservedEntry:
     reallocated: Cost = field(default_factory=Cost)
     resent: Cost = field(default_factory=Cost)
     unchanged: Cost = field(default_factory=Cost)
+    ranges: set[tuple[int, int]] = field(default_factory=set)  # each host address and size that it named
+    # The constructs that had last copied it, each time that it was sent with other bytes.
+    rewritten_since: set[Construct | None] = field(default_factory=set)
 
 
 @dataclass(slots=True)

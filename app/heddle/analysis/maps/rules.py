@@ -16,6 +16,7 @@ from heddle.units import counted, format_bytes
 _LEAST_BYTES = 256  # scalars, such as a reduction's, have to travel each time
 _LARGE_BYTES = 4096
 _LEAST_REPEATS = 2
+_UNLESS_RESTORED = "unless this copy is meant to undo a region's writes"
 _IMPLICIT_BOTH_WAYS = flags.IMPLICIT | flags.TO | flags.FROM
 
 
@@ -178,12 +179,9 @@ class _Rules:
         if case.seen and _is_worth_telling(cost := case.seen.resent):
             name = case.name
             if case.construct.directive == "target update" or case.entry.type & flags.ALWAYS:
-                fix = "Unless a region overwrites it, send it only after the host has changed it."
+                fix = f"Send it only after the host has changed it, {_UNLESS_RESTORED}."
             else:
-                fix = (
-                    "Unless a region overwrites it, keep it on the device, "
-                    f"with a target data that maps {name} round all its uses."
-                )
+                fix = f"Put a target data map({name}) round all its uses, {_UNLESS_RESTORED}."
             message = (
                 f"{name} was sent {counted(cost.count, 'time')} with bytes that the device had already had."
             )
@@ -197,13 +195,16 @@ class _Rules:
                 "unchanged-round-trip",
                 f"{name} came back from the device exactly as it was sent "
                 f"({counted(seen.unchanged.count, 'time')}).",
-                fixes.get(case.construct.directive, f"Use map(to: {name}), if the device never writes it."),
+                fixes.get(
+                    case.construct.directive,
+                    f"Use map(to: {name}) on this directive, if nothing in it writes there.",
+                ),
                 seen.unchanged,
             )
 
     def _looped(self, case: _Case) -> Iterator[Finding]:
         entry, seen, construct = case.entry, case.seen, case.construct
-        fix = f"Allocate it once, with a target data that maps {case.name} round the loop."
+        fix = f"Allocate it once, with a target data map({case.name}) round the loop."
         if seen:
             if seen.reallocated.count >= _LEAST_REPEATS and _is_worth_telling(seen.reallocated):
                 message = f"Device memory for {case.name} was allocated {seen.allocated.count:,} times."

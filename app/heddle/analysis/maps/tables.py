@@ -11,7 +11,7 @@ from heddle.analysis.maps.entries import Arrays, read_entries
 from heddle.analysis.maps.frames import NULL, Address, Frame, Value
 from heddle.analysis.maps.ir import NAME, Module, operands, unescaped
 from heddle.analysis.maps.layouts import Types
-from heddle.analysis.maps.model import Construct, Directive, Entry, RegionUse, Site, Tables
+from heddle.analysis.maps.model import Construct, Directive, Entry, Loop, RegionUse, Site, Tables
 from heddle.analysis.maps.regions import Regions
 from heddle.errors import HeddleError
 
@@ -117,7 +117,14 @@ class _Reader:
             nowait,
             entries,
             Site(
-                place, home.name, at, at, home.in_loop(at), region.strip('@"'), self._use_of(region, entries)
+                place,
+                home.name,
+                at,
+                at,
+                home.in_loop(at),
+                region.strip('@"'),
+                self._use_of(region, entries),
+                _loop(home, at, int(where[3]), entries),
             ),
         )
 
@@ -154,6 +161,14 @@ class _Reader:
             regions.reassigned(region) if any(each.is_lookup for each in entries) else nothing.reassigned,
             regions.reduced(region),
         )
+
+
+def _loop(frame: Frame, at: int, line: int, entries: tuple[Entry, ...]) -> Loop | None:
+    if not (first := frame.loop_line(at)):
+        return None
+    names = {name for each in entries for name in each.identifiers}
+    inner = (name for name in names if any(first <= each <= line for each in frame.declared_on(name)))
+    return Loop(first, frozenset(inner))
 
 
 def _symbol(value: Value) -> str:

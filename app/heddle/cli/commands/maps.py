@@ -61,6 +61,10 @@ def _fields(maps: DataMaps) -> dict[str, object]:
         "transfers": [_transfer(each) for each in seen.transfers] if seen else [],
         "allocations": [_allocation(each) for each in seen.allocations] if seen else [],
         "findings": [_finding(each) for each in maps.findings],
+        "hoists": [
+            {"file": each.file, "line": each.line, "directive": each.directive, "message": each.message}
+            for each in maps.hoists
+        ],
         "notes": maps.notes,
         "stdout": run and run.process.stdout,
         "exit_code": run and run.process.exit_code,

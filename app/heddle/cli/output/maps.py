@@ -35,6 +35,10 @@ def show_maps(console: Console, maps: DataMaps) -> None:
         cost = f" Cost: {finding.cost_text}." if finding.cost else ""
         console.print(f"{_place(finding.construct)}: {finding.rule}: {finding.message}{cost}", style="yellow")
         console.print(f"  {finding.fix}")
+    for hoist in maps.hoists:
+        console.print(f"{hoist.place}: {hoist.message}", style="bold")
+        console.print(f"  {hoist.directive}", soft_wrap=True)
+        console.print(f"  {hoist.caution}")
     for text in maps.notes:
         console.print(text, style="dim")
     console.print(f"{maps.summary} (clang {maps.toolchain.version})", style="bold")

@@ -11,7 +11,7 @@ import msgspec
 from heddle.cli.report import print_table
 from heddle.errors import InputError
 from heddle.profiling import tables
-from heddle.profiling.comparison import Comparison
+from heddle.profiling.comparison import SAME_OUTPUT, Comparison
 from heddle.profiling.export import WRITERS
 from heddle.profiling.export.events import COLUMNS, event_cells
 from heddle.profiling.session import Profile
@@ -108,6 +108,8 @@ def print_comparison(console: Console, comparison: Comparison) -> None:
         console.print(line, style={"+": "green", "-": "red"}.get(line[:1]))
     for caution in comparison.cautions:
         console.print(caution, style="yellow")
+    if comparison.same_output:
+        console.print(SAME_OUTPUT)
     for step, speedup in comparison.steps.items() if len(comparison.steps) > 1 else ():
         console.print(f"{step}: {speedup}")
     console.print(f"Against {comparison.old}: {comparison.speedup}", style="bold")

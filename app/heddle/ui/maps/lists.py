@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from heddle.analysis.maps.figures import life_text
 from heddle.analysis.maps.findings import Finding
+from heddle.analysis.maps.hoisting import Hoist
 from heddle.analysis.maps.model import Construct
 from heddle.analysis.maps.observation import Allocation, Transfer
 from heddle.ui import theme
@@ -104,14 +105,22 @@ class LifeBars(QStyledItemDelegate):
 
 
 class FindingList(LinkedText):
-    def __init__(self, show: Callable[[Finding], None]) -> None:
+    def __init__(self, show: Callable[[Finding], None], insert: Callable[[Hoist], None]) -> None:
         super().__init__("Findings")
-        self._show = show
+        self._show, self._insert = show, insert
         self.maps: DataMaps | None = None
 
     def compose(self) -> Iterator[str]:
         if not (maps := self.maps):
             return
+        for hoist in maps.hoists[:_MOST_FINDINGS]:
+            yield paragraph(f"<b>{escape(hoist.place)}  {escape(hoist.message)}</b>")
+            code = (
+                f"<span style=\"font-family:'{theme.monospace().family()}'\">{escape(hoist.directive)}</span>"
+            )
+            yield paragraph(f"{code}   {self.link('Insert', partial(self._insert, hoist))}")
+        if maps.hoists:
+            yield f"{paragraph(tinted(Hoist.caution, 'muted'))}<hr>"
         dearest_first = sorted(maps.findings, key=lambda each: -each.cost.bytes if each.cost else -(2**64))
         for each in dearest_first[:_MOST_FINDINGS]:
             cost = f" {tinted(f'Cost: {each.cost_text}.', 'warning')}" if each.cost else ""

@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import os
+import re
 from collections import defaultdict
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
+from heddle.analysis.maps.hoisting import Hoist
 from heddle.analysis.maps.model import Construct
 from heddle.analysis.maps.wording import note
 from heddle.ui.editor.tabs import EditorTabs
 from heddle.ui.editor.view.code_editor import CodeEditor
 from heddle.ui.editor.view.line_notes import LineNotes
 from heddle.ui.maps.session import MapsSession
+
+_LOOP = re.compile(r"(\s*)(?:for|while|do)\b")
 
 
 class EditorNotes(QObject):
@@ -38,6 +42,23 @@ class EditorNotes(QObject):
         page = self._tabs.page_for(Path(construct.file))
         notes = page.editor.line_notes if page else None
         return notes.line_now(construct.line) if notes else construct.line
+
+    def insert(self, hoist: Hoist) -> bool:
+        """As an edit that can be undone. False if the loop no longer begins a line where it did."""
+        line = self.line_now(hoist.first) - (hoist.first.line - hoist.line)
+        editor = self._tabs.open_file(Path(hoist.file), max(line, 1))
+        if editor is None or editor.isReadOnly() or not 1 <= line <= len(lines := editor.buffer.lines):
+            return False
+        if not (loop := _LOOP.match(lines[line - 1])):
+            return False
+        while line > 1 and lines[line - 2].lstrip().startswith("#pragma"):  # these belong to the loop
+            line -= 1
+            if lines[line - 1].strip() == hoist.directive:
+                editor.go_to(line)
+                return True
+        editor.buffer.cursor(editor.buffer.position(line - 1)).insertText(f"{loop[1]}{hoist.directive}\n")
+        editor.go_to(line)
+        return True
 
     def _lines_of(self, editor: CodeEditor) -> dict[int, list[Construct]]:
         return self._by_file.get(os.path.realpath(editor.path), {}) if editor.path else {}

@@ -5,10 +5,11 @@ from __future__ import annotations
 from pathlib import Path
 
 from PySide6.QtCore import QModelIndex, Qt
-from PySide6.QtGui import QAction
+from PySide6.QtGui import QAction, QGuiApplication
 from PySide6.QtWidgets import QHBoxLayout, QSplitter, QStackedWidget, QTabBar, QVBoxLayout, QWidget
 
 from heddle.analysis.maps.findings import Finding
+from heddle.analysis.maps.hoisting import Hoist
 from heddle.analysis.maps.model import Construct
 from heddle.analysis.maps.wording import note
 from heddle.ui.editor.tabs import EditorTabs
@@ -74,7 +75,7 @@ class MapsPane(QWidget):
         self.directives = LineTable("Directives", lists.DIRECTIVE_HEADINGS, wide=(1,))
         self.entries, self.details = EntryTree(), EntryDetails()
         self.heading = named(ShortNote(), "The directive in all")
-        self.findings = lists.FindingList(self._show_finding)
+        self.findings = lists.FindingList(self._show_finding, self._insert)
         self.transfers = LineTable("Transfers", lists.TRANSFER_HEADINGS, wide=(5,))
         self.allocations = LineTable("Allocations", lists.ALLOCATION_HEADINGS, wide=(6,))
         self._lives = lists.LifeBars(self.allocations)
@@ -137,6 +138,8 @@ class MapsPane(QWidget):
         counts = (0, len(maps.findings) if maps else 0, len(transfers), len(allocations))
         for page, (title, count) in enumerate(zip(_TITLES, counts, strict=True)):
             self.tabs.setTabText(page, f"{title} ({count:,})" if count else title)
+        if maps and maps.hoists and self.tabs.currentIndex() == DIRECTIVES:
+            self.tabs.setCurrentIndex(FINDINGS)
         constructs = maps.constructs if maps else []
         self._followed = self.notes.at_cursor()
         same = [
@@ -210,6 +213,13 @@ class MapsPane(QWidget):
         allocation = self.allocations.lines[index.row()].item
         on_end = lists.ALLOCATION_HEADINGS[index.column()] == "Freed by"
         self._open(allocation.freed_by if on_end else allocation.construct)
+
+    def _insert(self, hoist: Hoist) -> None:
+        if self.notes.insert(hoist):
+            self._workbench.status.emit("Inserted the directive. Observe or Profile again to see the gain.")
+        else:
+            QGuiApplication.clipboard().setText(hoist.directive)
+            self._workbench.status.emit("Copied the directive: paste it on a line of its own above the loop.")
 
     def _show_finding(self, finding: Finding) -> None:
         self.directives.choose([finding.construct])

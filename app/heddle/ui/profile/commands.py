@@ -26,6 +26,7 @@ def _create(window: MainWindow) -> ProfilePane:
 
     pane = ProfilePane(window.workbench, window.settings, window.commands.__getitem__)
     pane.state.saved_source_wanted.connect(show_saved_source)
+    pane.state.maps_wanted.connect(lambda: window.commands["maps.observe"].trigger())
     return pane
 
 

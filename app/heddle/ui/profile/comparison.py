@@ -11,7 +11,7 @@ from operator import attrgetter
 from PySide6.QtWidgets import QComboBox, QFormLayout, QSplitter, QVBoxLayout, QWidget
 
 from heddle.errors import InputError
-from heddle.profiling.comparison import Comparison, compare
+from heddle.profiling.comparison import SAME_OUTPUT, Comparison, compare
 from heddle.profiling.session import Session
 from heddle.profiling.statistics import Speedup
 from heddle.ui.markup import LinkedText, paragraph, table, tinted
@@ -22,8 +22,8 @@ from heddle.ui.widgets import named, pack
 from heddle.units import format_ms
 from heddle.workspace.profiles import Survey
 
-_EMPTY = "Profile, change the kernel or its options, and profile again. Then compare the two sessions here."
-_TOO_FEW = "Each session needs two runs or more. Raise the time limit above, and profile both again."
+_EMPTY = "Profile, change the source or its options, and profile again. Then compare the two sessions here."
+_TOO_FEW = "Each session needs two runs or more. Profile again, and let it end by itself."
 
 
 def _change(speedup: Speedup) -> str:
@@ -52,9 +52,12 @@ class _Verdict(LinkedText):
         if isinstance(found := self.outcome, str):
             yield paragraph(tinted(found, "muted"))
             return
-        yield paragraph(f"<big><b>{_change(found.speedup)}</b></big>")
+        doubt = tinted(", but the output differs", "warning") if found.same_output is False else ""
+        yield paragraph(f"<big><b>{_change(found.speedup)}</b></big>{doubt}")
         if found.speedup.change == "unknown":
             yield paragraph(tinted(_TOO_FEW, "muted"))
+        if found.same_output:
+            yield paragraph(SAME_OUTPUT)
         if self.pair and self.pair[0].kind == "program":
             yield self._parts(found, self.pair)
         elif len(found.steps) > 1:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from heddle.profiling.comparison import compare
+from heddle.profiling.comparison import Comparison, compare
 from heddle.profiling.session import Profile, Session
-from heddle.profiling.statistics import Estimate, Speedup, histogram
+from heddle.profiling.statistics import Estimate, histogram
 from heddle.profiling.tables import Table, steps_table, timing_table, totals_table
 from heddle.profiling.totals import totals
 from heddle.running.tracing.trace import Location, Trace
@@ -32,7 +32,7 @@ class Shown:
     places: dict[str, Location | None]
     totals: list[Line]
     tracks: Tracks
-    previous: tuple[Session, Speedup] | None
+    previous: tuple[Session, Comparison] | None
 
     @property
     def session(self) -> Session:
@@ -59,7 +59,7 @@ def prepare(profile: Profile, saved: Iterable[Session] = ()) -> Shown:
         {line.item.name: line.item.location for line in lines if line.item.kind == "kernel"},
         lines,
         Tracks(profile.trace),
-        (before, compare(before, session).speedup) if before else None,
+        (before, compare(before, session)) if before else None,
     )
 
 

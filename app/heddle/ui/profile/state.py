@@ -25,7 +25,7 @@ from heddle.ui.workbench import Workbench
 from heddle.workspace import profiles
 from heddle.workspace.events import Listener, Progress
 from heddle.workspace.profiles import Survey
-from heddle.workspace.selection import Selection
+from heddle.workspace.selection import Selection, runs_executable
 from heddle.workspace.workspace import Workspace
 
 Result = TypeVar("Result")
@@ -49,6 +49,7 @@ class ProfileState(QObject):
     surveyed = Signal(object)
     comparison_wanted = Signal(object, object)  # the old session and the new
     saved_source_wanted = Signal(str, str, int)  # name, text, line
+    maps_wanted = Signal()
     problem = Signal(str)
 
     def __init__(self, workbench: Workbench, settings: SettingsStore, parent: QObject) -> None:
@@ -67,6 +68,14 @@ class ProfileState(QObject):
     @property
     def store(self) -> SessionStore:
         return profiles.sessions(self.workbench.workspace)
+
+    @property
+    def times_executable(self) -> bool:
+        workspace = self.workbench.workspace
+        try:
+            return workspace is not None and runs_executable(workspace.project, self.workbench.selection)
+        except HeddleError:  # nothing can be selected, which Profile will say
+            return False
 
     def latest(self) -> Latest:
         """For a page's background work. The pane tells of its failures."""
@@ -197,7 +206,8 @@ class ProfileState(QObject):
         self.problem.emit(str(error))
 
     def _sampling(self) -> Sampling:
-        return Sampling(seconds=self.settings.values.profile_seconds, cold=self.settings.values.cold_cache)
+        values = self.settings.values
+        return Sampling(seconds=values.profile_seconds, cold=values.cold_cache and not self.times_executable)
 
     def _begin(self, started: bool) -> None:
         if started:

@@ -12,8 +12,9 @@ from PySide6.QtWidgets import QSplitter, QVBoxLayout, QWidget
 
 from heddle.diagnostics import Diagnostic
 from heddle.errors import HeddleError
-from heddle.profiling.session import Roofline
+from heddle.profiling.session import Breakdown, Roofline
 from heddle.running.tracing.trace import Location
+from heddle.ui.maps.commands import is_openmp
 from heddle.ui.markup import LinkedText, paragraph, table, tinted
 from heddle.ui.profile.plots import Histogram, RooflinePlot, Shares
 from heddle.ui.profile.shown import Shown
@@ -26,7 +27,9 @@ _EMPTY = (
     "Press Profile to time the selected run and see where its time goes. "
     "Run > Profile an Executable traces a program from disk, and Sessions has what was measured before."
 )
+_OUTPUT = {True: " The output is the same.", False: " The output differs.", None: ""}
 _MOST_ITEMS = 30
+_MANY_COPIES = 0.1  # of the kernels' time
 _LONGEST = 3000
 _LONGEST_TOTALS, _NAME_CHARACTERS = 5, 60
 CHANGE_ROLES = {"faster": "success", "slower": "error", "none": "text", "unknown": "muted"}
@@ -72,8 +75,11 @@ class SummaryText(_SessionText):
             yield remark("Failed" if role == "error" else "Warning", role, escape(warning[:_LONGEST]))
         yield table(shown.timing.headings, shown.timing.rows)
         if shown.previous:
-            before, change = shown.previous
-            caveat = " The values differ." * (before.values != session.values)
+            before, found = shown.previous
+            change = found.speedup
+            caveat = " The values differ." * (before.values != session.values) + _OUTPUT[found.same_output]
+            if found.same_output is False:
+                caveat = tinted(caveat, "warning")
             link = self.link("Compare", partial(self._state.comparison_wanted.emit, before, session))
             yield remark(
                 "Since the last session",
@@ -84,11 +90,17 @@ class SummaryText(_SessionText):
             yield remark("Tracing", "warning", escape(note[:_LONGEST]))
         for finding in session.findings[:_MOST_ITEMS]:
             yield remark("Finding", "text", self._placed(finding.message, finding.file, finding.line))
+        if session.kind == "program" and self._is_worth_observing(session.breakdown):
+            link = self.link("Observe the data maps", self._state.maps_wanted.emit)
+            yield paragraph(f"{link} to see which of these copies are needless.")
         for note in session.notes[:_MOST_ITEMS]:
             if note not in shown.profile.trace.notes:
                 yield remark("Note", "muted", tinted(note[:_LONGEST], "muted"))
         if session.kind == "program" and shown.totals:
             yield self._longest(shown)
+
+    def _is_worth_observing(self, times: Breakdown) -> bool:
+        return is_openmp(self._state.workbench) and times.transfer_ms > _MANY_COPIES * times.kernel_ms
 
     def _longest(self, shown: Shown) -> str:
         rows = []

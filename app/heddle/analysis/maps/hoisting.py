@@ -1,0 +1,149 @@
+"""The one target data that keeps a loop's arrays on the device, worked out from a run.
+
+Arrays are told apart by address, since a loop that swaps two pointers writes to what one name only reads.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from heddle.analysis.maps import flags
+from heddle.analysis.maps.findings import Finding
+from heddle.analysis.maps.model import Construct, Entry, stem
+from heddle.analysis.maps.observation import Observation, ObservedEntry
+from heddle.units import counted, format_bytes
+
+_MENDED = ("sent-again", "unchanged-round-trip", "allocation-in-loop", "implicit-tofrom")
+_MAP_TYPES = {flags.TO: "to", flags.FROM: "from", flags.TO | flags.FROM: "tofrom", 0: "alloc"}
+_MOST_RANGES = 4  # pointers that take turns; more are pieces of something
+
+_Ranges = frozenset[tuple[int, int]]
+
+
+@dataclass(frozen=True)
+class Hoist:
+    """`directive` belongs above `line`. `first` is the loop's first construct, and `findings` then go."""
+
+    first: Construct
+    line: int
+    directive: str
+    findings: list[Finding]
+    saved_bytes: int
+
+    caution = (
+        "The host then sees these arrays only after the loop: to read one inside it, add a target update "
+        "from. Check that the answer stays the same."
+    )
+
+    @property
+    def file(self) -> str:
+        return self.first.file
+
+    @property
+    def place(self) -> str:
+        return f"{self.file.rpartition('/')[2]}:{self.line}"
+
+    @property
+    def message(self) -> str:
+        saving = f" and saves {format_bytes(self.saved_bytes)} of copies" if self.saved_bytes > 0 else ""
+        return f"One directive above this loop mends {counted(len(self.findings), 'finding')}{saving}:"
+
+
+class _Use(NamedTuple):
+    construct: Construct
+    position: int
+    entry: Entry
+    seen: ObservedEntry
+
+
+def hoists(observation: Observation, findings: list[Finding]) -> list[Hoist]:
+    if not observation.complete:
+        return []
+    loops: dict[tuple[str, int], list[Construct]] = defaultdict(list)
+    for construct in observation.constructs:
+        if construct.site.loop:
+            loops[construct.file, construct.site.loop.line].append(construct)
+    wasted = {(each.construct, each.entry) for each in findings if each.rule in _MENDED}
+    found = []
+    for (_, line), inside in loops.items():
+        arrays = [
+            uses
+            for uses in _arrays(observation, inside)
+            if any(use[:2] in wasted for use in uses) and _may_stay(uses, inside)
+        ]
+        if arrays:
+            held = {use[:2] for uses in arrays for use in uses}
+            mended = [
+                each for each in findings if each.rule in _MENDED and (each.construct, each.entry) in held
+            ]
+            found.append(Hoist(inside[0], line, _directive(arrays), mended, sum(map(_saved, arrays))))
+    return sorted(found, key=lambda each: -each.saved_bytes)
+
+
+def _arrays(observation: Observation, inside: list[Construct]) -> Iterator[list[_Use]]:
+    """The uses of each piece of memory, or of several that take turns, which nothing else overlaps."""
+    groups: dict[_Ranges, list[_Use]] = defaultdict(list)
+    for construct in inside:
+        for position, seen in enumerate(observation.constructs[construct].entries):
+            if seen.ranges:
+                groups[frozenset(seen.ranges)].append(
+                    _Use(construct, position, construct.entries[position], seen)
+                )
+    for ranges, uses in groups.items():
+        others = (each for other in groups if other is not ranges for each in other)
+        if len(ranges) <= _MOST_RANGES and not any(
+            start < other + length and other < start + size
+            for other, length in others
+            for start, size in ranges
+        ):
+            yield uses
+
+
+def _may_stay(uses: list[_Use], inside: list[Construct]) -> bool:
+    count = len(uses[0].seen.ranges)
+    # Within one construct, as many names as pieces must be different pieces.
+    are_named = count == 1 or any(
+        len(_names([use for use in uses if use.construct is each])) == count for each in inside
+    )
+    return are_named and count in (1, len(_names(uses))) and all(_is_plain(use, inside) for use in uses)
+
+
+def _is_plain(use: _Use, inside: list[Construct]) -> bool:
+    """It can be named above the loop, its copies are all implied, and the host leaves it alone."""
+    construct, _, entry, seen = use
+    return (
+        construct.directive in ("target", "target data")
+        and not (entry.moving or entry.mapper or entry.combined or entry.member_of or seen.present)
+        and not entry.type & (flags.ALWAYS | flags.PRESENT | flags.PTR_AND_OBJ)
+        and not (construct.site.loop and entry.identifiers & construct.site.loop.locals)
+        and stem(entry.name.partition("[")[0]) not in construct.site.use.reduced
+        and seen.rewritten_since.isdisjoint(inside)
+    )
+
+
+def _names(uses: list[_Use]) -> list[str]:
+    return list(dict.fromkeys(use.entry.name for use in uses))
+
+
+def _ways(uses: list[_Use]) -> int:
+    is_sent = any(use.seen.sent.count for use in uses)
+    is_changed = any(use.seen.fetched.count > use.seen.unchanged.count for use in uses)
+    return flags.TO * is_sent | flags.FROM * is_changed
+
+
+def _directive(arrays: list[list[_Use]]) -> str:
+    names: dict[int, list[str]] = defaultdict(list)
+    for uses in arrays:
+        names[_ways(uses)] += _names(uses)[: len(uses[0].seen.ranges)]
+    clauses = (
+        f"map({word}: {', '.join(sorted(names[ways]))})" for ways, word in _MAP_TYPES.items() if ways in names
+    )
+    return f"#pragma omp target data {' '.join(clauses)}"
+
+
+def _saved(uses: list[_Use]) -> int:
+    once = sum(size for _, size in uses[0].seen.ranges) * _ways(uses).bit_count()
+    return sum(use.seen.sent.bytes + use.seen.fetched.bytes for use in uses) - once
