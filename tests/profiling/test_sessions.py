@@ -99,7 +99,13 @@ def test_text_stays_text_in_csv_and_html(exported):
 
 
 @pytest.mark.parametrize(
-    ("name", "line"), [("void ns::scale<float>(float*)", 3), ("typeinfo name for Add", 4), ("nothing", None)]
+    ("name", "line"),
+    [
+        ("void ns::scale<float>(float*)", 3),
+        ("typeinfo name for Add", 4),
+        ("ns::scale::{lambda#1}", 3),
+        ("nothing", None),
+    ],
 )
 def test_kernels_are_found_by_their_traced_names(name, line):
     source = (

@@ -46,6 +46,7 @@ def milliseconds(trace: Trace, kind: str) -> float:
 def locate_kernel(name: str, sources: Mapping[str, str]) -> Location | None:
     """Where an OpenCL or CUDA kernel is defined, or where a SYCL kernel's name is given."""
     plain = re.sub(r"<.*", "", re.sub(r"^(void |typeinfo name for )", "", name).partition("(")[0])
+    plain = plain.partition("::{lambda")[0]
     word = re.escape(plain.rpartition("::")[2].strip())
     patterns = (
         rf"\b(?:__kernel|kernel|__global__)\b[^;{{]*?\b({word})\s*\([^;{{]*\{{",

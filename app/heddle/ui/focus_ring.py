@@ -18,6 +18,7 @@ from PySide6.QtWidgets import (
 
 from heddle.ui import theme
 
+WANTS_RING = "wantsFocusRing"  # a property, for a view that has no cursor to show its focus
 _RINGED = (QAbstractButton, QAbstractItemView, QAbstractSpinBox, QComboBox, QLineEdit, QTabBar, QTextBrowser)
 
 
@@ -58,5 +59,6 @@ class FocusRings(QObject):
     def _follow(self, _left: QWidget | None, entered: QWidget | None) -> None:
         if entered is None or entered.window().windowType() == Qt.WindowType.Popup:
             return
-        if isinstance(entered, _RINGED) and QApplication.mouseButtons() == Qt.MouseButton.NoButton:
+        is_ringed = isinstance(entered, _RINGED) or entered.property(WANTS_RING)
+        if is_ringed and QApplication.mouseButtons() == Qt.MouseButton.NoButton:
             FocusRing(entered)

@@ -30,6 +30,8 @@ def test_the_pane_follows_builds_opens_files_and_extracts(qtbot, new_window, tmp
     wait(lambda: window.commands["build"].isEnabled())
     window.commands["build"].trigger()
     wait(lambda: kernels() == ["first", "second"])
+    window.docks.focus(INSPECTOR)
+    wait(window.docks.show(INSPECTOR).view.hasFocus)  # once its text has been read
     window.docks.show(BINARY)
     assert pane.images.lines[0].cells[1:3] == ["spirv", "spirv64"]
     qtbot.keyClicks(pane.filter, "SEC")
@@ -45,8 +47,10 @@ def test_the_pane_follows_builds_opens_files_and_extracts(qtbot, new_window, tmp
     wait(lambda: list(tmp_path.glob("out/*.spv")))
     choose(pane.open_button, folder / "k.cl")
     wait(lambda: "not an ELF" in pane.message.text())
-    choose(pane.open_button, next(tmp_path.glob("out/*.spv")))
-    wait(lambda: pane.inspection)
+    window.docks.focus(BINARY)
+    wait(pane.hasFocus)
+    pane.open_file(next(tmp_path.glob("out/*.spv")))
+    wait(lambda: pane.inspection and pane.images.hasFocus())
 
     (folder / "k.cl").write_text(SOURCE.replace("second", "third"))
     wait(lambda: not window.workbench.busy)

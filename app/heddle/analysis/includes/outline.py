@@ -176,12 +176,13 @@ def _drawn(placed: _Placement, pairs: dict[tuple[str, str], list[Include]], limi
     by_use = sorted(placed.nodes, key=lambda node: (not node.strong, -weight[node.id]))
     kept = {node.id for node in by_use[: limits.nodes]}
     among = [pair for pair in pairs if pair[0] in kept and pair[1] in kept]
+    labels = {node.id: node.label for node in placed.nodes}
     edges, links = [], {}
     for tail, head in sorted(sorted(among, key=lambda pair: -len(pairs[pair]))[: limits.edges]):
         includes, name = pairs[tail, head], f"edge:{tail}\n{head}"
         in_cycle = tail in group and group[tail] == group.get(head)
         label = f"{len(includes):,}{' (cycle)' * in_cycle}"
-        tip = f"{counted(len(includes), 'include')} from {_short(tail)} to {_short(head)}"
+        tip = f"{counted(len(includes), 'include')} from {labels[tail]} to {labels[head]}"
         edges.append(Edge(tail, head, label, id=name, tone="error" if in_cycle else "", tip=tip))
         links[name] = includes
     nodes = tuple(node for node in placed.nodes if node.id in kept)
@@ -204,7 +205,3 @@ def _drawn(placed: _Placement, pairs: dict[tuple[str, str], list[Include]], limi
         else ""
     )
     return Outline(Drawing(nodes, tuple(edges), clusters), links, note)
-
-
-def _short(name: str) -> str:
-    return name.rpartition("/")[2] + "/" * (not name.startswith(FILE))

@@ -26,7 +26,8 @@ def kernel_lines(graph: Graph, cache: Cache) -> dict[str, tuple[Path, int]]:
             for kernel in headers[0].read_text(errors="replace").split("struct KernelInfo"):
                 symbol, file, line = (pattern.search(kernel) for pattern in (_SYMBOL, _FILE, _LINE))
                 if symbol and file and line:
-                    files = [each for each in read if f"/{each}".endswith(f"/{file[1]}")]
+                    named = (Path(each) for each in read if f"/{each}".endswith(f"/{file[1]}"))
+                    files = list(filter(Path.is_file, named))  # a record also lists where no file was
                     if len(files) == 1:
-                        found[symbol[1]] = Path(files[0]), int(line[1])
+                        found[symbol[1]] = files[0], int(line[1])
     return found

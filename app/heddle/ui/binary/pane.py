@@ -205,12 +205,14 @@ class BinaryPane(QWidget):
         self.message.say(message, role)
 
     def _set_inspection(self, found: Inspection | None) -> None:
-        self.inspection = found
+        self.inspection, had_focus = found, self.hasFocus()
         self._tables.setVisible(found is not None)
         self.code_button.setEnabled(found is not None)
         self.extract_button.setEnabled(found is not None)
         self.extract_all_button.setEnabled(found is not None)
         self.setFocusProxy(self.images if found else self.open_button)
+        if had_focus:
+            self.setFocus()
 
     def _selected(self) -> Image | None:
         return next(iter(self.images.chosen()), None)

@@ -8,6 +8,8 @@ from PySide6.QtCore import QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import QMouseEvent, QResizeEvent, QTransform, QWheelEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QApplication, QFrame, QWidget
 
+from heddle.ui.focus_ring import WANTS_RING
+
 _ZOOM_RANGE = 0.02, 4.0
 _ZOOM_STEP = 1.2
 _READABLE_ZOOM = 0.7
@@ -18,6 +20,7 @@ class Canvas(QAbstractScrollArea):
 
     def __init__(self, parent: QWidget | None = None) -> None:
         super().__init__(parent)
+        self.setProperty(WANTS_RING, True)
         self.zoom = 1.0
         self._bounds = QRectF()
         self._fit_floor: float | None = _READABLE_ZOOM

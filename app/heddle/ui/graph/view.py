@@ -194,12 +194,13 @@ class GraphView(Canvas):
         targets = self._picture.targets
         if self.selected not in targets:
             return min(targets, key=lambda name: (targets[name].left(), targets[name].top()), default="")
-        costs, here = {}, targets[self.selected].center()
+        costs, here = {}, targets[self.selected]
         for name, box in targets.items():
-            step = box.center() - here
+            step = box.center() - here.center()
             ahead, aside = step.x() * x + step.y() * y, abs(step.x() * y + step.y() * x)
             if ahead > 1:
-                costs[name] = ahead + 3 * aside
+                is_abreast = 2 * ahead < (box.width() + here.width() if x else box.height() + here.height())
+                costs[name] = is_abreast, ahead + 3 * aside
         return min(costs, key=costs.__getitem__, default=self.selected)
 
     def _describe(self, name: str) -> str:

@@ -6,7 +6,16 @@ from collections import Counter
 from collections.abc import Mapping
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSizePolicy, QWidget
+from PySide6.QtGui import QPaintEvent
+from PySide6.QtWidgets import (
+    QComboBox,
+    QHBoxLayout,
+    QSizePolicy,
+    QStyle,
+    QStyleOptionComboBox,
+    QStylePainter,
+    QWidget,
+)
 
 from heddle.analysis.intermediates.catalog import Intermediate, is_device_code
 from heddle.ui.inspector.session import Wish
@@ -14,8 +23,26 @@ from heddle.ui.markup import plain_tooltip
 from heddle.ui.widgets import toggle_button
 
 
+class _ElidingBox(QComboBox):
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if self.currentIndex() < 0:
+            super().paintEvent(event)
+            return
+        option = QStyleOptionComboBox()
+        self.initStyleOption(option)
+        box, field = QStyle.ComplexControl.CC_ComboBox, QStyle.SubControl.SC_ComboBoxEditField
+        room = self.style().subControlRect(box, option, field, self).width() - 2
+        option.currentText = self.fontMetrics().elidedText(
+            option.currentText, Qt.TextElideMode.ElideRight, room
+        )
+        painter = QStylePainter(self)
+        with painter:
+            painter.drawComplexControl(box, option)
+            painter.drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option)
+
+
 def _box(name: str, characters: int) -> QComboBox:
-    box = QComboBox()
+    box = _ElidingBox()
     box.setAccessibleName(name)
     box.setMinimumContentsLength(characters)
     box.setMaxVisibleItems(24)

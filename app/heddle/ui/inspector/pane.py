@@ -120,7 +120,14 @@ class InspectorPane(QWidget):
         column.addWidget(splitter, 1)
         column.addWidget(self.find_bar)
         column.addLayout(foot)
-        self.setFocusProxy(self.view)
+
+    def _show_page(self, *, listing: bool) -> None:
+        """While there is no listing the pane holds the focus, to hand it on once there is one."""
+        had_focus = self.hasFocus()
+        self._pages.setCurrentIndex(int(listing))
+        self.setFocusProxy(self.view if listing else None)  # type: ignore[arg-type]
+        if had_focus:
+            self.setFocus()
 
     def _want(self, wish: Wish) -> None:
         self.session.want(wish)
@@ -167,7 +174,7 @@ class InspectorPane(QWidget):
         self.view.show_listing(Listing(""), keep_place=False)
         self.links.renew(set(), reveal=False)
         self.message.setText(message)
-        self._pages.setCurrentIndex(0)
+        self._show_page(listing=False)
         self.table.hide()
         self.images_button.hide()
 
@@ -180,7 +187,7 @@ class InspectorPane(QWidget):
         self.build_button.hide()
         self.images_button.setVisible(sight.item is not None and sight.item.kind is CONTAINER)
         self.message.setText(" ".join(listing.notes))
-        self._pages.setCurrentIndex(1 if listing.lines else 0)
+        self._show_page(listing=bool(listing.lines))
         self.table.show_sight(sight)
         self.table.setVisible(self.session.wish.kernels)
         self.view.set_zoom(self._tabs.zoom)

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QAbstractScrollArea, QApplication, QFrame, QToolTi
 
 from heddle.running.tracing.trace import Row, Trace
 from heddle.ui import theme
+from heddle.ui.focus_ring import WANTS_RING
 from heddle.ui.profile.timeline.scene import Scene
 from heddle.ui.profile.timeline.tracks import Spot, Tracks
 from heddle.ui.widgets import plain_tip
@@ -37,6 +38,7 @@ class TimelineView(QAbstractScrollArea):
 
     def __init__(self) -> None:
         super().__init__()
+        self.setProperty(WANTS_RING, True)
         self.setAccessibleName("Timeline")
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
