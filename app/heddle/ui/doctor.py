@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -12,7 +11,6 @@ from PySide6.QtWidgets import (
     QDialog,
     QHBoxLayout,
     QPlainTextEdit,
-    QPushButton,
     QTreeWidget,
     QTreeWidgetItem,
     QVBoxLayout,
@@ -22,7 +20,7 @@ from heddle.cancel import CancelToken
 from heddle.errors import HeddleError
 from heddle.ui import theme
 from heddle.ui.tasks import Task
-from heddle.ui.widgets import Note, named
+from heddle.ui.widgets import Note, named, push_button
 from heddle.workspace.doctor.checkup import as_text, examine, summary
 from heddle.workspace.doctor.finding import STATE_TITLES, Finding
 
@@ -48,13 +46,15 @@ class DoctorDialog(QDialog):
         self.details = named(QPlainTextEdit(readOnly=True, tabChangesFocus=True), "Detail and fix")
         self.details.setPlaceholderText("Choose a row to read all of it, and its fix.")
         self.details.setFixedHeight(self.fontMetrics().lineSpacing() * 6)
+        self.install_button = push_button("&Install…", self._install)
+        self.command_button = push_button("Copy Co&mmand", self._copy_command)
+        self.again_button = push_button("Check &Again", self._check)
+        self.report_button = push_button("Copy &Report", self._copy_report)
         row = QHBoxLayout()
-        self.install_button = _button(row, "&Install…", self._install)
-        self.command_button = _button(row, "Copy Co&mmand", self._copy_command)
-        row.addStretch(1)
-        self.again_button = _button(row, "Check &Again", self._check)
-        self.report_button = _button(row, "Copy &Report", self._copy_report)
-        _button(row, "Close", self.reject)
+        for button in (self.install_button, self.command_button, self.again_button, self.report_button):
+            row.addWidget(button)
+        row.insertStretch(2, 1)
+        row.addWidget(push_button("Close", self.reject))
         column = QVBoxLayout(self)
         column.addWidget(self.summary)
         column.addWidget(self.tree, 1)
@@ -135,10 +135,3 @@ class DoctorDialog(QDialog):
 
     def _copy_report(self) -> None:
         QApplication.clipboard().setText(as_text(self.findings))
-
-
-def _button(row: QHBoxLayout, text: str, action: Callable[[], object]) -> QPushButton:
-    button = QPushButton(text, autoDefault=False)
-    button.clicked.connect(lambda: action())
-    row.addWidget(button)
-    return button

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLineEdit, QMenu, QToolBut
 from heddle.cancel import CancelToken
 from heddle.errors import HeddleError
 from heddle.toolchains.finding import Toolchain, require, survey
-from heddle.ui.graph.background import Latest
+from heddle.ui.restartable import Restartable
 from heddle.ui.widgets import Note
 
 _CHECK_DELAY_MS = 200
@@ -98,7 +98,7 @@ class ToolchainField(QWidget):
         self.box.setAccessibleName("Toolchain")
         self.box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self._list([], chosen)
-        self._work = Latest(self)
+        self._work = Restartable(self)
         self._work.finished.connect(self._show)
         self._work.failed.connect(partial(self.note.say, role="error"))
         self._timer = QTimer(self, singleShot=True, interval=_CHECK_DELAY_MS)

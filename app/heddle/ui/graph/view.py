@@ -13,11 +13,11 @@ from PySide6.QtWidgets import QFileDialog, QMessageBox, QToolTip, QWidget
 from heddle.build.drawing import Drawing, Sizes
 from heddle.cancel import CancelToken
 from heddle.ui import theme
-from heddle.ui.graph.background import Latest
 from heddle.ui.graph.canvas import Canvas
 from heddle.ui.graph.export import export_drawing
 from heddle.ui.graph.layout import Layout, lay_out_drawing
 from heddle.ui.graph.picture import Fonts, Picture
+from heddle.ui.restartable import Restartable
 
 _Writer = Callable[[Path, CancelToken], None]
 _LAYOUTS_KEPT = 8
@@ -58,7 +58,7 @@ class GraphView(Canvas):
         self._shape: Hashable = None
         self._message = ""
         self._layouts: dict[Hashable, Layout] = {}
-        self._layout_work, self._export_work = Latest(self), Latest(self)
+        self._layout_work, self._export_work = Restartable(self), Restartable(self)
         self._layout_work.finished.connect(self._take_layout)
         self._layout_work.failed.connect(self.show_message)
         self._export_work.finished.connect(self.exported)

@@ -12,12 +12,12 @@ from PySide6.QtWidgets import QFileDialog, QSplitter, QVBoxLayout, QWidget
 from heddle.analysis.includes.export import export_outline
 from heddle.analysis.includes.outline import FILE, FOLDER, OPEN, OWN, Limits, Look, Outline, outline, path_of
 from heddle.analysis.includes.search import Paths
-from heddle.ui.graph.background import Latest
 from heddle.ui.graph.view import GraphView
 from heddle.ui.includes.bar import Bar
 from heddle.ui.includes.details import Details
 from heddle.ui.includes.lists import Lister
 from heddle.ui.includes.source import Source
+from heddle.ui.restartable import Restartable
 from heddle.ui.widgets import Note, file_dialog, named, pack, plain_tip
 from heddle.ui.workbench import Workbench
 from heddle.units import counted
@@ -45,7 +45,7 @@ class IncludesPane(QWidget):
         self.bar, self.details = Bar(workbench, self.source), Details()
         self.view = named(GraphView(), "Include graph")
         self.notes = named(Note(role="warning", wrap=True), "Notes on the include graph")
-        self._drawing, self._listing = Latest(self), Latest(self)
+        self._drawing, self._listing = Restartable(self), Restartable(self)
         self._arrange()
         self._connect()
         self._take_graph()

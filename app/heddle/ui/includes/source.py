@@ -7,7 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from heddle.cancel import CancelToken
-from heddle.ui.graph.background import Latest
+from heddle.ui.restartable import Restartable
 from heddle.ui.workbench import Workbench
 from heddle.workspace.includes.graphs import Includes, folder_includes, project_includes
 from heddle.workspace.includes.target import Answers
@@ -35,7 +35,7 @@ class Source(QObject):
         self._watched, self._due = False, True
         self._timer = QTimer(self, singleShot=True, interval=_DELAY_MS)
         self._timer.timeout.connect(self._read)
-        self._work = Latest(self)
+        self._work = Restartable(self)
         self._work.finished.connect(self._take)
         self._work.failed.connect(self._say)
         workbench.opened.connect(self._opened)

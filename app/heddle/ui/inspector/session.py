@@ -14,7 +14,7 @@ from heddle.build.graph import Graph
 from heddle.build.results import BuildResult
 from heddle.cancel import CancelToken
 from heddle.errors import HeddleError
-from heddle.ui.graph.background import Latest
+from heddle.ui.restartable import Restartable
 from heddle.ui.workbench import Workbench
 from heddle.workspace.building import built
 from heddle.workspace.events import Listener
@@ -63,7 +63,7 @@ class InspectorSession(QObject):
         self._inspection: Inspection | None = None
         self._other: Inspection | None = None
         self._watched, self._due = False, True
-        self._work = Latest(self)
+        self._work = Restartable(self)
         self._work.finished.connect(self.seen)
         self._work.failed.connect(self.failed)
         self._timer = QTimer(self, singleShot=True, interval=0)

@@ -24,7 +24,7 @@ from heddle.errors import HeddleError
 from heddle.ui.editor.bars import search_options
 from heddle.ui.editor.tabs import EditorTabs
 from heddle.ui.editor.text.buffer import selected_text
-from heddle.ui.graph.background import Latest
+from heddle.ui.restartable import Restartable
 from heddle.ui.search.replacement import Replacer, unsaved_texts
 from heddle.ui.search.results import Results, RowPainter
 from heddle.ui.widgets import Note, hint, named, pack
@@ -59,7 +59,7 @@ class SearchPane(QWidget):
         self.view = named(QTableView(), "Matches")
         self._hint = hint(_HINT)
         self._pages = QStackedWidget()
-        self._work = Latest(self)
+        self._work = Restartable(self)
         self._timer = QTimer(self, singleShot=True, interval=_TYPING_MS)
         self._lay_out()
         self._connect()

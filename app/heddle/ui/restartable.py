@@ -1,4 +1,4 @@
-"""One piece of work at a time off the UI thread, of which only the latest counts."""
+"""Work off the UI thread that the next request cancels. `ui.latest` is for work that must finish."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ def _cancel_all(tokens: list[CancelToken]) -> None:
         tokens.pop().cancel()
 
 
-class Latest(QObject):
+class Restartable(QObject):
     """The thread never touches this object, so its owner may be deleted at any time."""
 
     finished = Signal(object)
@@ -39,7 +39,7 @@ class Latest(QObject):
     def start(self, work: Callable[[CancelToken], object]) -> None:
         self.stop()
         self._tokens.append(CancelToken())
-        pool = ThreadPoolExecutor(1, "diagram")
+        pool = ThreadPoolExecutor(1)
         self._future = pool.submit(work, self._tokens[0])
         pool.shutdown(wait=False)
         self._poll.start()
