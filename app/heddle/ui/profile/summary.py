@@ -27,6 +27,7 @@ _EMPTY = (
     "Press Profile to time the selected run and see where its time goes. "
     "Run > Profile an Executable traces a program from disk, and Sessions has what was measured before."
 )
+_MEASURING = "Measuring. The times appear here when it ends."
 _OUTPUT = {True: " The output is the same.", False: " The output differs.", None: ""}
 _MOST_ITEMS = 30
 _MANY_COPIES = 0.1  # of the kernels' time
@@ -64,7 +65,7 @@ class SummaryText(_SessionText):
         elif error := self._state.error:
             yield from self._error(error)
         else:
-            yield paragraph(tinted(_EMPTY, "muted"))
+            yield paragraph(tinted(_MEASURING if self._state.progress else _EMPTY, "muted"))
 
     def _session(self, shown: Shown) -> Iterator[str]:
         session = shown.session
@@ -172,7 +173,12 @@ class SummaryPage(QSplitter):
         self.setSizes([6500, 3500])
         self.setFocusProxy(self.text)
         state.shown_changed.connect(self._follow)
+        state.progress_changed.connect(self._explain)
         self._follow()
+
+    def _explain(self) -> None:
+        if not self._state.shown:
+            self.text.rewrite()
 
     def _follow(self) -> None:
         shown = self._state.shown
