@@ -18,12 +18,23 @@ from PySide6.QtWidgets import (
 )
 
 from heddle.analysis.intermediates.catalog import Intermediate, is_device_code
+from heddle.ui import theme
 from heddle.ui.inspector.session import Wish
 from heddle.ui.markup import plain_tooltip
 from heddle.ui.widgets import toggle_button
 
 
 class _ElidingBox(QComboBox):
+    def __init__(self) -> None:
+        super().__init__()
+        self._restyle()
+        theme.notifier.changed.connect(self._restyle)
+
+    def _restyle(self) -> None:
+        """Fusion's own list would fill the screen's height. A style sheet keeps the colours that it met."""
+        self.setStyleSheet("")
+        self.setStyleSheet("combobox-popup: 0")
+
     def paintEvent(self, event: QPaintEvent) -> None:
         if self.currentIndex() < 0:
             super().paintEvent(event)
@@ -46,7 +57,6 @@ def _box(name: str, characters: int) -> QComboBox:
     box.setAccessibleName(name)
     box.setMinimumContentsLength(characters)
     box.setMaxVisibleItems(24)
-    box.setStyleSheet("combobox-popup: 0")  # or Fusion's list would fill the screen's height
     box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
     return box
 
