@@ -22,6 +22,7 @@ from heddle.analysis.includes.expansion import Unreadable
 from heddle.analysis.language.protocol import read_messages
 from heddle.analysis.resources import parse_resources
 from heddle.build.depfiles import parse_depfile
+from heddle.build.linking import parse_link_depfile
 from heddle.build.logs import parse_log
 from heddle.build.offline.signatures import kernels_in
 from heddle.devices.declarations import find_records, without_function_bodies
@@ -29,6 +30,7 @@ from heddle.devices.programs import Compile
 from heddle.errors import InputError
 from heddle.options import load_table, parse_flags, phase_flags
 from heddle.project.compdb.reading import read_commands
+from heddle.running.datafiles import read_array
 from heddle.running.plan import Launch
 from heddle.running.tracing import log as tracer_log
 from heddle.running.tracing.naming import Sources
@@ -81,6 +83,28 @@ def test_compiler_logs(log):
 @given(damaged("output: a.c my\\ dir/b.h \\\n  c$$.h d\\#.h\n\nb.h:\n"))
 def test_depfiles(text):
     assert all(name and "\0" not in name for name in parse_depfile(text))
+
+
+@given(damaged("out: \\\n  /my\\ libs/a$$.so \\\n  b.o\n\n/my\\ libs/a$$.so:\n\nb.o:\n"))
+def test_link_depfiles(text):
+    names = parse_link_depfile(text)
+    assert len({*names}) == len(names) and all(name and not {"\0", "\n"} & {*name} for name in names)
+
+
+@given(
+    damaged('Title\n,a,b\nu,m,s\n0,"1,234.5",2\n1,3,4e1\n')
+    | damaged('"a" "b"\n"1" 1,5 2\n"2" 3 4\n')
+    | damaged(",Unnamed: 0,a\n0,0,1.5\n1,1,2\n")
+    | damaged('0\t1\n1.200\t2.0\n""\n7\t#N/A\n'),
+    st.sampled_from([None, (2, 2)]),
+    st.sampled_from([None, ["a"], ["b", "a"]]),
+)
+def test_text_tables(tmp_path, text, shape, columns):
+    (path := tmp_path / "a.csv").write_text(text)
+    try:
+        assert read_array(path, np.dtype("f4"), shape, columns=columns).size
+    except InputError as error:
+        assert error.file == str(path)
 
 
 @given(

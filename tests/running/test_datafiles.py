@@ -35,6 +35,10 @@ def table(folder, text, encoding="utf-8"):
         "a,b,c\nm,-,kg\n1.5,-2,1234.5\n0.25,5,6\n",
         ",0,1,2\n0,1.5,-2,1234.5\n1,0.25,5,6\n",
         ",a,b,c\n0,1.5,-2,1234.5\n1,0.25,5,6\n",
+        ",Unnamed: 0,a,b,c\n0,0,1.5,-2,1234.5\n1,1,0.25,5,6\n",
+        ",a,b,c\n2024-01-01,1.5,-2,1234.5\n2024-01-02,0.25,5,6\n",
+        '"a" "b" "c"\n"7" 1.5 -2 1234.5\n"3" 0.25 5 6\n',
+        "1.5 -2 1\xa0234.5\n% from MATLAB\n0.25 5 6\n",
     ],
 )
 def test_tables_as_people_save_them(tmp_path, text, encoding):
@@ -47,6 +51,7 @@ def test_tables_as_people_save_them(tmp_path, text, encoding):
         ("1,5\n2,25\n", [[1, 5], [2, 25]], [1.5, 2.25]),
         ("1,250;2\n", [1250, 2], [1.25, 2]),
         ("1.250;2\n", [1.25, 2], [1250, 2]),
+        ("1.250\n2\n", [1.25, 2], [1250, 2]),
     ],
 )
 def test_doubt_is_an_error_that_decimal_settles(tmp_path, text, point, comma):
@@ -69,12 +74,64 @@ def test_doubt_is_an_error_that_decimal_settles(tmp_path, text, point, comma):
         ("1,0;2\n3.0;4\n", ":2: '3.0' does not fit this file"),
         ("value\nabout 1\n2\n", ":2: 'about 1' is not a number"),
         ("a,b,c\n1,2,\n3,4,\n", ":2: A cell is empty"),
+        ("1;2\n#NV;3\n4;5\n", ":2: '#NV' is not a number"),
+        ("1;2\n#####;3\n4;5\n", ":2: '#####' is not a number"),
+        ('v\n1\n""\n3\n', ":3: A cell is empty"),
+        ("0,1,2\n1.0,2.0,3.0\n", ":1: .*numbers that pandas gives"),
         ("a,b\n", "no rows of numbers"),
     ],
 )
 def test_bad_tables_name_the_line(tmp_path, text, words):
     with pytest.raises(InputError, match=words):
         read_array(table(tmp_path, text), I4, None)
+
+
+@pytest.mark.parametrize("text", [",a,b\n7,1.5,2\n4,3,4\n", "a b\n1 1.5 2\n2 3 4\n"])
+def test_an_untitled_first_column_is_settled_by_a_shape_or_by_titles(tmp_path, text):
+    path = table(tmp_path, text)
+    with pytest.raises(InputError, match=r":1: .*rows' labels"):
+        read_array(path, F4, None)
+    assert read_array(path, F4, (2, 2)).tolist() == [[1.5, 2], [3, 4]]
+    assert read_array(path, F4, (2, 3))[:, 1:].tolist() == [[1.5, 2], [3, 4]]
+    assert read_array(path, F4, None, columns=["b"]).tolist() == [2, 4]
+
+
+def test_columns_that_are_left_out_may_hold_anything(tmp_path):
+    path = table(tmp_path, "name,x,note,y\nSol,1.5,,2\nVega,3,NA,4\n")
+    assert read_array(path, F4, None, columns=["y", "x"]).tolist() == [[2, 1.5], [4, 3]]
+
+
+def test_a_units_row_does_not_make_labels_of_a_column(tmp_path):
+    assert read_array(table(tmp_path, "id\tv\n\tm\n1\t5\n2\t6\n"), I4, None).tolist() == [[1, 5], [2, 6]]
+
+
+def test_a_long_table_reads_as_a_short_one_does(tmp_path, monkeypatch):
+    rows = [f"{i},{i}.5\n" for i in range(3000)]
+    assert read_array(table(tmp_path, "".join([",v\n", *rows])), F4, None).shape == (3000,)
+    for last, words in (("1,oops", "not a number"), ("1,1e999", "does not fit"), ("1", "1 cells")):
+        with pytest.raises(InputError, match=f":3001: .*{words}"):
+            read_array(table(tmp_path, "".join([*rows, last])), F4, None)
+    monkeypatch.setattr("heddle.running.datafiles.tables.MAX_IRREGULAR_LINES", 2500)
+    assert read_array(table(tmp_path, "".join(["Run\n\nt,v\n", *rows])), F4, None)[-1].tolist() == [
+        2999,
+        2999.5,
+    ]
+    with pytest.raises(InputError, match="the limit is 2,500"):
+        read_array(table(tmp_path, "".join([",v\n", *rows])), F4, None)
+
+
+def test_a_file_that_would_be_read_in_part_is_refused(tmp_path):
+    with (tmp_path / "two.npy").open("wb") as stream:
+        np.save(stream, TABLE)
+        np.save(stream, TABLE)
+    page = Image.new("L", (2, 2))
+    page.save(tmp_path / "stack.tif", save_all=True, append_images=[page])
+    (tmp_path / "deep.ppm").write_bytes(b"P6 1 1 65535\n" + bytes(6))
+    (tmp_path / "twelve.pgm").write_bytes(b"P5 1 1 4095\n" + bytes(2))
+    said = {"two.npy": "goes on", "stack.tif": "pages", "deep.ppm": "16 bits", "twelve.pgm": "4095"}
+    for name, words in said.items():
+        with pytest.raises(InputError, match=words):
+            read_array(tmp_path / name, I4, None)
 
 
 def test_columns_fill_a_struct_by_name(tmp_path):

@@ -18,7 +18,21 @@ from heddle.storage import atomic_writer
 
 _DELIMITERS = {".csv": ",", ".tsv": "\t", ".txt": " "}
 _RAW = (".raw", ".bin")
-_IMAGES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".pgm", ".ppm", ".webp", ".tga")
+_IMAGES = (
+    ".png",
+    ".jpg",
+    ".jpeg",
+    ".bmp",
+    ".gif",
+    ".tif",
+    ".tiff",
+    ".pbm",
+    ".pgm",
+    ".ppm",
+    ".pnm",
+    ".webp",
+    ".tga",
+)
 
 
 def read_array(
@@ -112,13 +126,16 @@ def _read(
 def _map_npy(path: Path, shape: Shape | None) -> Array:
     try:
         with warnings.catch_warnings(action="ignore"):
-            array = np.atleast_1d(np.asarray(np.lib.format.open_memmap(path, mode="r")))
+            mapped = np.lib.format.open_memmap(path, mode="r")
     except (ValueError, TypeError, OverflowError, SyntaxError, TokenError) as error:
         if "Python objects" in str(error):
             raise InputError("The file holds Python objects, not numbers.") from None
         raise InputError("This is not a .npy file, or it is cut short or damaged.") from None
+    array = np.atleast_1d(np.asarray(mapped))
     if not array.size:
         raise InputError("The file holds no elements.")
+    if path.stat().st_size > mapped.offset + array.nbytes:
+        raise InputError("The file goes on after its array: it holds several, or was copied as text.")
     if array.dtype.kind == "c" and shape and shape[-1] == 2:  # kernels keep complex numbers in float2
         return np.stack([array.real, array.imag], axis=-1)
     return array

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageFile, ImageOps
 
 from heddle.errors import InputError
 from heddle.running.datafiles.fitting import Array, DType, Shape
@@ -18,7 +18,7 @@ _MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
 
 
 def read_image(path: Path, dtype: DType, shape: Shape | None) -> Array:
-    image = _decode(path)
+    image = _decode(path, dtype)
     if image.mode == "F" or image.mode.startswith("I"):  # deep grey, which Pillow's conversions would clip
         pixels, white = np.array(image), 1 if image.mode == "F" else 65535
     else:
@@ -28,14 +28,29 @@ def read_image(path: Path, dtype: DType, shape: Shape | None) -> Array:
     return pixels
 
 
-def _decode(path: Path) -> Image.Image:
+def _decode(path: Path, dtype: DType) -> Image.Image:
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as image:
+            _refuse_losses(image, dtype)
             return ImageOps.exif_transpose(image) or image.copy()
     except Image.DecompressionBombError:
         raise InputError("The image has too many pixels.") from None
-    except (OSError, ValueError, SyntaxError, EOFError):
+    except (OSError, ValueError, SyntaxError, EOFError, TypeError, LookupError):
         raise InputError("The file is not an image, or is damaged.") from None
+
+
+def _refuse_losses(image: ImageFile.ImageFile, dtype: DType) -> None:
+    """Pillow gives only the first frame, and rescales samples of a depth that it does not keep."""
+    if image.format != "MPO" and getattr(image, "is_animated", False):  # a camera's JPEG with its preview
+        raise InputError("The image has several frames or pages. Save one by itself, or all as .npy.")
+    for codec, _, _, arguments in image.tile[:1]:
+        layout = arguments if isinstance(arguments, tuple) else (arguments,)
+        top = layout[-1] if codec.startswith("ppm") and isinstance(layout[-1], int) else 255
+        deep = ";16" in str(layout[0]) and image.format in ("PNG", "TIFF")
+        if (deep or top > 255) and image.mode in ("RGB", "RGBA", "LA") and dtype.itemsize > 1:
+            raise InputError("Only 8 of the 16 bits of each colour can be read. Save the image as .npy.")
+        if top not in (255, 65535) and dtype.kind != "f":
+            raise InputError(f"The samples run to {top} and would be rescaled. Use floats, or save as .npy.")
 
 
 def _channels(image: Image.Image, shape: Shape | None) -> int:

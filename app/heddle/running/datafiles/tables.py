@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import csv
+import io
 import re
+import warnings
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
@@ -13,8 +16,9 @@ import numpy as np
 
 from heddle import textfile
 from heddle.errors import InputError
-from heddle.running.datafiles import numerals
+from heddle.running.datafiles import labels, numerals
 from heddle.running.datafiles.fitting import Array, DType, Shape, column_names, columns
+from heddle.running.datafiles.labels import Row
 from heddle.running.datafiles.titles import chosen_columns
 
 _PLAIN_CHARACTERS = {
@@ -25,38 +29,95 @@ _PLAIN_CHARACTERS = {
     "\u200b": "",
     "\ufeff": "",
     "\x1a": "",
+    "\x92": "’",  # Windows-1252, read as Latin-1
 }
-_SKIPPED = re.compile(r"""[\s,;|"]*$|\s*(#(?![A-Z/0]+[!?]|N/A)|//)|"?sep=""")
+_THOUSANDS_SPACE = re.compile(r"[\xa0\u202f\u2009](?<=\d.)(?=\d{3}(?!\d))")
+# A spreadsheet's errors, such as #DIV/0!, #NV or ####, are in its user's language and are not comments.
+_SHEET_ERROR = r"""[^\sa-z,;]+[!?]|(N/?[ABDV]|Н/Д)\b|[^\sa-z\d.,;+-][^\sa-z,;]*[,;\t] *"?[-+]?\d"""
+_SKIPPED = re.compile(rf"""[\s,;|"]*$|\s*(#(?!{_SHEET_ERROR})|//|%[^,;\t]*$)|"?sep=""")
+_QUOTED_LABEL = re.compile(r'"\d+"[^"]+')
 _NUMBERS_ONLY = re.compile(r"""(?=.*\d)(?:[-+\d\s.,;|"'’eE]|(?i:nan|inf(?:inity)?))+""")
 _FAILED_NUMBER = re.compile(r"[-+$€£(]?[.,]?\d\S*|(?i:#.+|n/?a|null|none|-+|\?)")
 _DECIMAL_COMMA = re.compile(r"[-+]?(\d+|\d{1,3}(\.\d{3})+)(,\d+)?([eE][-+]?\d+)?|(?i:[-+]?(nan|inf))")
 _SAMPLE_LINES = 200
+_HEAD_LINES = 2000
 _CHUNK_ROWS = 65536
+MAX_IRREGULAR_LINES = 3_000_000
 
 
-class _Row(NamedTuple):
-    line: int
-    cells: list[str]
+class _Table(NamedTuple):
+    numbers: Array
+    delimiter: str
+    first_line: int
 
 
 def read_table(
     path: Path, dtype: DType, shape: Shape | None, decimal: str | None, titles: Sequence[str] | None
 ) -> Array:
     text, _ = textfile.read_text(path)
+    count = text.count("\n")
+    if count > _HEAD_LINES and not (dtype.names or titles or decimal == ","):
+        with suppress(InputError, ValueError, ArithmeticError, Warning):
+            return _read_regular(text, dtype, decimal)
+    if count > MAX_IRREGULAR_LINES:
+        raise InputError(
+            f"The table has {count:,} lines; the limit is {MAX_IRREGULAR_LINES:,} unless every row is "
+            "plain numbers with decimal points. Save it as .npy or raw."
+        )
+    return _read_any(text, dtype, shape, decimal, titles).numbers
+
+
+def _read_regular(text: str, dtype: DType, decimal: str | None) -> Array:
+    """NumPy's reader needs a tenth of the memory. It must agree with ours on the head, or this raises."""
+    *lines, _ = text.split("\n", _HEAD_LINES)
+    head = _read_any("\n".join(lines), dtype, None, decimal, None)
+    with warnings.catch_warnings(action="error"):
+        numbers = np.loadtxt(
+            io.BytesIO(text.encode()),
+            dtype,
+            comments=None,
+            delimiter=head.delimiter.strip(" ") or None,
+            skiprows=head.first_line - 1,
+            encoding="utf-8",
+        )
+    agrees = np.array_equal(numbers[: len(head.numbers)], head.numbers, equal_nan=True)
+    if not agrees or head.delimiter == ";" or np.isinf(numbers).any():
+        raise ValueError
+    return numbers
+
+
+def _read_any(
+    text: str, dtype: DType, shape: Shape | None, decimal: str | None, titles: Sequence[str] | None
+) -> _Table:
+    text = _THOUSANDS_SPACE.sub("’", text)  # or a lone column would be split there
     for odd, plain in _PLAIN_CHARACTERS.items():
         text = text.replace(odd, plain)
-    lines = {n: line for n, line in enumerate(text.split("\n"), 1) if not _SKIPPED.match(line)}
+    every_line = text.split("\n")
+    lines = {n: line for n, line in enumerate(every_line, 1) if not _SKIPPED.match(line)}
     names = column_names(dtype)
     wants_pairs = len(names) == 2 if names else shape is not None and len(shape) > 1 and shape[-1] == 2
     delimiter = _delimiter(list(lines.items()), decimal, wants_pairs)
-    above, rows = _split_header([_Row(n, _cells(n, line, delimiter)) for n, line in lines.items()])
+    rows = [Row(n, _cells(n, line, delimiter)) for n, line in lines.items()]
+    wanted = labels.Wanted(titles or names, shape)
+    quoted = all(
+        _QUOTED_LABEL.fullmatch(line) or not _NUMBERS_ONLY.fullmatch(line) for line in lines.values()
+    )
+    quoted = quoted and any(map(_QUOTED_LABEL.fullmatch, lines.values()))
+    rows = labels.without_other_columns(labels.without_row_labels(rows, wanted, quoted=quoted), wanted)
+    above, rows = _split_header(rows)
     kept = _data_columns(above[0].cells if above else [], rows)
+    if not above:
+        labels.refuse_column_numbers(rows, wanted)
+    if len(rows[0].cells) == 1:  # where pandas writes a missing value as ""
+        gaps = (n for n, line in enumerate(every_line, 1) if line == '""')
+        if gap := next((n for n in gaps if n > (above[0].line if above else 0)), None):
+            raise _not_a_number(gap, "")
     headers = [{i: row.cells[i] for i in kept} for row in above if len(row.cells) > kept[-1]]
     kept = chosen_columns(kept, headers, titles, names)
     if kept != list(range(len(rows[0].cells))):
-        rows = [_Row(line, [cells[i] for i in kept]) for line, cells in rows]
+        rows = [Row(line, [cells[i] for i in kept]) for line, cells in rows]
     cells = ((line, cell) for line, row in rows for cell in row)
-    mark = decimal or numerals.decimal_mark(cells, point_is_usual=delimiter != ";")
+    mark = decimal or numerals.decimal_mark(cells, point_is_usual=_point_is_usual(rows, delimiter))
     if names:
         if len(kept) != len(names):
             raise InputError(
@@ -64,10 +125,11 @@ def read_table(
             )
         result = np.zeros(len(rows), dtype)
         for index, (_, column) in enumerate(columns(result)):
-            column[...] = _numbers([_Row(n, [row[index]]) for n, row in rows], mark, column.dtype)
-        return result
-    numbers = _numbers(rows, mark, dtype)
-    return numbers if 1 in (len(rows), len(kept)) else numbers.reshape(len(rows), -1)
+            column[...] = _numbers([Row(n, [row[index]]) for n, row in rows], mark, column.dtype)
+    else:
+        result = _numbers(rows, mark, dtype)
+        result = result if 1 in (len(rows), len(kept)) else result.reshape(len(rows), -1)
+    return _Table(result, delimiter, rows[0].line)
 
 
 def _delimiter(lines: list[tuple[int, str]], decimal: str | None, wants_pairs: bool) -> str:
@@ -99,6 +161,16 @@ def _delimiter(lines: list[tuple[int, str]], decimal: str | None, wants_pairs: b
     )
 
 
+def _point_is_usual(rows: list[Row], delimiter: str) -> bool:
+    """Whatever writes the fraction 1.200 would not write a bare 7 in the same column."""
+    if delimiter in (",", ";"):
+        return delimiter == ","
+    return not any(
+        any(cell.isdigit() for cell in column) and any(re.search(r"\.\d\d0$", cell) for cell in column)
+        for column in zip(*(row.cells for row in rows[:_SAMPLE_LINES]), strict=True)
+    )
+
+
 def _cells(number: int, line: str, delimiter: str) -> list[str]:
     if '"' not in line:
         return line.split() if delimiter == " " else [cell.strip() for cell in line.split(delimiter)]
@@ -109,10 +181,10 @@ def _cells(number: int, line: str, delimiter: str) -> list[str]:
         raise InputError("A quoted cell is too long to be a number.", line=number) from None
 
 
-def _split_header(rows: list[_Row]) -> tuple[list[_Row], list[_Row]]:
+def _split_header(rows: list[Row]) -> tuple[list[Row], list[Row]]:
     """The text above the numbers, nearest first, and the numbers. A damaged row of them is not text."""
 
-    def is_data(row: _Row) -> bool:
+    def is_data(row: Row) -> bool:
         return any(row.cells) and all(numerals.is_number(cell) for cell in row.cells if cell)
 
     first = next((index for index, row in enumerate(rows) if is_data(row)), None)
@@ -120,17 +192,15 @@ def _split_header(rows: list[_Row]) -> tuple[list[_Row], list[_Row]]:
         for row in rows:
             if any(map(numerals.is_number, row.cells)):
                 raise _not_a_number(row.line, next(c for c in row.cells if c and not numerals.is_number(c)))
-        raise InputError("The file holds no rows of numbers.")
-    labels = rows[first].cells
-    if labels[:1] == [""] and labels[1:] == [str(i) for i in range(len(labels) - 1)]:
-        if rows[first + 1 :] and rows[first + 1].cells[0] == "0":  # pandas numbers its rows and columns
-            first += 1
-    elif first:
-        above = rows[first - 1]
+        line, word = next(((n, cell) for n, row in rows[::-1] for cell in row if cell), (None, ""))
+        example = f" '{word[:40]}' is not a number." if word else ""
+        raise InputError(f"The file holds no rows of numbers.{example}", line=line)
+    if first:
+        above, below = rows[first - 1], rows[first].cells
         filled = [cell for cell in above.cells if cell]
-        if len(labels) == 1:  # a lone column was split at its spaces
+        if len(below) == 1:  # a lone column was split at its spaces
             filled = [" ".join(filled)]
-        if len(filled) == sum(map(bool, labels)) and _is_damaged_data(filled, below_text=first > 1):
+        if len(filled) == sum(map(bool, below)) and _is_damaged_data(filled, below_text=first > 1):
             raise _not_a_number(above.line, next(cell for cell in filled if not numerals.is_number(cell)))
     return rows[:first][::-1], rows[first:]
 
@@ -141,8 +211,8 @@ def _is_damaged_data(cells: list[str], *, below_text: bool) -> bool:
     return below_text and all(any(map(numerals.is_number, cell.split())) for cell in cells)
 
 
-def _data_columns(header: list[str], rows: list[_Row]) -> list[int]:
-    """Unnamed columns that are wholly empty, or that count the rows, hold no data."""
+def _data_columns(header: list[str], rows: list[Row]) -> list[int]:
+    """Unnamed columns that are wholly empty hold no data."""
     line, first = rows[0]
     if len(header) == len(first) and any(name and not cell for name, cell in zip(header, first, strict=True)):
         raise _not_a_number(line, "")
@@ -156,23 +226,19 @@ def _data_columns(header: list[str], rows: list[_Row]) -> list[int]:
                 f"This row has {found} cells, but line {rows[0].line} has {len(rows[0].cells)}.",
                 line=row.line,
             )
-    kept = [index for index in range(len(rows[0].cells)) if any(row.cells[index] for row in rows)]
-    unnamed = header[:1] == [""] and len(kept) > 1 and len(header) > kept[-1]
-    if unnamed and any(all(row.cells[0] == str(i) for i, row in enumerate(rows, start)) for start in (0, 1)):
-        return kept[1:]
-    return kept
+    return [index for index in range(len(rows[0].cells)) if any(row.cells[index] for row in rows)]
 
 
-def _numbers(rows: list[_Row], mark: str, dtype: DType) -> Array:
+def _numbers(rows: list[Row], mark: str, dtype: DType) -> Array:
     parse: Callable[[Any], float] = float if dtype.kind == "f" else int
     try:
         with np.errstate(over="raise"):
             if mark == ".":  # the usual file needs no look at each cell
                 values = [parse(cell) for row in rows for cell in row.cells]
-                if (
-                    dtype.kind == "f"
-                    or np.iinfo(dtype).min <= min(values) <= max(values) <= np.iinfo(dtype).max
-                ):
+                if dtype.kind == "f":
+                    if not np.isinf(array := np.array(values, dtype)).any():  # float() reads 1e999 so too
+                        return array
+                elif np.iinfo(dtype).min <= min(values) <= max(values) <= np.iinfo(dtype).max:
                     return np.array(values, dtype)
     except (ValueError, ArithmeticError):
         pass
@@ -189,7 +255,7 @@ def _number(line: int, cell: str, mark: str, dtype: DType, low: float, high: flo
         raise _not_a_number(line, cell)
     rounded = float(spelled)
     if dtype.kind == "f":
-        if not high * (1 + float(np.finfo(dtype).eps) / 4) < abs(rounded) < np.inf:
+        if spelled[-1].isalpha() or abs(rounded) / (1 + float(np.finfo(dtype).eps) / 4) <= high:
             return rounded
     elif abs(rounded) < 1e20 and len(spelled.lower().partition("e")[2]) < 6:
         exact = Decimal(spelled)

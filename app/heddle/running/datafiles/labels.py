@@ -1,0 +1,128 @@
+"""What pandas and R write around a table's numbers: labels for its rows, and numbers for its columns."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from heddle.errors import InputError
+from heddle.running.datafiles.fitting import Shape
+from heddle.running.datafiles.numerals import is_number
+
+_UNTITLED = re.compile(r"|Unnamed: \d+(\.\d+)?")  # the second is an index that pandas has read back
+_LISTED_TITLES = 16
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+class Wanted(NamedTuple):
+    """What the buffer says of the table. `names` are the columns asked for, or a struct's fields."""
+
+    names: Sequence[str]
+    shape: Shape | None
+
+    def fits(self, rows: int, columns: int) -> bool:
+        if self.names:
+            return columns == len(self.names)
+        return self.shape is not None and math.prod(self.shape) == rows * columns
+
+    def is_named_in(self, row: Row) -> bool:
+        return bool(self.names) and {*map(str.lower, self.names)} <= {*map(str.lower, row.cells)}
+
+
+def without_row_labels(rows: list[Row], wanted: Wanted, *, quoted: bool) -> list[Row]:
+    """`quoted` says that each row starts with a whole number in quotes and has no others, as R writes."""
+    width = _width(rows[-1]) if rows else 0
+    first = next((index for index, row in enumerate(rows) if _could_be_labelled(row, width)), None)
+    if first is None:
+        return rows
+    above, body = rows[:first], rows[first:]
+    full = [row for row in above if len(row.cells) >= width and any(row.cells[1:])]
+    if not all(_UNTITLED.fullmatch(row.cells[0]) for row in full):
+        return rows
+    blank = next((row for row in full if _are_titles(row.cells[1:width])), None)
+    short = next((row for row in above[-1:] if len(row.cells) == width - 1 and _are_titles(row.cells)), None)
+    labels = [row.cells[0] for row in body] if blank or short else []
+    counts = any(all(cell == str(i) for i, cell in enumerate(labels, start)) for start in (0, 1))
+    if quoted and wanted.fits(len(body), width):
+        return rows
+    if not quoted:
+        if not (header := blank or (short if counts else None)):
+            return rows
+        sure = blank and all(labels) and (counts or not any(map(is_number, labels)))
+        if not (sure or wanted.is_named_in(header) or wanted.fits(len(body), width - 1)):
+            if wanted.fits(len(body), width):
+                return rows
+            raise _untitled(header.cells[1:width] if blank else header.cells, header.line)
+    above = [Row(line, cells[1:] if len(cells) >= width else cells) for line, cells in above]
+    rows = [row for row in above if any(row.cells) and not _counts_from_zero(row.cells)]
+    rows += [Row(line, cells[1:] or cells) for line, cells in body]
+    again = blank and not blank.cells[0] and _UNTITLED.fullmatch(blank.cells[1])
+    return without_row_labels(rows, wanted, quoted=False) if again else rows
+
+
+def without_other_columns(rows: list[Row], wanted: Wanted) -> list[Row]:
+    """Columns that were not asked for are emptied, so they may hold text or have gaps."""
+    at = next((index for index, row in enumerate(rows) if wanted.is_named_in(row)), None)
+    if at is None:
+        return rows
+    header, names = rows[at], {*map(str.lower, wanted.names)}
+    width = _width(header)
+    for line, cells in rows[at + 1 :]:
+        if len(cells) < width and any(map(is_number, cells)):
+            raise InputError(
+                f"This row has {len(cells)} cells, but line {header.line} has {width}.", line=line
+            )
+    for place in [place for place, title in enumerate(header.cells[:width]) if title.lower() not in names]:
+        for _, cells in rows[at:]:
+            if place < len(cells):
+                cells[place] = ""
+    return rows
+
+
+def refuse_column_numbers(rows: list[Row], wanted: Wanted) -> None:
+    """pandas titles unnamed columns 0, 1, 2, and never writes a float as a whole number."""
+    line, first = rows[0]
+    if len(rows) < 2 or not _counts_from_zero(first) or wanted.fits(len(rows), len(first)):
+        return
+    if any(cell.lstrip("-").isdigit() for row in rows[1:] for cell in row.cells):
+        return
+    if len(first) > 2 or any(cell.endswith((".0", ",0")) for row in rows[1:] for cell in row.cells):
+        raise InputError(
+            "This row could be data, or the numbers that pandas gives to columns. "
+            "Delete it (header=False), or give the buffer a shape that counts it.",
+            line=line,
+        )
+
+
+def _untitled(titles: list[str], line: int) -> InputError:
+    advice = "Give the buffer a shape to settle it"
+    if len(titles) <= _LISTED_TITLES and not _counts_from_zero(titles):
+        listed = json.dumps(titles, ensure_ascii=False)
+        advice += f", or add columns = {listed} beside the file's name to leave it out"
+    return InputError(
+        f"The first column has no title, so it could be data or the rows' labels. {advice}.", line=line
+    )
+
+
+def _width(row: Row) -> int:
+    return max((place for place, cell in enumerate(row.cells, 1) if cell), default=0)
+
+
+def _could_be_labelled(row: Row, width: int) -> bool:
+    numbers = row.cells[1:width]
+    return bool(numbers and row.cells[0]) and _width(row) == width and any(map(is_number, numbers))
+
+
+def _counts_from_zero(cells: list[str]) -> bool:
+    return bool(cells) and all(cell == str(index) for index, cell in enumerate(cells))
+
+
+def _are_titles(cells: list[str]) -> bool:
+    return _counts_from_zero(cells) or (all(cells) and not any(map(is_number, cells)))
