@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -43,6 +44,8 @@ class CommandParser(Parser):
         # In `find TEXT -i PATH`, argparse gives PATH its default when it meets the flag.
         if len(left) == 1 and not left[0].startswith("-") and vars(args).get("path") is HERE:
             args.path = Path(left.pop())
+        if dashed := next((each for each in left if each.startswith("-") and os.path.lexists(each)), None):
+            raise InputError(f"'{dashed}' reads as a flag. Write it as './{dashed}'.")
         if left:
             self.error(f"unrecognized arguments: {' '.join(left)}")
         return args

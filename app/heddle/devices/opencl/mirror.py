@@ -62,6 +62,7 @@ def mirrored(unit: Compile, scratch: Path) -> Iterator[Mirror]:
             flags.append(flag)
     for source in unit.sources:
         folder, name = os.path.split(source)
-        lines.append(f'#include "{link_to(folder)}/{name}"')
+        path = f"{link_to(folder)}/{name}"
+        lines.append(f"#include <{path}>" if '"' in name else f'#include "{path}"')
     with chdir(root):
         yield Mirror("\n".join([*lines, unit.epilogue, ""]), flags, folders)

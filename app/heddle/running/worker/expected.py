@@ -20,6 +20,7 @@ from heddle.running.datafiles import read_array
 from heddle.running.datafiles.fitting import Array, fit_type
 from heddle.running.plan import BufferSpec
 from heddle.running.worker.inputs import blank, paired_leaves
+from heddle.textfile import read_text
 
 
 def expected_bytes(spec: BufferSpec, expectation: Expectation, names: Mapping[str, Any]) -> Array:
@@ -57,6 +58,8 @@ def expected_bytes(spec: BufferSpec, expectation: Expectation, names: Mapping[st
 def _call(file: str, name: str, names: Mapping[str, Any]) -> Any:
     if not Path(file).is_file():
         raise InputError(f"The file {Path(file).name} does not exist.")
+    if (encoding := read_text(Path(file))[1].encoding.upper()[:6]) in ("UTF-16", "UTF-32"):
+        raise InputError(f"Python cannot read {encoding}. Save the file as UTF-8.", file=file)
     with _user_code(Path(file)):
         module = runpy.run_path(file, run_name="heddle_reference")
     if not callable(function := module.get(name)):
