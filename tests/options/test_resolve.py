@@ -34,6 +34,13 @@ def test_a_phase_gets_its_ancestors_flags_and_nothing_implied():
     }
 
 
+@pytest.mark.parametrize("model", ["sycl", "openmp", "cuda"])
+def test_a_repeated_library_stays_where_it_stands(model):
+    table = load_table(model)
+    chosen = merge(table, parse_flags(table, "-la -lb -l a"), {"link": ["-lb"]})
+    assert phase_flags(table, chosen)["link"] == ["-la", "-lb", "-la", "-lb"]
+
+
 def test_inherited_flags_leave_out_what_the_node_sets_itself():
     chosen = {
         "program": ["-cl-finite-math-only", "-cl-no-signed-zeros"],

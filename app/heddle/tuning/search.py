@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from heddle.cancel import CancelToken
+from heddle.errors import InputError
 from heddle.running.variants import Variant
 from heddle.tuning.database import variant_key
 from heddle.tuning.results import Result, Search, Started, Tried
@@ -87,6 +88,8 @@ class Searcher:
         """Stored results count against the budget, so that the same command takes up where it stopped."""
         space, strategy, most = self._space, self._strategy, self._search.most_variants
         points, exact = space.count
+        if not (points or exact) and (hopeless := space.hopeless_constraint()):
+            raise InputError(f"No point of the search space meets the constraint '{hopeless}'.")
         self._planned = min(most or points, points) if exact or points else most
         self._report(Started(space.parameters, points, self._planned))
         if strategy.adaptive:  # it would not ask for the same points again, once times or their order differ

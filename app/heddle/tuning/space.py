@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import random
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from itertools import product
 from typing import Any
@@ -60,6 +61,16 @@ class Space:
         generator = random.Random(0)
         hits = sum(self.allows(self.draw(generator)) for _ in range(_ESTIMATE_SAMPLES))
         return self.size * hits // _ESTIMATE_SAMPLES, False
+
+    def hopeless_constraint(self) -> str | None:
+        """One that no values meet, found without a hunt through the whole of a huge space."""
+        for text, used in self._constraints:
+            axes = [range(length if axis in used else 1) for axis, length in enumerate(self.shape)]
+            if math.prod(map(len, axes)) <= _COUNTED_UP_TO:
+                with suppress(InputError):  # an earlier constraint may guard this one
+                    if not any(self._meets(text, used, point) for point in product(*axes)):
+                        return text
+        return None
 
     def variant(self, point: Point) -> dict[str, Define]:
         return {

@@ -7,6 +7,7 @@ from heddle.running.executables.printed import output_problem
 @pytest.mark.parametrize(
     ("printed", "expected", "problem"),
     [
+        ("a b", {"text": "a\xa0b"}, "Line 1 of the output is 'a b', not 'a\\xa0b'."),
         ("a 1  \nb\n\n", {"text": "a 1\nb"}, None),
         ("a 1\nc\n", {"text": "a 1\nb"}, "Line 2 of the output is 'c', not 'b'."),
         ("a\n", {"text": "a\nb"}, "The output ends before line 2, which should be 'b'."),

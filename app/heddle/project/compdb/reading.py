@@ -8,6 +8,7 @@ import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 import msgspec
@@ -18,7 +19,7 @@ from heddle.errors import InputError
 
 FILE_NAME = "compile_commands.json"
 MAX_BYTES = 64 * 2**20
-_MAX_NESTING = 8
+_MAX_RESPONSE_FILES = 100
 _BUILD_FOLDERS = ("*build*", "build/*", "out", "out/build/*")
 _LAUNCHERS = {"ccache", "sccache", "distcc", "icecc"}
 
@@ -109,9 +110,8 @@ def _command(entry: _Entry, folder: Path) -> CompileCommand:
     return CompileCommand(directory, source, words[0], list(expanded(words[1:], directory)), entry.output)
 
 
-def expanded(words: list[str], directory: Path, depth: int = 0) -> Iterator[str]:
-    if depth > _MAX_NESTING:
-        raise InputError("Its response files name each other without end.")
+def expanded(words: list[str], directory: Path, opened: Iterator[int] | None = None) -> Iterator[str]:
+    opened = opened or count(1)
     remaining = iter(words)
     for word in remaining:
         flag, _, value = word.partition("=")
@@ -123,5 +123,7 @@ def expanded(words: list[str], directory: Path, depth: int = 0) -> Iterator[str]
             yield word
             continue
         if not name.endswith(".modmap"):  # CMake makes these while it builds, for C++ modules
+            if next(opened) > _MAX_RESPONSE_FILES:
+                raise InputError("Its response files name each other without end.")
             text, _ = textfile.read_text(directory / name)
-            yield from expanded(shlex.split(text), directory, depth + 1)
+            yield from expanded(shlex.split(text), directory, opened)

@@ -93,7 +93,7 @@ def _has_main(source: Path) -> bool:
         text, _ = textfile.read_text(source)
     except InputError:
         return False
-    return bool(_MAIN.search(re.sub(r"//.*|(?s:/\*.*?\*/)", "", text)))
+    return bool(_MAIN.search(re.sub(r"//.*|(?s:/\*.*?(?:\*/|\Z))", "", text)))
 
 
 def _model(group: list[Unit]) -> Model | None:

@@ -7,6 +7,7 @@ import operator
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from heddle.project.expressions.syntax import TYPE_NAMES
 
 MAX_ELEMENTS = 2**28
 GROWTH = 4  # a result may also be this many times the largest buffer that the expression names
+_AT_ONCE = 3  # arrays of the largest size: two operands and their result
 
 _MODES = "constant edge reflect symmetric wrap clip full same valid left right stable C F"
 
@@ -24,6 +26,7 @@ _MODES = "constant edge reflect symmetric wrap clip full same valid left right s
 class Arrays:
     def __init__(self) -> None:
         self._limit = MAX_ELEMENTS
+        self._alive: WeakValueDictionary[int, np.ndarray[Any, Any]] = WeakValueDictionary()
 
     def admit(self, value: object) -> object:
         """A named array as a view that no function can write through."""
@@ -48,7 +51,7 @@ class Arrays:
         # Plain numbers stay plain, so that `2.5 * x` keeps the type of x.
         values = [item if scalars.is_number(item) else self._array(item) for item in operands]
         self._check((product_count if function is operator.matmul else broadcast_count)(*values))
-        return _quietly(function, *values)
+        return self._made(_quietly(function, *values))
 
     def attribute(self, owner: Any, name: str) -> Any:
         return getattr(self._array(owner), name)
@@ -62,7 +65,7 @@ class Arrays:
             # Gathering no elements gives the lengths of the axes that stay whole.
             none = tuple(_first(part) if isinstance(part, np.ndarray) else part for part in parts)
             self._check(broadcast_count(*gathers) * math.prod(filter(None, array[none].shape)))
-        return array[parts]
+        return self._made(array[parts])
 
     def call_method(self, owner: Any, name: str, arguments: list[Any], keywords: dict[str, Any]) -> Any:
         if name not in METHODS:
@@ -72,7 +75,8 @@ class Arrays:
             types = [self._argument(item) for item in (*arguments, *keywords.values())]
             if len(types) != 1 or not isinstance(types[0], np.dtype):
                 raise InputError(f"{name}() takes one type, such as float32")
-            return _quietly(getattr(array, name), types[0])
+            self._check(array.size)
+            return self._made(_quietly(getattr(array, name), types[0]))
         if name in ("reshape", "transpose") and len(arguments) > 1:
             arguments = [tuple(arguments)]
         return self.call(name, [array, *arguments], keywords)
@@ -96,7 +100,7 @@ class Arrays:
             raise InputError(f"{name}() does not take these arguments") from None
         self._check(elements)
         result = _quietly(function.compute, *arguments, **keywords)
-        return self._array(result) if isinstance(result, np.ndarray) else result
+        return self._made(self._array(result)) if isinstance(result, np.ndarray) else result
 
     def _argument(self, value: Any) -> Any:
         if isinstance(value, str):
@@ -124,11 +128,17 @@ class Arrays:
             raise InputError("An array of numbers is needed, each within 64 bits")
         return array
 
+    def _made(self, result: Any) -> Any:
+        if isinstance(result, np.ndarray) and result.flags.owndata:
+            self._alive[id(result)] = result
+        return result
+
     def _check(self, elements: float) -> None:
         if not elements <= self._limit:
-            raise InputError(
-                f"An array of {elements:.3g} elements is too large (the limit is {self._limit:,})"
-            )
+            size = f"{elements:,.0f}" if elements < 1e12 else f"{elements:.3g}"
+            raise InputError(f"An array of {size} elements is too large (the limit is {self._limit:,})")
+        if elements + sum(each.size for each in self._alive.values()) > (most := _AT_ONCE * self._limit):
+            raise InputError(f"The arrays needed at once are too large (the limit is {most:,} elements)")
 
 
 def _first(indices: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:

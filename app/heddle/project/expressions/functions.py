@@ -50,7 +50,7 @@ def product_count(a: Any, b: Any) -> int:
 def _check_products(products: int, *, fast: bool) -> None:
     if products > (limit := MAX_FLOAT_PRODUCTS if fast else MAX_OTHER_PRODUCTS):
         advice = "" if fast else " Matrices of float32 or float64 may be larger."
-        raise InputError(f"{products:.2g} multiplications are too many (the limit is {limit:.2g}).{advice}")
+        raise InputError(f"{products:,.0f} multiplications are too many (the limit is {limit:,}).{advice}")
 
 
 def _dot(a: Any, b: Any) -> int:

@@ -12,6 +12,7 @@ from heddle.textfile import read_text
 
 _NUMBER = re.compile(r"((?<![\w.])[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)")
 _SHOWN_CHARACTERS = 80
+_MATCH_SECONDS = 5
 
 
 def whole_text(expected: ExpectedOutput, root: Path) -> str | None:
@@ -22,8 +23,8 @@ def whole_text(expected: ExpectedOutput, root: Path) -> str | None:
 def output_problem(printed: str, expected: ExpectedOutput, whole: str | None) -> str | None:
     if expected.contains is not None and expected.contains not in printed:
         return f"The output does not contain {_quoted(expected.contains)}."
-    if expected.matches is not None and not re.search(expected.matches, printed, re.MULTILINE):
-        return f"Nothing in the output matches {_quoted(expected.matches)}."
+    if expected.matches is not None and (problem := _pattern_problem(expected.matches, printed)):
+        return problem
     if whole is None:
         return None
     for number, (got, wanted) in enumerate(zip_longest(_lines(printed), _lines(whole)), 1):
@@ -34,6 +35,19 @@ def output_problem(printed: str, expected: ExpectedOutput, whole: str | None) ->
         if got != wanted and not _close(got, wanted, expected):
             return f"Line {number} of the output is {_quoted(got)}, not {_quoted(wanted)}."
     return None
+
+
+def _pattern_problem(pattern: str, printed: str) -> str | None:
+    """`re` cannot be stopped in a runaway pattern, so it serves only on a host that lacks `regex`."""
+    try:
+        import regex
+
+        found = bool(regex.search(pattern, printed, regex.MULTILINE, concurrent=True, timeout=_MATCH_SECONDS))
+    except ModuleNotFoundError:
+        found = bool(re.search(pattern, printed, re.MULTILINE))
+    except TimeoutError:
+        return f"Gave up after {_MATCH_SECONDS} s of looking for {_quoted(pattern)}. Simplify the pattern."
+    return None if found else f"Nothing in the output matches {_quoted(pattern)}."
 
 
 def _lines(text: str) -> list[str]:
@@ -52,4 +66,7 @@ def _close(got: str, wanted: str, expected: ExpectedOutput) -> bool:
 
 
 def _quoted(text: str) -> str:
+    """What cannot be seen is spelled out, or two lines that differ would look alike."""
+    text = text[: _SHOWN_CHARACTERS + 1]
+    text = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
     return f"'{text}'" if len(text) <= _SHOWN_CHARACTERS else f"'{text[:_SHOWN_CHARACTERS]}…'"
