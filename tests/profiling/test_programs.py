@@ -4,6 +4,7 @@ from itertools import cycle
 from types import SimpleNamespace
 
 import pytest
+from msgspec.structs import replace
 
 from heddle.cancel import CancelToken
 from heddle.profiling.comparison import compare
@@ -38,6 +39,12 @@ def test_a_program_runs_until_its_median_is_steady_or_a_limit_comes():
     assert len(noisy.blocks) > 30 and noisy.breakdown.kernel_ms == 12
     assert len(slow.blocks) == 10 and "time limit of 3 s" in slow.notes[0]
     assert len(profiled([10], seconds=3, run_seconds=40).blocks) == 3
+
+
+def test_a_comparison_warns_when_the_machine_was_busier_in_one_session():
+    quiet, calm, busy = (replace(profiled([10]), other_load=load) for load in (0.02, 0.1, 0.6))
+    assert compare(quiet, calm).cautions == compare(profiled([10]), busy).cautions == []
+    assert "2% of the processors during the old session and 60%" in compare(quiet, busy).cautions[0]
 
 
 def test_a_comparison_says_whether_the_answer_is_the_same():

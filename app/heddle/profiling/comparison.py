@@ -17,6 +17,7 @@ GPU_DRIFT = 0.02
 CPU_DRIFT = 0.05
 SAME_OUTPUT = "Both sessions printed the same."
 _QUOTED = 100
+_LOAD_GAP = 0.15
 
 
 class Comparison(Struct, frozen=True):
@@ -73,6 +74,15 @@ def _cautions(old: Session, new: Session) -> list[str]:
     if changed := next(((before, after) for before, after in pairs if before != after), None):
         before, after = (f"'{line[:_QUOTED]}'" if line else "nothing" for line in changed)
         found.append(f"The output differs: where the old session printed {before}, the new has {after}.")
+    if (
+        old.other_load is not None
+        and new.other_load is not None
+        and abs(old.other_load - new.other_load) > _LOAD_GAP
+    ):
+        found.append(
+            f"Other programs took {old.other_load:.0%} of the processors during the old session and "
+            f"{new.other_load:.0%} during the new. The interval does not allow for that."
+        )
     estimates = {age: each.estimate for age, each in sessions.items()}
     if noisy := [f"the {age} median to ±{each.margin:.0%}" for age, each in estimates.items() if each.noisy]:
         found.append(f"Noisy samples tell {' and '.join(noisy)}, which the interval includes. {NOISE_ADVICE}")

@@ -119,6 +119,7 @@ class Session(Struct, frozen=True, kw_only=True):
     steps: list[StepProfile] = []
     breakdown: Breakdown
     runs: list[Breakdown] = []  # of a program
+    other_load: float | None = None  # the share of the processors that other programs took meanwhile
     roofline: Roofline | None = None
     verdict: Verdict = "unchecked"
     failure: str | None = None  # why the verdict is "fail"

@@ -46,6 +46,17 @@ def forbid_core_dumps() -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
 
+def others_processor_seconds() -> float | None:
+    """A clock, per processor, of the work done by all but this process and its ended children."""
+    try:
+        with open("/proc/stat", "rb") as table:  # noqa: PTH123
+            user, nice, system, _, _, *rest = map(int, table.readline().split()[1:9])
+    except (OSError, ValueError):
+        return None
+    busy = (user + nice + system + sum(rest)) / os.sysconf("SC_CLK_TCK")
+    return (busy - sum(os.times()[:4])) / (os.cpu_count() or 1) if busy else None
+
+
 def processors() -> int:
     """How many this process may use, which under a batch system is fewer than the machine has."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

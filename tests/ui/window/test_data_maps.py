@@ -83,3 +83,20 @@ def test_other_models_are_told_what_the_pane_is_for(sit_down, saxpy):
     pane = sit_down(saxpy).window.docks.show(MAPS)
     assert "Select an OpenMP target" in pane.message.text()
     assert not (pane.observe_button.isEnabled() or pane.refresh_button.isEnabled())
+
+
+@needs("openmp")
+def test_the_offered_directive_is_inserted_once_above_a_loop_that_has_moved(sit_down, tmp_path):
+    folder = maps_project(tmp_path / "p", "steps.c")
+    user = sit_down(folder)
+    user.window.show_file(folder / "steps.c")
+    pane = settled(user)
+    user.click(pane.observe_button)
+    (hoist,) = settled(user).session.maps.hoists
+    assert pane.findings.isVisible() and hoist.directive in pane.findings.toPlainText()
+    user.editor.setFocus()
+    user.editor.go_to(1)
+    user.type("\n")
+    assert pane.notes.insert(hoist) and pane.notes.insert(hoist)
+    above, directive, loop = user.editor.buffer.lines[hoist.line - 1 : hoist.line + 2]
+    assert (above, directive, loop[:15]) == ("  double total = 0;", f"  {hoist.directive}", "  for (int step")

@@ -31,7 +31,6 @@ class DiffView(QPlainTextEdit):
         self.setAccessibleName("Differences in source and options")
         self.setFont(theme.monospace())
         self.setFrameShape(QFrame.Shape.NoFrame)
-        self.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
         self.setTextInteractionFlags(
             self.textInteractionFlags() | Qt.TextInteractionFlag.TextSelectableByKeyboard
         )

@@ -81,7 +81,10 @@ class SummaryText(_SessionText):
             caveat = " The values differ." * (before.values != session.values) + _OUTPUT[found.same_output]
             if found.same_output is False:
                 caveat = tinted(caveat, "warning")
-            link = self.link("Compare", partial(self._state.comparison_wanted.emit, before, session))
+            link = self.link(
+                "Compare, with cautions" if found.cautions else "Compare",
+                partial(self._state.comparison_wanted.emit, before, session),
+            )
             yield remark(
                 "Since the last session",
                 "text",
