@@ -123,7 +123,7 @@ def _read_any(
             raise InputError(
                 f"The file has {len(kept)} columns, but the struct needs {len(names)}: {', '.join(names)}."
             )
-        result = np.zeros(len(rows), dtype)
+        result: Array = np.zeros(len(rows), dtype)
         for index, (_, column) in enumerate(columns(result)):
             column[...] = _numbers([Row(n, [row[index]]) for n, row in rows], mark, column.dtype)
     else:
