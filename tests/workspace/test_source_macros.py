@@ -32,6 +32,7 @@ STEP = 'kernel = "k"\nglobal = [24, 24]\nlocal = ["TILE", "TILE"]'
         ("#ifndef kernel_tuner\n#define A 4\n#endif", {}),
         ("#ifndef A\n#else\n#define A 4\n#endif", {}),
         ("#define A 4\n#undef A", {}),
+        ("#define A 8\n#ifndef A\n#define A 4\n#endif", {"A": ("8", False)}),
         ("#endif\n#else\n#define", {}),
     ],
 )

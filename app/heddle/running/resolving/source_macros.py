@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
@@ -25,9 +25,9 @@ class SourceMacro(NamedTuple):
 
 
 def source_macros(texts: Mapping[str, str], sources: Collection[str]) -> dict[str, SourceMacro]:
-    """Those that are defined once, under no condition but a guard. `texts` also holds the headers."""
-    found: dict[str, SourceMacro] = {}
-    mentions: Counter[str] = Counter()
+    """Those with one value, under no condition but a guard. `texts` also holds the headers."""
+    found: defaultdict[str, list[SourceMacro]] = defaultdict(list)
+    doubtful: set[str] = set()
     headers_certain = True
     for file, text in texts.items():
         for word, rest, line, guards in _directives(text):
@@ -35,13 +35,18 @@ def source_macros(texts: Mapping[str, str], sources: Collection[str]) -> dict[st
                 headers_certain &= not guards
             elif word in ("define", "undef") and (parts := re.match(r"(\w+)(.*)", rest)):
                 name, value = parts.groups()
-                mentions[name] += 1
                 if value[:1].isspace() and set(guards) <= {name}:
-                    found[name] = SourceMacro(value.strip(), bool(guards), file, line)
+                    found[name].append(SourceMacro(value.strip(), bool(guards), file, line))
+                else:
+                    doubtful.add(name)
+    # A bare #define, as in an exported header, wins over a default.
+    counting = {
+        name: [each for each in macros if not each.guarded] or macros for name, macros in found.items()
+    }
     return {
         name: macro
-        for name, macro in found.items()
-        if mentions[name] == 1 and (headers_certain or macro.file in sources)
+        for name, (macro, *rivals) in counting.items()
+        if not rivals and name not in doubtful and (headers_certain or macro.file in sources)
     }
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
+from heddle.project.model import Define
 from heddle.tuning.results import Result, Tuned
 from heddle.ui.tuner.shown import value_text
 
@@ -32,7 +33,7 @@ class Grid:
 def grid_of(tuned: Tuned, across: str, down: str) -> Grid:
     """With `down` empty there is one row."""
     columns, rows = (
-        {value: index for index, value in enumerate(tuned.parameters.get(name, [""]))}
+        {value: index for index, value in enumerate(_in_order(tuned.parameters.get(name, [""])))}
         for name in (across, down)
     )
     cells: dict[Place, Result] = {}  # fastest first
@@ -55,6 +56,11 @@ def grid_of(tuned: Tuned, across: str, down: str) -> Grid:
         bytes(picture),
         (width, height),
     )
+
+
+def _in_order(values: list[Define]) -> list[Define]:
+    """Numbers rise, though a list may start with its untuned value. Words stay as listed."""
+    return values if any(isinstance(each, str) for each in values) else sorted(values, key=float)
 
 
 def _shades(cells: dict[Place, Result]) -> dict[Place, int]:
