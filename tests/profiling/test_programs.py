@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from heddle.cancel import CancelToken
 from heddle.profiling.comparison import compare
+from heddle.profiling.findings import findings
 from heddle.profiling.programs import profile_program
 from heddle.profiling.sampling import Sampling
 from heddle.running.executables.results import ProgramRun
@@ -45,6 +46,12 @@ def test_a_comparison_warns_when_the_machine_was_busier_in_one_session():
     quiet, calm, busy = (replace(profiled([10]), other_load=load) for load in (0.02, 0.1, 0.6))
     assert compare(quiet, calm).cautions == compare(profiled([10]), busy).cautions == []
     assert "2% of the processors during the old session and 60%" in compare(quiet, busy).cautions[0]
+
+
+@pytest.mark.parametrize(("kernel_us", "rules"), [(5000, []), (20, ["small-transfers"])])
+def test_small_transfers_are_a_finding_only_where_they_cost(kernel_us, rules):
+    step = [Row("kernel", "k", "q", 0, kernel_us), Row("transfer", "sum", "q", 0, 5)]
+    assert [each.rule for each in findings(profiled([10]), Trace.from_rows(step * 120))] == rules
 
 
 def test_a_comparison_says_whether_the_answer_is_the_same():

@@ -51,7 +51,12 @@ def _balance(session: Session, summed: list[Total]) -> Iterator[Finding]:
 
 
 def _small_pieces(summed: list[Total]) -> Iterator[Finding]:
-    for each in (each for each in summed if each.count >= _MANY):
+    kernels_us = sum(each.total_us for each in summed if each.kind == "kernel")
+    # A reduction's scalar travels at every step, and costs nothing worth mending.
+    costly = (
+        each for each in summed if each.kind == "kernel" or each.total_us >= _WORTH_A_REMARK * kernels_us
+    )
+    for each in (each for each in costly if each.count >= _MANY):
         place = each.location or (None, None)
         if each.kind == "transfer" and each.bytes / each.count < _SMALL_TRANSFER_BYTES:
             size = format_bytes(each.bytes / each.count)

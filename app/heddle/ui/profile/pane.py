@@ -107,7 +107,8 @@ class ProfilePane(QWidget):
         """Whoever watches the timeline or the roofline goes on watching, unless something is amiss."""
         self.notice.hide()
         shown = self.state.shown
-        if not shown or shown.warnings or shown.profile.trace.notes or self.page is self.sessions:
+        warned = shown and shown.warnings and self.page is not self.comparison  # which has its own cautions
+        if not shown or warned or shown.profile.trace.notes or self.page is self.sessions:
             self.turn_to(self.summary)
 
     def _surveyed(self, survey: Survey) -> None:
