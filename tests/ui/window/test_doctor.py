@@ -1,4 +1,3 @@
-from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QPushButton
 
 from heddle.logfile import log_path
@@ -26,7 +25,7 @@ def test_the_doctor_tests_a_device_and_leads_to_the_fix(sit_down, tmp_path, monk
 def test_closing_the_doctor_early_stops_it(sit_down):
     user = sit_down()
     user.window.commands["doctor"].trigger()
-    user.qtbot.keyClick(QApplication.activeModalWidget(), Qt.Key.Key_Escape)
+    user.press("Escape")
     user.wait(lambda: user.workbench.tasks.idle)
     assert QApplication.activeModalWidget() is None
     assert not user.window.notices.latest.isVisible()
