@@ -111,6 +111,10 @@ def test_an_executable_is_profiled_from_its_project_and_from_disk(tmp_path, open
     made = profiles.profile(workspace, Selection(), CancelToken(), sampling=Sampling(repeats=2))
     assert len(made.session.blocks) == 2 and made.session.sources == {"main.cpp": MOVER}
     assert [row.location.line for row in made.trace.only("kernel").rows()] == [5, 5, 5]
+    release = Selection(configuration="release")
+    optimised = profiles.profile(workspace, release, CancelToken(), sampling=Sampling(repeats=1))
+    assert "without optimisation" in made.session.notes[0]
+    assert "without optimisation" not in str(optimised.session.notes)
     program = build(workspace, Selection(), CancelToken()).graph.output
     status, report = heddle_json("profile", program, "--", "crash")
     assert status == 1 and sum(each["bytes"] for each in report["events"]) == 6 * 800

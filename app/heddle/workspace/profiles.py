@@ -22,6 +22,7 @@ from heddle.profiling.session import Profile
 from heddle.profiling.statistics import Speedup
 from heddle.profiling.store import SessionStore
 from heddle.profiling.totals import with_kernel_lines
+from heddle.project.model import Target
 from heddle.running.resolving.names import source_texts
 from heddle.storage import state_dir
 from heddle.workspace import programs
@@ -34,6 +35,7 @@ from heddle.workspace.winners import winner_notes, with_winner
 from heddle.workspace.workspace import Workspace
 
 _DEFAULT = Sampling()
+_UNOPTIMISED = "The kernels were built without optimisation. The release configuration turns it on."
 
 
 @dataclass(frozen=True)
@@ -94,14 +96,25 @@ def measure(
             sampling
         )
         sources = made.session.sources
+    phases = request.settings(request.target).phases
+    notes = [each.message for each in winner_notes(selection)]
+    if _is_unoptimised(workspace.project.targets[request.target], phases.get("device", [])):
+        notes.append(_UNOPTIMISED)
     session = msgspec.structs.replace(
         made.session,
         configuration=selection.configuration,
-        notes=[*(each.message for each in winner_notes(selection)), *made.session.notes],
-        options=request.settings(request.target).phases,
+        notes=[*notes, *made.session.notes],
+        options=phases,
         sources={os.path.relpath(path, request.root): text for path, text in sources.items()},
     )
     return Profile(session, made.trace)
+
+
+def _is_unoptimised(target: Target, device_flags: Sequence[str]) -> bool:
+    """Asked for no level, icpx and nvcc optimise device code, and clang does not."""
+    if levels := [flag for flag in device_flags if flag.startswith("-O")]:
+        return levels[-1] == "-O0"
+    return target.model == "openmp" and not any(each.startswith("spir") for each in target.offload)
 
 
 def profile_file(
