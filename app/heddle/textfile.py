@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import math
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from heddle.errors import InputError, os_reason
 from heddle.storage import write_atomic
 
 MAX_TEXT_BYTES = 64 * 2**20
+_SAMPLE_BYTES = 4096
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f]")
 
 # UTF-32's little-endian mark starts with UTF-16's, so it goes first.
 _MARKS = {
@@ -37,7 +40,7 @@ class TextFormat:
 def decode(data: bytes) -> tuple[str, TextFormat]:
     """The text with LF line ends, and the form that it had. What is not Unicode is Latin-1."""
     marked = next((name for name, mark in _MARKS.items() if data.startswith(mark)), None)
-    encoding = marked or "utf-8"
+    encoding = marked or _unmarked_wide(data) or "utf-8"
     body = data[len(_MARKS[marked]) :] if marked else data
     try:
         text = body.decode(encoding)
@@ -51,6 +54,18 @@ def decode(data: bytes) -> tuple[str, TextFormat]:
     counts = {"\n": text.count("\n") - pairs, "\r\n": pairs, "\r": text.count("\r") - pairs}
     newline = max(counts, key=counts.__getitem__)
     return text.replace("\r\n", "\n").replace("\r", "\n"), TextFormat(encoding, marked is not None, newline)
+
+
+def _unmarked_wide(data: bytes) -> str | None:
+    """UTF-16 or UTF-32, if the start then reads as text that is mostly ASCII."""
+    head = data[:_SAMPLE_BYTES]
+    if len(head) < 8 or b"\0" not in head:
+        return None
+    for encoding in ("utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"):
+        text = head.decode(encoding, "replace")
+        if 2 * sum(map(str.isascii, text)) > len(text) and not _CONTROL.search(text):
+            return encoding
+    return None
 
 
 def encode(text: str, form: TextFormat) -> bytes:

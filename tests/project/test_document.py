@@ -146,3 +146,15 @@ def test_a_lone_source_keeps_its_edits_elsewhere_until_saved(tmp_path):
 def test_a_lone_source_tells_its_model(tmp_path, text, model):
     (tmp_path / "main.cpp").write_text(text)
     assert ProjectDocument.open(tmp_path / "main.cpp").project.targets["main"].model == model
+
+
+@pytest.mark.parametrize("line", ["{} = 1", "[{}]", "x = {{ {} = 1 }}"])
+def test_a_key_of_very_many_parts_is_refused_at_its_line(tmp_path, line):
+    key = "a . 'b'.\"c\"." * 33_000 + "d"
+    start = f'format = 1  # {key}\n[targets.k]\nmodel = "opencl"\nsources = ["k.cl"]\n'
+    assert opened(tmp_path, f"{start}defines.A = '''\n{key}'''\n").project.targets["k"].defines == {"A": key}
+    (tmp_path / "heddle.toml").write_text(start + line.format(key))
+    (tmp_path / "k.cl").touch()
+    for path in (tmp_path, tmp_path / "k.cl"):
+        with pytest.raises(InputError, match=r"heddle.toml:5: .*the limit is 32"):
+            ProjectDocument.open(path)

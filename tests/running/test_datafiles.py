@@ -237,3 +237,13 @@ def test_damaged_files_give_an_array_or_a_message(tmp_path, suffix, at, filler, 
         assert read_array(path, F4, (2, 3)).shape == (2, 3)
     except InputError as error:
         assert error.file == str(path)
+
+
+@pytest.mark.parametrize("rows", [4, 3000])
+def test_a_titled_index_that_is_one_column_too_many_is_named(tmp_path, rows):
+    path = table(tmp_path, "id,p,q,s\n" + "".join(f"{i},7,8,9\n" for i in range(rows)))
+    for dtype, shape in ((F4, (rows, 3)), (F4, (3 * rows,)), (PARTICLE, None)):
+        with pytest.raises(InputError, match=r""":1: .*'id' .*pandas index.*columns = \["p", "q", "s"\]"""):
+            read_array(path, dtype, shape)
+    assert read_array(path, F4, (rows, 3), columns=["p", "q", "s"])[-1].tolist() == [7, 8, 9]
+    assert read_array(path, F4, (rows, 4))[-1].tolist() == [rows - 1, 7, 8, 9]

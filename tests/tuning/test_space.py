@@ -36,3 +36,15 @@ def test_a_huge_space_is_searched_without_being_listed(name):
 def test_a_bad_constraint_names_the_unknown_word():
     with pytest.raises(InputError, match="tile"):
         list(Space({"TILE": [1]}, ["tile < 4"]))
+
+
+def test_an_exhaustive_search_skips_all_that_a_constraint_rules_out():
+    chain = [f"p{index} == p{index + 1}" for index in range(15)]
+    space = Space({f"p{index}": list(range(10)) for index in range(16)}, chain)
+    assert search("exhaustive", space, 100) == [(value,) * 16 for value in range(10)]
+
+
+@pytest.mark.parametrize("constraints", [["a < b", "c != b"], ["a + c > 9", "1 << (a - 2) > 0"], ["1 > 2"]])
+def test_skipping_loses_no_point_and_keeps_the_order(constraints):
+    space = Space({"a": [1, 2, 3], "b": [1, 2, 3], "c": [2, 8]}, constraints)
+    assert list(space) == list(filter(space.allows, space.candidates()))

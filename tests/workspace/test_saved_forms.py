@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from heddle.cancel import CancelToken
+from heddle.errors import InputError
 from heddle.workspace import runs
+from heddle.workspace.data_sizes import sizes_from_file
 from heddle.workspace.selection import Selection
 from support.offload import attempt, opened, target
 from support.projects import kernel_project, write_files
@@ -58,13 +60,28 @@ def test_npy_in_any_order_and_type_gives_the_same_result(tmp_path, open_workspac
         pytest.param("opencl", "k.cl", 'offload = ["spirv64"]', marks=needs("llvm")),
     ],
 )
-@pytest.mark.parametrize("in_header", [False, True])
-def test_utf16_is_named_where_the_compiler_cannot_read_it(tmp_path, model, name, more, in_header):
+@pytest.mark.parametrize(
+    ("in_header", "encoding"),
+    [(False, "utf-16"), (True, "utf-16"), (False, "utf-16-le"), (True, "utf-16-be")],
+)
+def test_utf16_is_named_where_the_compiler_cannot_read_it(tmp_path, model, name, more, in_header, encoding):
     texts = {name: '#include "h.h"\nint f(void) { return TWICE(1); }\n', "h.h": HEADER}
     wide = "h.h" if in_header else name
-    files = {each: saved(text, "utf-16" if each == wide else "utf-8-sig") for each, text in texts.items()}
+    files = {each: saved(text, encoding if each == wide else "utf-8-sig") for each, text in texts.items()}
     result = attempt(opened(write_files(tmp_path, {**files, "heddle.toml": target(model, [name], more)})))
     assert not result.ok
     assert {(each.file, each.message.partition(",")[0]) for each in result.diagnostics} == {
         (str(tmp_path / wide), f"{wide} is saved as UTF-16")
     }
+
+
+@pytest.mark.parametrize(("kind", "shape"), [("float2", ""), ("float", 'shape = ["h", "w"], ')])
+def test_a_titled_index_is_not_taken_for_data(tmp_path, open_workspace, kind, shape):
+    run = f'values = {{ h = 1, w = 1 }}\nbuffers.x = {{ type = "{kind}", {shape}init.file = "x.csv" }}'
+    source = f"kernel void k(global {kind} *x) {{}}"
+    files = {"x.csv": "id,p,q\n0,5,6\n1,5,6\n2,5,6\n3,5,6\n"}
+    workspace = open_workspace(kernel_project(tmp_path, source, run, files=files))
+    sizes = sizes_from_file(workspace, workspace.project.runs["r"], "x")
+    workspace.document.edit({("runs", "r", "values", name): size for name, size in sizes.items()})
+    with pytest.raises(InputError, match=r'pandas index.*columns = \["p", "q"\]'):
+        runs.run(workspace, Selection(), CancelToken())

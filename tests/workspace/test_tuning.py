@@ -170,3 +170,18 @@ def test_format_1_opens_whole_and_a_newer_one_is_refused(tmp_path):
         raw.execute("PRAGMA user_version = 2")
     with pytest.raises(HeddleError, match="format 2"):
         Database(Path(path))
+
+
+def test_stored_results_follow_constraints_that_come_later(tuned):
+    tuned(DATA + EXPECT + "tune.parameters.ROUNDS = [1, 2]", target="defines.ROUNDS = 1")
+
+    def stored(constraints):
+        tuned.workspace.document.edit({("runs", "r", "tune", "constraints"): constraints})
+        found, _ = tuning.stored_results(tuned.workspace, Selection(), CancelToken())
+        return [each.parameters["ROUNDS"] for each in found.results]
+
+    assert stored(["ROUNDS > 1"]) == [2]
+    assert stored(["RONDS > 1"]) == stored(None) == [1, 2]
+    stored(["ROUNDS > 1"])
+    again = tuning.tune(tuned.workspace, Selection(), CancelToken())
+    assert [each.parameters for each in again.results] == [{"ROUNDS": 2}]

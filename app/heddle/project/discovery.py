@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-import tomllib
 from pathlib import Path
 
 from heddle import textfile
 from heddle.errors import InputError
 from heddle.project.model import FILE_NAME, Model
+from heddle.project.parsing import parse_toml
 from heddle.project.validation import MAX_NAME_LENGTH
 
 HEADER_SUFFIXES = {".h", ".hpp", ".hh", ".hxx", ".cuh", ".clh", ".inc", ".inl"}
@@ -32,10 +32,10 @@ def project_listing(source: Path) -> Path | None:
         except InputError:
             continue
         try:
-            targets = tomllib.loads(text).get("targets", {}).values()
+            targets = parse_toml(text, file).get("targets", {}).values()
             if any(os.path.realpath(folder / path) == real for t in targets for path in t["sources"]):
                 return file
-        except (ValueError, AttributeError, KeyError, TypeError, RecursionError):
+        except (InputError, ValueError, AttributeError, KeyError, TypeError, RecursionError):
             # A broken project that mentions the file is reported, not passed over in silence.
             if source.relative_to(folder).as_posix() in text:
                 return file

@@ -16,6 +16,7 @@ from heddle.errors import InputError, os_reason
 from heddle.project import discovery
 from heddle.project.model import FILE_NAME, FORMAT, Project
 from heddle.project.outline import Keys, Outline
+from heddle.project.parsing import parse_toml
 from heddle.project.schema import Problem, dotted, to_project
 from heddle.project.validation import validate
 from heddle.textfile import TextFormat
@@ -140,7 +141,7 @@ class ProjectDocument:
 
     def _load(self, text: str) -> Project:
         try:
-            project = to_project(tomllib.loads(text))
+            project = to_project(parse_toml(text, self.file))
             validate(project)
         except Problem as problem:
             raise InputError(

@@ -99,8 +99,36 @@ class Space:
         """Every point in order, allowed or not, so that a caller can stop during a long dry stretch."""
         return product(*map(range, self.shape)) if self.listed is None else iter(self.listed)
 
+    def pruned_candidates(self) -> Iterator[Point]:
+        """As `candidates`, but one point stands for all that a constraint rejects by their first values."""
+        if self.listed is not None or not (self._constraints and self.shape and self.size):
+            yield from self.candidates()
+            return
+        due = [
+            [(text, used) for text, used in self._constraints if max(used, default=0) == axis]
+            for axis in range(len(self.shape))
+        ]
+        point, axis, last = [0] * len(self.shape), 0, len(self.shape) - 1
+        while True:
+            current = tuple(point)
+            while axis < last and not any(self._rejects(text, used, current) for text, used in due[axis]):
+                axis += 1
+            yield current
+            while point[axis] + 1 == self.shape[axis]:
+                if axis == 0:
+                    return
+                point[axis] = 0
+                axis -= 1
+            point[axis] += 1
+
     def __iter__(self) -> Iterator[Point]:
-        return filter(self.allows, self.candidates())
+        return filter(self.allows, self.pruned_candidates())
+
+    def _rejects(self, text: str, used: list[int], point: Point) -> bool:
+        try:
+            return not self._meets(text, used, point)
+        except InputError:  # an earlier constraint may guard this one; if none does, `allows` raises
+            return False
 
     def _meets(self, text: str, used: list[int], point: Point) -> bool:
         # A constraint reads few parameters, so most points share an answer.

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager, closing
+from contextlib import AbstractContextManager, closing, suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from heddle.cancel import CancelToken
+from heddle.errors import InputError
 from heddle.running import variants
 from heddle.running.variants import Variant
 from heddle.tuning.cache_file import read_cache
@@ -89,6 +89,17 @@ def stored_results(
     if not database_path(workspace).exists():
         return Tuned(name, "", {}, []), None
     keys, run = keys_of(workspace, selection, cancel), selected_run(workspace, selection)
+    space = None
+    if run and run.tune and run.tune.constraints and not variants.tunes_launches(run):
+        with suppress(InputError):  # a constraint that is being mended hides nothing; tuning reports it
+            space, _ = declared_space(workspace, selection)
+
+    def belongs(variant: Variant) -> bool:
+        if not variants.belongs_to(variant, run, selection.overrides):
+            return False
+        with suppress(InputError):
+            return space is None or space.point(variant) is not None
+        return True
+
     with closing(Database(database_path(workspace))) as database:
-        belongs = partial(variants.belongs_to, run=run, overrides=selection.overrides)
         return recall(database, keys, name, belongs, by_launch=variants.tunes_launches(run))

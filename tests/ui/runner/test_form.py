@@ -185,3 +185,26 @@ def test_a_chosen_file_gets_the_focus_and_sets_the_sizes(user):
     user.type("x file", "largr.npy")
     user.click("Run")
     assert "Did you mean 'larger.npy'?" in user.summary
+
+
+def test_errors_name_places_as_the_form_does(user):
+    user.open(TWO_STEPS, TWICE)
+    user.type("Step 1 global size", "")
+    assert user.find("Error").text() == "Error: Step 1 needs a global size: one to three sizes."
+    user.type("Step 1 global size", "4")
+    user.type("Step 1 local size", "2 +")
+    assert user.find("Error").text().startswith("Error: Step 1 local size (x): ")
+    user.type("Step 1 local size", "0")
+    user.click("Run")
+    assert "Step 1 local size (x) must be" in user.summary and "steps[" not in user.verdict
+
+
+def test_run_waits_for_the_sizes_of_a_file_that_was_just_typed(user):
+    user.open("__kernel void k(__global const float *x, int width, int height) {}")
+    np.save(user.folder / "x.npy", np.zeros((3, 5)))
+    user.click("New run")
+    user.choose("x data", "File")
+    user.type("x file", "x.npy", key=None)
+    user.pane.run()
+    user.wait()
+    assert "Ran unchecked" in user.verdict and not user.pane.session.outdated, user.summary

@@ -101,6 +101,25 @@ def refuse_column_numbers(rows: list[Row], wanted: Wanted) -> None:
         )
 
 
+def titled_index(above: list[Row], rows: list[Row]) -> Row | None:
+    """The row of titles, if the first of several columns has one and only counts the rows."""
+    width = len(rows[0].cells)
+    header = next((row for row in above[::-1] if _width(row) == width > 1 and all(row.cells[:width])), None)
+    counts = (all(row.cells[0] == str(i) for i, row in enumerate(rows, start)) for start in (0, 1))
+    return Row(header.line, header.cells[:width]) if header and any(counts) else None
+
+
+def index_too_many(header: Row) -> InputError:
+    first, *others = header.cells
+    listed = json.dumps(others[:_LISTED_TITLES], ensure_ascii=False)
+    listed = f"{listed[:-1]}, …]" if others[_LISTED_TITLES:] else listed
+    return InputError(
+        f"The file has one column too many, and '{first}' only counts the rows, as a pandas index does. "
+        f"Add columns = {listed} beside the file's name to leave it out.",
+        line=header.line,
+    )
+
+
 def _untitled(titles: list[str], line: int) -> InputError:
     advice = "Give the buffer a shape to settle it"
     if len(titles) <= _LISTED_TITLES and not _counts_from_zero(titles):

@@ -49,12 +49,29 @@ class _Table(NamedTuple):
     numbers: Array
     delimiter: str
     first_line: int
+    indexed_titles: Row | None  # if the first column only counts the rows
 
 
 def read_table(
     path: Path, dtype: DType, shape: Shape | None, decimal: str | None, titles: Sequence[str] | None
 ) -> Array:
-    text, _ = textfile.read_text(path)
+    table = _read(textfile.read_text(path)[0], dtype, shape, decimal, titles)
+    if (header := table.indexed_titles) and not dtype.names:
+        width = len(header.cells)
+        rows = table.numbers.size // width
+        as_vectors = shape == (rows, width, width - 1)  # what a vector with too few lanes makes of the file
+        if (as_vectors and width > 2) or labels.Wanted((), shape).fits(rows, width - 1):
+            raise labels.index_too_many(header)
+    return table.numbers
+
+
+def has_titled_index(path: Path, dtype: DType, decimal: str | None) -> bool:
+    return _read(textfile.read_text(path)[0], dtype, None, decimal, None).indexed_titles is not None
+
+
+def _read(
+    text: str, dtype: DType, shape: Shape | None, decimal: str | None, titles: Sequence[str] | None
+) -> _Table:
     count = text.count("\n")
     if count > _HEAD_LINES and not (dtype.names or titles or decimal == ","):
         with suppress(InputError, ValueError, ArithmeticError, Warning):
@@ -64,10 +81,10 @@ def read_table(
             f"The table has {count:,} lines; the limit is {MAX_IRREGULAR_LINES:,} unless every row is "
             "plain numbers with decimal points. Save it as .npy or raw."
         )
-    return _read_any(text, dtype, shape, decimal, titles).numbers
+    return _read_any(text, dtype, shape, decimal, titles)
 
 
-def _read_regular(text: str, dtype: DType, decimal: str | None) -> Array:
+def _read_regular(text: str, dtype: DType, decimal: str | None) -> _Table:
     """NumPy's reader needs a tenth of the memory. It must agree with ours on the head, or this raises."""
     *lines, _ = text.split("\n", _HEAD_LINES)
     head = _read_any("\n".join(lines), dtype, None, decimal, None)
@@ -83,7 +100,7 @@ def _read_regular(text: str, dtype: DType, decimal: str | None) -> Array:
     agrees = np.array_equal(numbers[: len(head.numbers)], head.numbers, equal_nan=True)
     if not agrees or head.delimiter == ";" or np.isinf(numbers).any():
         raise ValueError
-    return numbers
+    return head._replace(numbers=numbers)
 
 
 def _read_any(
@@ -114,11 +131,14 @@ def _read_any(
             raise _not_a_number(gap, "")
     headers = [{i: row.cells[i] for i in kept} for row in above if len(row.cells) > kept[-1]]
     kept = chosen_columns(kept, headers, titles, names)
+    indexed = labels.titled_index(above, rows) if not titles and len(kept) == len(rows[0].cells) else None
     if kept != list(range(len(rows[0].cells))):
         rows = [Row(line, [cells[i] for i in kept]) for line, cells in rows]
     cells = ((line, cell) for line, row in rows for cell in row)
     mark = decimal or numerals.decimal_mark(cells, point_is_usual=_point_is_usual(rows, delimiter))
     if names:
+        if indexed and len(kept) == len(names) + 1:
+            raise labels.index_too_many(indexed)
         if len(kept) != len(names):
             raise InputError(
                 f"The file has {len(kept)} columns, but the struct needs {len(names)}: {', '.join(names)}."
@@ -129,7 +149,7 @@ def _read_any(
     else:
         result = _numbers(rows, mark, dtype)
         result = result if 1 in (len(rows), len(kept)) else result.reshape(len(rows), -1)
-    return _Table(result, delimiter, rows[0].line)
+    return _Table(result, delimiter, rows[0].line, indexed)
 
 
 def _delimiter(lines: list[tuple[int, str]], decimal: str | None, wants_pairs: bool) -> str:

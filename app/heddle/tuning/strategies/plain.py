@@ -44,7 +44,7 @@ class Exhaustive:
         pass
 
     def _order(self, seed: int) -> Iterator[Point]:
-        return self._space.candidates()
+        return self._space.pruned_candidates()
 
 
 class Random(Exhaustive):
@@ -61,4 +61,4 @@ class Random(Exhaustive):
                 if misses > _MOST_MISSES:
                     return
                 yield space.draw(generator)
-            yield from space.candidates()  # whatever the draws have missed
+            yield from space.pruned_candidates()  # whatever the draws have missed

@@ -64,17 +64,17 @@ class RunnerPane(QWidget):
         if self.session.current is None and not self.session.is_program:
             self._begin_new(then_run=True)
         elif as_stored:
-            self.session.run()
+            self.form.follow_ups.then(self.session.run)
         elif self.form.commit():
             self._stop_picking()
-            self.session.run()
+            self.form.follow_ups.then(self.session.run)
 
     def sanitize(self) -> None:
         """A target with no run is sanitized with default arguments."""
         if not self.session.is_program and self.form.commit():
             self._stop_picking()
             self.results.setCurrentWidget(self.results.summary)
-            self.session.run(sanitize=True)
+            self.form.follow_ups.then(lambda: self.session.run(sanitize=True))
 
     def new_run(self) -> None:
         """Build the target, and make a run for its kernel or ask for which."""

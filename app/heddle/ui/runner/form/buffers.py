@@ -131,7 +131,7 @@ def _follow_file(draft: Draft, name: str) -> None:
                 changes = " and ".join(f"{value} to {size}" for value, size in sizes.items())
                 workbench.status.emit(f"Set {changes}, to fit the file")
 
-    workbench.tasks.start(work, done, lambda error: workbench.status.emit(str(error)))
+    draft.follow_ups.start(work, done)
 
 
 def _source_of(buffer: Buffer) -> str:

@@ -4,15 +4,48 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
+from heddle.cancel import CancelToken
 from heddle.devices.signatures import Kernel
-from heddle.errors import InputError
+from heddle.errors import HeddleError, InputError
 from heddle.project.expressions import names_in
 from heddle.project.model import Run
 from heddle.project.outline import Keys
 from heddle.ui.workbench import Workbench
 from heddle.workspace.workspace import Workspace
+
+Found = TypeVar("Found")
+
+
+class FollowUps:
+    """Background work that ends in an edit of the run, which must not start before it."""
+
+    def __init__(self, workbench: Workbench) -> None:
+        self._workbench, self._running = workbench, 0
+        self._waiting: Callable[[], None] | None = None
+
+    def start(self, work: Callable[[CancelToken], Found], done: Callable[[Found], None]) -> None:
+        def end(outcome: Found | HeddleError) -> None:
+            self._running -= 1
+            if isinstance(outcome, HeddleError):
+                self._workbench.status.emit(str(outcome))
+            else:
+                done(outcome)
+            if waiting := self._waiting:
+                self.then(waiting)
+
+        self._running += 1
+        self._workbench.tasks.start(work, end, end)
+
+    def then(self, call: Callable[[], None]) -> None:
+        """Now, or when the work has ended. A later call takes the place of one that still waits."""
+        self._waiting = call if self._running else None
+        if not self._running:
+            call()
+
+    def drop_waiting(self) -> None:
+        self._waiting = None
 
 
 @dataclass(frozen=True)
@@ -30,6 +63,7 @@ class Draft:
     awaited: dict[Keys, str]
     refresh: Callable[[], None]
     build: Callable[[], None]
+    follow_ups: FollowUps
 
     def write(self, changes: Mapping[Keys, object]) -> None:
         self.workbench.edit({("runs", self.name, *keys): value for keys, value in changes.items()})

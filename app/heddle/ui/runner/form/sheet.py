@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout, QScrollArea, QVBoxLayout, QWi
 from heddle.errors import HeddleError
 from heddle.ui.runner.form.cells import Browse, Caption, Row, Text
 from heddle.ui.runner.form.controls import TextControl, make_control
+from heddle.ui.runner.form.wording import in_form_words
 from heddle.ui.widgets import Note, ShortNote, pack, plain_tip
 
 _INDENT = 12
@@ -84,7 +85,7 @@ class _RowWidget(QWidget):
         try:
             change()
         except HeddleError as error:
-            self._show_problem(name, str(error))
+            self._show_problem(name, in_form_words(str(error)))
             return False
         self._show_problem(name, None)
         if (Browse, name) in self.controls:  # the chosen file replaces whatever was typed before it

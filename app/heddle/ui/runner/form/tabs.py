@@ -12,7 +12,7 @@ from heddle.project.outline import Keys
 from heddle.ui.runner.form.buffers import buffer_rows
 from heddle.ui.runner.form.checks import check_rows
 from heddle.ui.runner.form.devices import device_rows
-from heddle.ui.runner.form.draft import Draft
+from heddle.ui.runner.form.draft import Draft, FollowUps
 from heddle.ui.runner.form.program import expected_rows, program_rows
 from heddle.ui.runner.form.settings import timing_rows, value_rows
 from heddle.ui.runner.form.sheet import Sheet
@@ -40,6 +40,7 @@ class RunForm(QTabWidget):
         self._shown: tuple[object, str | None] = (None, None)
         self._kernels: Mapping[str, Kernel] | None = None
         self._awaited: dict[Keys, str] = {}
+        self.follow_ups = FollowUps(workbench)
         self._sheets = {title: Sheet(title, self.tabBar()) for title in _PAGES}
         self._visited = {"Steps"}  # the other pages get their widgets when first opened
         for title, sheet in self._sheets.items():
@@ -84,6 +85,7 @@ class RunForm(QTabWidget):
         if (workspace, name) != self._shown:
             self._shown = (workspace, name)
             self._awaited.clear()
+            self.follow_ups.drop_waiting()
             self._visited.clear()
             for sheet in self._sheets.values():
                 sheet.show_rows([])
@@ -91,7 +93,15 @@ class RunForm(QTabWidget):
             return
         run = workspace.project.runs[name]
         draft = Draft(
-            self._workbench, workspace, name, run, self._kernels, self._awaited, self._refresh, self._build
+            self._workbench,
+            workspace,
+            name,
+            run,
+            self._kernels,
+            self._awaited,
+            self._refresh,
+            self._build,
+            self.follow_ups,
         )
         self._visited.add(list(_PAGES)[self.currentIndex()])
         for title in self._visited:

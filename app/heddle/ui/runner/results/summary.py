@@ -14,6 +14,7 @@ from heddle.errors import Cancelled, HeddleError
 from heddle.running.executables.results import KernelTimes, ProgramRun
 from heddle.running.results import Check, ErrorPicture, KernelRun, StepResult
 from heddle.ui.markup import LinkedText, paragraph, table, tinted
+from heddle.ui.runner.form.wording import in_form_words
 from heddle.units import format_ms
 
 _EMPTY = "Press Run to see the verdict, each step's device time and the data here."
@@ -106,7 +107,7 @@ class Summary(LinkedText):
             text += f"{self.link(f'{Path(found.file).name}:{found.line}', jump)}: "
         elif found.file:
             text += f"{escape(found.file)}: "
-        return paragraph(text + escape(found.message))
+        return paragraph(text + escape(in_form_words(found.message)))
 
     def _check(self, check: Check, picture: ErrorPicture | None, advice: str) -> str:
         word = tinted("✓ Passed", "success") if check.ok else tinted("✗ Failed", "error")
