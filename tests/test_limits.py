@@ -15,6 +15,7 @@ from heddle.project.compdb.reading import read_commands
 from heddle.project.document import ProjectDocument
 from heddle.project.expressions import evaluate
 from heddle.running.datafiles import read_array
+from heddle.tuning.results import Search
 from heddle.tuning.space import Space
 from heddle.workspace import runs, tuning
 from heddle.workspace.selection import Selection
@@ -88,3 +89,33 @@ def test_a_log_too_long_keeps_both_ends_and_its_first_problems():
     log = processes.run([sys.executable, "-c", flood], cancel=CancelToken()).stdout
     assert len(log) < 4 * 2**20 + 200 and log.startswith("error: 0 ") and "error: 8999 " in log
     assert len(parse_log(log, Path(), lambda _: None)) == 1000
+
+
+def test_buffers_too_large_together(tmp_path, open_workspace, pool):
+    device = pool.choose(None, CancelToken())
+    size = device.max_allocation // 2
+    names = [f"b{number}" for number in range(device.global_memory // size + 1)]
+    run = "".join(f'buffers.{name} = {{ type = "char", shape = [{size}] }}\n' for name in names)
+    source = f"kernel void k({', '.join(f'global char *{name}' for name in names)}) {{}}"
+    workspace = open_workspace(kernel_project(tmp_path, source, run))
+    with pytest.raises(HeddleError, match=r"The buffers need .* but the device has"):
+        runs.run(workspace, Selection(), CancelToken())
+
+
+def test_a_file_too_large_for_a_cluster(tmp_path, open_workspace):
+    pytest.importorskip("distributed")
+    run = 'buffers.x = { type = "char", init.file = "x.raw" }'
+    workspace = open_workspace(kernel_project(tmp_path, "kernel void k(global char *x) {}", run))
+    with (tmp_path / "x.raw").open("wb") as stream:
+        stream.truncate(2**30 + 1)
+    with pytest.raises(HeddleError, match=r"x\.raw: Only files of up to 1 GiB"):
+        tuning.tune(workspace, Selection(), CancelToken(), search=Search(cluster=str(tmp_path / "no.json")))
+
+
+def test_the_sanitizer_says_that_it_left_faults_out(tmp_path, open_workspace):
+    source = "kernel void k(global volatile int *x) {\n" + "x[99] = 1;\n" * 103 + "}"
+    run = 'buffers.x = { type = "int", shape = [8], init = "zeros" }'
+    workspace = open_workspace(kernel_project(tmp_path, source, run, steps='kernel = "k"\nglobal = [1]'))
+    result = runs.run(workspace, Selection(), CancelToken(), sanitize=True)
+    assert len(result.faults) == 100
+    assert any("Only the first 100 of 103 faults" in each.message for each in result.diagnostics)

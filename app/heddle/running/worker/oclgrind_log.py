@@ -132,6 +132,11 @@ def grouped(faults: list[Fault], launch: Launch) -> list[Diagnostic]:
         found.append(Diagnostic("error", message, *places[0]))
         if len(places) == 2 and places[1][:2] != places[0][:2]:
             found.append(Diagnostic("note", f"{first.kind}: the other of the two is here.", *places[1]))
+    if len(groups) > _MOST_SHOWN:
+        cut = (
+            f"Only the first {_MOST_SHOWN} of {len(groups):,} faults in kernel '{launch.kernel}' are listed."
+        )
+        found.insert(0, Diagnostic("warning", cut))
     return found
 
 
