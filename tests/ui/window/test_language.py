@@ -183,3 +183,12 @@ def test_without_clangd_words_still_complete(start, monkeypatch):
     user.wait(lambda: "float4" in offered(user))
     user.press("Return")  # a whole word is not completed
     assert user.editor.buffer.lines[7:9] == ["    bodies get_global_id return float", "    "]
+
+
+def test_a_file_past_the_limit_gets_no_help_and_says_why(sit_down, tmp_path, monkeypatch):
+    monkeypatch.setattr("heddle.ui.language.session._MOST_LINES", 5)
+    user = sit_down(kernel_project(tmp_path, SOURCE) / "k.cl")
+    user.wait(lambda: user.window.language.loaded)
+    session = user.window.language.parts.session
+    user.wait(lambda: session.document(user.editor) and session.document(user.editor).problem)
+    assert session.unavailable(user.editor) == "The file is too long."
