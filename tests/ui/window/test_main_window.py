@@ -41,6 +41,9 @@ def test_panes_are_made_when_shown_and_all_fit_a_laptop(sit_down, saxpy):
     assert holder.layout().count() == 1
     assert window.minimumSizeHint().width() <= 1366
     assert window.minimumSizeHint().height() <= 700
+    window.resize(1366, 768)
+    user.command("reset layout")
+    assert window.width() == 1366
 
     window.commands["view.problems"].trigger()
     user.wait(lambda: window.docks.in_view(PROBLEMS))

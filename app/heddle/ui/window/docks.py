@@ -9,7 +9,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Generic, Literal, TypeVar, cast
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
-from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabBar, QTabWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QDockWidget, QLayout, QMainWindow, QTabBar, QTabWidget, QVBoxLayout, QWidget
 
 if TYPE_CHECKING:
     from heddle.ui.window.main_window import MainWindow
@@ -132,6 +132,9 @@ class Docks(QObject):
         window = self._window
         self._hidden_bottom = []
         areas: dict[str, list[QDockWidget]] = {name: [] for name in _AREAS}
+        # Until it is tabbed, each dock stands beside the others, which would widen the window for good.
+        layout = cast(QLayout, window.layout())
+        layout.setSizeConstraint(QLayout.SizeConstraint.SetNoConstraint)
         for pane, dock in self._docks.items():
             dock.setFloating(False)
             window.addDockWidget(_AREAS[pane.area], dock)
@@ -139,6 +142,7 @@ class Docks(QObject):
                 window.tabifyDockWidget(areas[pane.area][-1], dock)
             areas[pane.area].append(dock)
             dock.show()
+        layout.setSizeConstraint(QLayout.SizeConstraint.SetDefaultConstraint)
         left, right, bottom = (areas[name][0] for name in _AREAS)
         right.raise_()
         bottom.raise_()
