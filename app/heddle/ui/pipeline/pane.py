@@ -23,6 +23,7 @@ _EMPTY = "Open a project or a source file, then build it to watch its stages her
 _HINT = "Select a stage to see its command, its log and why it ran."
 _BATCH_MS = 30
 _CLOCK_MS = 200
+_MANY_STAGES = 100
 
 
 class PipelinePane(QWidget):
@@ -97,7 +98,10 @@ class PipelinePane(QWidget):
         if not diagram:
             self.view.clear(message)
             self.summary.clear()
-        self._refresh()
+        if len(stages) > _MANY_STAGES:
+            self._timer.start(_BATCH_MS)  # arranging them has used up this turn of the event loop
+        else:
+            self._refresh()
 
     def update_stage(self, result: StageResult) -> None:
         name = result.stage.id

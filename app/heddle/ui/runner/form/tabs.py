@@ -47,7 +47,7 @@ class RunForm(QTabWidget):
             self.addTab(sheet, title)
         self._followed: tuple[object, ...] = ()
         self._offer_pages(program=False)
-        self.currentChanged.connect(self._refresh)
+        self.currentChanged.connect(self._page_turned)
 
     def follow(self, kernels: Mapping[str, Kernel] | None, *, program: bool = False) -> None:
         self._kernels, bench = kernels, self._workbench
@@ -55,7 +55,8 @@ class RunForm(QTabWidget):
             self._offer_pages(program=program)
         # A job calls this at each step of its progress, and most of those change nothing here.
         project = repr(bench.workspace.project) if bench.workspace else ""
-        facts = (bench.workspace, project, bench.selection, bench.busy, bench.listing, kernels, program)
+        waits = bench.busy and (kernels is None or "Devices" in self._visited)  # their buttons start jobs
+        facts = (bench.workspace, project, bench.selection, waits, bench.listing, kernels, program)
         if facts != self._followed:
             self._followed = facts
             self._refresh()
@@ -79,6 +80,10 @@ class RunForm(QTabWidget):
             for index, title in enumerate(_PAGES):
                 self.setTabVisible(index, (title in _FOR_PROGRAMS) == program)
             self.open_page("Program" if program else "Steps")
+
+    def _page_turned(self) -> None:
+        self._followed = ()
+        self._refresh()
 
     def _refresh(self) -> None:
         workspace, name = self._workbench.workspace, self._workbench.selection.run
