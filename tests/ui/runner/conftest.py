@@ -27,6 +27,7 @@ class User:
         return [w for w in self.pane.findChildren(QWidget) if w.accessibleName() == name and w.isVisible()]
 
     def find(self, name):
+        self.qtbot.waitUntil(lambda: bool(self.shown(name)))  # a long form fills in turns
         (widget,) = self.shown(name)
         return widget
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QPalette, QResizeEvent
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QScrollArea, QVBoxLayout, QWidget
 
@@ -18,6 +18,7 @@ from heddle.ui.widgets import Note, ShortNote, pack, plain_tip
 
 _INDENT = 12
 _GAP = 4
+_CONTROLS_AT_ONCE = 12  # each takes about a millisecond to make
 
 
 class _RowWidget(QWidget):
@@ -119,19 +120,30 @@ class Sheet(QScrollArea):
         pack(self._column)
         self._column.addStretch()
         self.setWidget(self._body)
+        self._wanted: Sequence[Row] = ()
+        self._next_turn = QTimer(self, singleShot=True, interval=1)
+        self._next_turn.timeout.connect(lambda: self.show_rows(self._wanted))
 
     def show_rows(self, rows: Sequence[Row]) -> None:
+        """A long form fills over several turns of the event loop."""
+        self._wanted, self._labelled, made = rows, [], 0
+        self._next_turn.stop()
         wanted = {row.key: row for row in rows}
         for key in self._rows.keys() - wanted.keys():
             self._column.removeWidget(self._rows[key])
             _retire(self._rows.pop(key))
         for position, (key, row) in enumerate(wanted.items()):
+            if made >= _CONTROLS_AT_ONCE:
+                self._next_turn.start()
+                return
             widget = self._rows.pop(key) if key in self._rows else _RowWidget(self._body)
             self._rows[key] = widget
             if self._column.indexOf(widget) != position:
                 self._column.removeWidget(widget)
                 self._column.insertWidget(position, widget)
+            before = set(widget.controls)
             widget.follow(row)
+            made += len(widget.controls.keys() - before)
             widget.show()
         self._labelled = [row for row in rows if row.title and not row.heading]
         self._fit_labels()
