@@ -54,8 +54,9 @@ class DiagnosticBoard(QObject):
 
     def publish(self, source: str, diagnostics: Iterable[Diagnostic]) -> None:
         """Replace what this source said before."""
-        self._sources[source] = list(diagnostics)
-        self._show()
+        before, self._sources[source] = self._sources.get(source), list(diagnostics)
+        if before or self._sources[source]:
+            self._show()
 
     def _all(self) -> list[Diagnostic]:
         return list(dict.fromkeys(each for found in self._sources.values() for each in found))
