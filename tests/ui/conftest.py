@@ -1,8 +1,8 @@
 import gc
 
 import pytest
-from PySide6.QtCore import QEvent, QTimer
-from PySide6.QtWidgets import QApplication, QMessageBox
+from PySide6.QtCore import QEvent, Qt, QTimer
+from PySide6.QtWidgets import QApplication, QMessageBox, QWidget
 
 from heddle.ui.interpreter import collect_on_ui_thread
 
@@ -16,6 +16,13 @@ def collector(qapp):
     timer.deleteLater()
     gc.collect()
     gc.enable()
+
+
+@pytest.fixture(autouse=True)
+def mouse_up(qtbot):
+    """Qt's simulated double click never lets go of the button, not even for the next test."""
+    if QApplication.mouseButtons() != Qt.MouseButton.NoButton:
+        qtbot.mouseRelease(QWidget(), Qt.MouseButton.LeftButton)
 
 
 @pytest.fixture
