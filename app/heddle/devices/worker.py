@@ -62,6 +62,10 @@ class Worker:
         self._turn = threading.RLock()
         self._calling = threading.RLock()  # for one call only, so that `stop` need not wait for a turn
 
+    @property
+    def pid(self) -> int | None:
+        return self._process.pid if self._process else None
+
     def sibling(self) -> Worker:
         """Another worker for the same driver. Stop it when done."""
         return Worker(self.driver, self._entry_module)

@@ -17,6 +17,7 @@ from heddle.devices.programs import BuildProgram, Compile, Link, Recipe, compile
 from heddle.devices.protocol import Answer, Request
 from heddle.devices.signatures import Kernel
 from heddle.devices.worker import Worker
+from heddle.profiling.load import OtherLoad
 from heddle.profiling.peaks import device_peaks
 from heddle.profiling.sampling import STEADY_BLOCKS, Sampling, Steadiness
 from heddle.profiling.session import Breakdown, Profile, Roofline, Session, StepProfile
@@ -52,8 +53,9 @@ class KernelProfiler:
             bench = job.prepare(device, self.worker, self.cancel)
             printed = self._call(plan.Execute(bench, job.launches, job.timeout))
             checks = self._call(plan.CheckResults(bench))
-            steadiness = Steadiness()
+            steadiness, load = Steadiness(), OtherLoad(self.worker.pid)
             by_step, unsettled = self._sample(bench, sampling, steadiness)
+            other_load = load.share if device.type == "cpu" else None
             events = self._call(plan.WholePass(bench, job.launches))
             blocks = [_pass_times(block) for block in by_step]
             median_ms = estimate(blocks).median_ms
@@ -101,6 +103,7 @@ class KernelProfiler:
             verdict="fail" if failure else "pass" if checks else "unchecked",
             failure=failure,
             stdout=printed,
+            other_load=other_load,
             notes=[*notes, *unsettled],
         )
         return Profile(session, trace)

@@ -8,11 +8,11 @@ from collections.abc import Callable
 
 from heddle.cancel import CancelToken
 from heddle.errors import Cancelled, HeddleError, InputError
+from heddle.profiling.load import OtherLoad
 from heddle.profiling.sampling import ENOUGH_RUNS, Sampling, Steadiness
 from heddle.profiling.session import Breakdown, Profile, Session
 from heddle.profiling.totals import milliseconds
 from heddle.running.executables.results import ProgramRun
-from heddle.system.calls import others_processor_seconds
 from heddle.units import counted
 
 _MOST_RUNS = 200
@@ -29,15 +29,7 @@ class _Series:
     def __init__(self) -> None:
         self.times: list[Breakdown] = []
         self._kept: list[tuple[float, ProgramRun]] = []
-        self._began = time.monotonic(), others_processor_seconds()
-
-    @property
-    def other_load(self) -> float | None:
-        (began, before), now = self._began, others_processor_seconds()
-        seconds = time.monotonic() - began
-        if before is None or now is None or seconds < 1:  # the system counts in coarse ticks
-            return None
-        return min(max((now - before) / seconds, 0), 1)
+        self.load = OtherLoad()
 
     @property
     def blocks(self) -> list[list[float]]:
@@ -116,7 +108,7 @@ def _profile(series: _Series, steady: bool, notes: list[str]) -> Profile:
         steady=steady,
         breakdown=_breakdown(typical),
         runs=series.times,
-        other_load=series.other_load,
+        other_load=series.load.share,
         verdict=typical.verdict,
         failure=typical.failure,
         stdout=typical.process.stdout[-_KEPT_OUTPUT:],

@@ -46,15 +46,21 @@ def forbid_core_dumps() -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
 
-def others_processor_seconds() -> float | None:
-    """A clock, per processor, of the work done by all but this process and its ended children."""
+def others_processor_seconds(helper: int | None = None) -> float | None:
+    """A clock, per processor, of the work done by all but this process, its ended children and `helper`."""
     try:
         with open("/proc/stat", "rb") as table:  # noqa: PTH123
             user, nice, system, _, _, *rest = map(int, table.readline().split()[1:9])
+        helped = _process_ticks(helper) if helper else 0
     except (OSError, ValueError):
         return None
-    busy = (user + nice + system + sum(rest)) / os.sysconf("SC_CLK_TCK")
+    busy = (user + nice + system + sum(rest) - helped) / os.sysconf("SC_CLK_TCK")
     return (busy - sum(os.times()[:4])) / (os.cpu_count() or 1) if busy else None
+
+
+def _process_ticks(pid: int) -> int:
+    with open(f"/proc/{pid}/stat", "rb") as line:  # noqa: PTH123
+        return sum(map(int, line.read().rpartition(b")")[2].split()[11:15]))
 
 
 def processors() -> int:
