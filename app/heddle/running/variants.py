@@ -42,7 +42,12 @@ def belongs_to(variant: Variant, run: Run | None, overrides: Overrides) -> bool:
 
 
 def describe(variant: Variant) -> str:
-    return ", ".join(f"{name}={value if value != '' else '(none)'}" for name, value in variant.items())
+    def shown(name: str, value: Define) -> Define:
+        if value == 0 and _LAUNCH_NAME.fullmatch(name):
+            return "(driver's choice)"
+        return "(none)" if value == "" else value
+
+    return ", ".join(f"{name}={shown(name, value)}" for name, value in variant.items())
 
 
 def varied_run(run: Run, variant: Variant) -> Run:
