@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import math
 import re
 from collections.abc import Sequence
@@ -11,9 +10,9 @@ from typing import NamedTuple
 from heddle.errors import InputError
 from heddle.running.datafiles.fitting import Shape
 from heddle.running.datafiles.numerals import is_number
+from heddle.running.datafiles.titles import MOST_LISTED, as_toml_list
 
 _UNTITLED = re.compile(r"|Unnamed: \d+(\.\d+)?")  # the second is an index that pandas has read back
-_LISTED_TITLES = 16
 
 
 class Row(NamedTuple):
@@ -49,7 +48,7 @@ def without_row_labels(rows: list[Row], wanted: Wanted, *, quoted: bool) -> list
     blank = next((row for row in full if _are_titles(row.cells[1:width])), None)
     short = next((row for row in above[-1:] if len(row.cells) == width - 1 and _are_titles(row.cells)), None)
     labels = [row.cells[0] for row in body] if blank or short else []
-    counts = any(all(cell == str(i) for i, cell in enumerate(labels, start)) for start in (0, 1))
+    counts = _counts_rows(labels)
     if quoted and wanted.fits(len(body), width):
         return rows
     if not quoted:
@@ -105,26 +104,24 @@ def titled_index(above: list[Row], rows: list[Row]) -> Row | None:
     """The row of titles, if the first of several columns has one and only counts the rows."""
     width = len(rows[0].cells)
     header = next((row for row in above[::-1] if _width(row) == width > 1 and all(row.cells[:width])), None)
-    counts = (all(row.cells[0] == str(i) for i, row in enumerate(rows, start)) for start in (0, 1))
-    return Row(header.line, header.cells[:width]) if header and any(counts) else None
+    if header and _counts_rows([row.cells[0] for row in rows]):
+        return Row(header.line, header.cells[:width])
+    return None
 
 
 def index_too_many(header: Row) -> InputError:
     first, *others = header.cells
-    listed = json.dumps(others[:_LISTED_TITLES], ensure_ascii=False)
-    listed = f"{listed[:-1]}, …]" if others[_LISTED_TITLES:] else listed
     return InputError(
         f"The file has one column too many, and '{first}' only counts the rows, as a pandas index does. "
-        f"Add columns = {listed} beside the file's name to leave it out.",
+        f"Add columns = {as_toml_list(others)} beside the file's name to leave it out.",
         line=header.line,
     )
 
 
 def _untitled(titles: list[str], line: int) -> InputError:
     advice = "Give the buffer a shape to settle it"
-    if len(titles) <= _LISTED_TITLES and not _counts_from_zero(titles):
-        listed = json.dumps(titles, ensure_ascii=False)
-        advice += f", or add columns = {listed} beside the file's name to leave it out"
+    if len(titles) <= MOST_LISTED and not _counts_from_zero(titles):
+        advice += f", or add columns = {as_toml_list(titles)} beside the file's name to leave it out"
     return InputError(
         f"The first column has no title, so it could be data or the rows' labels. {advice}.", line=line
     )
@@ -137,6 +134,10 @@ def _width(row: Row) -> int:
 def _could_be_labelled(row: Row, width: int) -> bool:
     numbers = row.cells[1:width]
     return bool(numbers and row.cells[0]) and _width(row) == width and any(map(is_number, numbers))
+
+
+def _counts_rows(labels: list[str]) -> bool:
+    return any(all(cell == str(i) for i, cell in enumerate(labels, start)) for start in (0, 1))
 
 
 def _counts_from_zero(cells: list[str]) -> bool:

@@ -10,6 +10,7 @@ from string import ascii_lowercase
 from heddle.errors import InputError, suggestion
 
 Titles = dict[int, str]  # one row of them, by column
+MOST_LISTED = 16
 
 # Endings that have a usual order, after a stem that the columns share. Earlier ones claim a title first.
 _SERIES = (
@@ -71,13 +72,14 @@ def _require_usual_order(titles: list[str]) -> None:
     if (usual := _in_usual_order(titles)) == titles:
         return
     raise InputError(
-        f"The columns {_listed(titles)} may have been reordered. Beside the file's name, add "
-        f"columns = {_listed(usual)} to sort them, or list them as they stand to keep them so."
+        f"The columns {as_toml_list(titles)} may have been reordered. Beside the file's name, add "
+        f"columns = {as_toml_list(usual)} to sort them, or list them as they stand to keep them so."
     )
 
 
-def _listed(titles: list[str]) -> str:
-    return json.dumps(titles[:16], ensure_ascii=False).replace('"]', '", …]' if titles[16:] else '"]')
+def as_toml_list(titles: list[str]) -> str:
+    listed = json.dumps(titles[:MOST_LISTED], ensure_ascii=False)
+    return f"{listed[:-1]}, …]" if titles[MOST_LISTED:] else listed
 
 
 def _in_usual_order(titles: list[str]) -> list[str]:

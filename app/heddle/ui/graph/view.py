@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import html
 from collections.abc import Callable, Hashable, Mapping
 from pathlib import Path
 
@@ -18,6 +17,7 @@ from heddle.ui.graph.export import export_drawing
 from heddle.ui.graph.layout import Layout, lay_out_drawing
 from heddle.ui.graph.picture import Fonts, Picture
 from heddle.ui.restartable import Restartable
+from heddle.ui.widgets import plain_tip
 
 _Writer = Callable[[Path, CancelToken], None]
 _LAYOUTS_KEPT = 8
@@ -151,8 +151,8 @@ class GraphView(Canvas):
 
     def viewportEvent(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip:
-            text = html.escape(self._describe(self._at(QPointF(event.pos()))))
-            QToolTip.showText(event.globalPos(), text and f"<p style='white-space:pre'>{text}</p>", self)
+            text = self._describe(self._at(QPointF(event.pos())))
+            QToolTip.showText(event.globalPos(), text and plain_tip(text), self)
             return True
         return super().viewportEvent(event)
 

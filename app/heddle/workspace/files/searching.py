@@ -14,10 +14,10 @@ import regex
 from heddle import textfile
 from heddle.cancel import CancelToken
 from heddle.errors import InputError
+from heddle.workspace.files.escapes import expand_escapes
 
 LARGEST_FILE = 16 * 2**20
 _SECONDS_FOR_A_LINE = 2
-_ESCAPES = {"n": "\n", "t": "\t", "\\": "\\"}
 
 
 @dataclass(frozen=True)
@@ -93,9 +93,7 @@ class _Matcher:
         template = self._query.replacement
         if template is None or not self._query.is_regex:
             return template
-        return re.sub(
-            r"\\([0-9nt\\])", lambda code: _ESCAPES.get(code[1]) or found[int(code[1])] or "", template
-        )
+        return expand_escapes(template, lambda number: found[number] or "")
 
 
 def search(

@@ -5,7 +5,6 @@ Patterns are Qt's (PCRE2): its offsets are the document's, and it abandons a run
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -13,9 +12,9 @@ from PySide6.QtCore import QRegularExpression, QRegularExpressionMatch
 
 from heddle.errors import InputError
 from heddle.ui.editor.text.buffer import TextBuffer, one_undo_step
+from heddle.workspace.files.escapes import expand_escapes
 
 _Option = QRegularExpression.PatternOption
-_ESCAPES = {"n": "\n", "t": "\t", "\\": "\\"}
 # Beyond this, one edit of the whole stretch is much quicker than one for each match.
 _MOST_SEPARATE_EDITS = 2000
 
@@ -79,15 +78,12 @@ class Search:
             reach *= 4
 
     def replacement(self, match: QRegularExpressionMatch, template: str) -> str:
-        def expand(escape: re.Match[str]) -> str:
-            code = escape.group(1)
-            if code in _ESCAPES:
-                return _ESCAPES[code]
-            if int(code) > self.pattern.captureCount():
-                raise InputError(f"The pattern has no group {code}")
-            return match.captured(int(code))
+        def group(number: int) -> str:
+            if number > self.pattern.captureCount():
+                raise InputError(f"The pattern has no group {number}")
+            return match.captured(number)
 
-        return re.sub(r"\\([0-9nt\\])", expand, template) if self._query.regex else template
+        return expand_escapes(template, group) if self._query.regex else template
 
     def replace_all(self, template: str) -> int:
         edits = [(m.capturedStart(), m.capturedEnd(), self.replacement(m, template)) for m in self.matches()]
